@@ -1,0 +1,151 @@
+package nodeset
+
+import (
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+)
+
+// None stands for the row of an unknown node, and for the domain of a node
+// that lacks a label.
+const None = -1
+
+// A Table has a row for each node, in name order. Callers must not change the
+// slices in it.
+type Table struct {
+	*order
+	// Nodes are current in name, labels and taints only.
+	Nodes []*v1.Node
+	// Tainted lists the rows of the nodes that have any taint.
+	Tainted []int32
+
+	columns sync.Map // label key to *Column
+	zones   lazy[*Column]
+}
+
+type order struct {
+	Names []string
+	rows  map[string]int32
+}
+
+// A Column numbers the values that the nodes have for one label. Nodes with
+// the same value form a domain.
+type Column struct {
+	// Domains holds each row's domain, or None.
+	Domains []int32
+	// Values holds each domain's value.
+	Values []string
+	ids    map[string]int32
+}
+
+func newOrder(nodes immutable.Map[string, *v1.Node]) *order {
+	o := &order{Names: slices.Sorted(nodes.Keys()), rows: make(map[string]int32, nodes.Len())}
+	for row, name := range o.Names {
+		o.rows[name] = int32(row)
+	}
+	return o
+}
+
+func newTable(nodes immutable.Map[string, *v1.Node], o *order) *Table {
+	t := &Table{order: o, Nodes: make([]*v1.Node, nodes.Len())}
+	for name, node := range nodes.All() {
+		row := o.rows[name]
+		t.Nodes[row] = node
+		if len(node.Spec.Taints) > 0 {
+			t.Tainted = append(t.Tainted, row)
+		}
+	}
+	return t
+}
+
+// Len returns the number of rows.
+func (o *order) Len() int { return len(o.Names) }
+
+// Row returns the named node's row, or None.
+func (o *order) Row(name string) int32 {
+	if row, ok := o.rows[name]; ok {
+		return row
+	}
+	return None
+}
+
+// Column returns the column of a label key.
+func (t *Table) Column(key string) *Column {
+	if c, ok := t.columns.Load(key); ok {
+		return c.(*Column)
+	}
+	c := t.newColumn(func(labels map[string]string) (string, bool) {
+		value, ok := labels[key]
+		return value, ok
+	})
+	// Pods can name any key. Keeping only those that nodes have bounds the cache.
+	if len(c.Values) > 0 {
+		t.columns.Store(key, c)
+	}
+	return c
+}
+
+func (t *Table) newColumn(valueOf func(labels map[string]string) (string, bool)) *Column {
+	c := &Column{Domains: make([]int32, t.Len()), ids: map[string]int32{}}
+	for row, node := range t.Nodes {
+		value, ok := valueOf(node.Labels)
+		if !ok {
+			c.Domains[row] = None
+			continue
+		}
+		id, known := c.ids[value]
+		if !known {
+			id = int32(len(c.Values))
+			c.ids[value] = id
+			c.Values = append(c.Values, value)
+		}
+		c.Domains[row] = id
+	}
+	return c
+}
+
+// Domain returns the domain that has this value, or None.
+func (c *Column) Domain(value string) int32 {
+	if id, ok := c.ids[value]; ok {
+		return id
+	}
+	return None
+}
+
+// NamesWhere returns the names of the rows that pass, sorted, in a slice of
+// just that size.
+func (o *order) NamesWhere(passes func(row int32) bool) []string {
+	passed, count := make([]bool, o.Len()), 0
+	for row := range passed {
+		if passes(int32(row)) {
+			passed[row] = true
+			count++
+		}
+	}
+	names := make([]string, 0, count)
+	for row, ok := range passed {
+		if ok {
+			names = append(names, o.Names[row])
+		}
+	}
+	return names
+}
+
+// Rows returns the row of each name, or None.
+func (o *order) Rows(names []string) []int32 {
+	rows := make([]int32, len(names))
+	next := int32(0)
+	for i, name := range names {
+		// Names often come in the table's order, which saves the hashing.
+		if int(next) < len(o.Names) && o.Names[next] == name {
+			rows[i] = next
+		} else {
+			rows[i] = o.Row(name)
+		}
+		next = rows[i] + 1
+	}
+	return rows
+}

@@ -1,0 +1,16 @@
+// Package podstate answers the questions about a pod's life cycle that several
+// policies ask.
+package podstate
+
+import v1 "k8s.io/api/core/v1"
+
+// Finished reports whether the pod has run to its end, well or badly, and so
+// takes nothing from its node.
+func Finished(pod *v1.Pod) bool {
+	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+}
+
+// Terminating reports whether the pod is being deleted.
+func Terminating(pod *v1.Pod) bool {
+	return pod.DeletionTimestamp != nil
+}
