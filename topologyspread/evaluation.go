@@ -1,0 +1,116 @@
+package topologyspread
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
+
+// An Evaluation is one pod's constraints, counted over a snapshot.
+type Evaluation struct {
+	pod   *v1.Pod
+	nodes *nodeset.Table
+	// tallies holds the hard constraints in the pod's order, then the soft ones.
+	tallies   []tally
+	hardCount int
+}
+
+// Evaluate counts the pods that the pod's constraints select, or those of the
+// defaults if it has none. The pod's own copy in the snapshot is not counted.
+// An error wraps [ErrInvalidPod] or [ErrInvalidOptions].
+func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		return nil, errNilPod()
+	}
+	constraints, err := s.constraintsOf(pod, options)
+	if err != nil {
+		return nil, err
+	}
+	e := &Evaluation{pod: pod, nodes: s.nodes.Table()}
+	if len(constraints) == 0 {
+		return e, nil
+	}
+	var heeded obstacles
+	for i := range constraints {
+		heeded |= constraints[i].heeds()
+	}
+	obstacles := findObstacles(pod, constraints, e.nodes, heeded)
+	e.tallies = make([]tally, 0, len(constraints))
+	for _, c := range constraints {
+		t := newTally(c, c.selector.Matches(pod.Labels), e.nodes.Column(c.key), obstacles, e.countPerNode(s, c))
+		if c.hard {
+			e.tallies = slices.Insert(e.tallies, e.hardCount, t)
+			e.hardCount++
+		} else {
+			e.tallies = append(e.tallies, t)
+		}
+	}
+	return e, nil
+}
+
+func errNilPod() error { return fmt.Errorf("%w: nil", ErrInvalidPod) }
+
+// countPerNode counts once for each distinct selector; most pods have one.
+func (e *Evaluation) countPerNode(s *Snapshot, c constraint) []int32 {
+	for i := range e.tallies {
+		if t := &e.tallies[i]; t.selector.Equal(c.selector) {
+			return t.perNode.base
+		}
+	}
+	return s.pods.countPerNode(e.pod, c.selector, e.nodes)
+}
+
+func (e *Evaluation) hard() []tally { return e.tallies[:e.hardCount] }
+func (e *Evaluation) soft() []tally { return e.tallies[e.hardCount:] }
+
+// HasFilter reports whether any hard constraint applies. If not, every known
+// node passes.
+func (e *Evaluation) HasFilter() bool { return len(e.hard()) > 0 }
+
+// HasScore reports whether any soft constraint applies. If not, every node
+// scores 0.
+func (e *Evaluation) HasScore() bool { return len(e.soft()) > 0 }
+
+// WithPod returns an evaluation that counts one more such pod on the node. The
+// pod's name and spec.nodeName play no part, so a template can be added many
+// times. The cost does not depend on the size of the cluster.
+func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation {
+	return e.shifted(pod, node, +1)
+}
+
+// WithoutPod returns an evaluation that counts one such pod fewer on the node.
+// It undoes [Evaluation.WithPod]. A node's count never falls below 0.
+func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
+	return e.shifted(pod, node, -1)
+}
+
+func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation {
+	if pod == nil || pod.Namespace != e.pod.Namespace || !canCount(pod) {
+		return e
+	}
+	row := e.nodes.Row(node)
+	if row == nodeset.None {
+		return e
+	}
+	next := e
+	var b *immutable.Batch
+	for i := range e.tallies {
+		t := &e.tallies[i]
+		if len(t.selector) == 0 || !t.selector.Matches(pod.Labels) || t.perNode.at(row)+int(delta) < 0 {
+			continue
+		}
+		if next == e {
+			next, b = new(*e), new(immutable.Batch)
+			next.tallies = slices.Clone(e.tallies)
+		}
+		next.tallies[i].shift(b, row, delta)
+	}
+	return next
+}

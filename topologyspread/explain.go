@@ -1,0 +1,180 @@
+package topologyspread
+
+import (
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
+
+// An Explanation is the verdict and score of one node, with the numbers behind
+// both.
+type Explanation struct {
+	Node   string `json:"node"`
+	Fits   bool   `json:"fits"`
+	Reason Reason `json:"reason"`
+	// Score is relative to the explained nodes that fit, and 0 for the others.
+	Score int64 `json:"score"`
+	// Hard has an entry for each hard constraint.
+	Hard []HardCheck `json:"hard,omitempty"`
+	// Soft has an entry for each soft constraint, if the node fits.
+	Soft []SoftTerm `json:"soft,omitempty"`
+	// Penalty is the rounded sum of the soft terms, which kube-scheduler calls
+	// the raw score. The lowest one scores 100.
+	Penalty int64 `json:"penalty"`
+}
+
+// A HardCheck is what one hard constraint finds at one node.
+type HardCheck struct {
+	Constraint
+	// Reason is this constraint's own verdict.
+	Reason Reason `json:"reason"`
+	// Domain is the node's value of the topology key.
+	Domain string `json:"domain"`
+	// Pods is what the domain would hold with the pod in it.
+	Pods int `json:"pods"`
+	// Skew is Pods less the minimum.
+	Skew    int     `json:"skew"`
+	Minimum Minimum `json:"minimum"`
+}
+
+// A Minimum is the count that skew is measured from, and where it comes from.
+type Minimum struct {
+	Pods int `json:"pods"`
+	// EligibleDomains below the constraint's MinDomains force Pods to 0, and
+	// leave the remaining fields empty.
+	EligibleDomains int `json:"eligibleDomains"`
+	// Domain holds the minimum. Among several, one that the pod cannot enter is
+	// named first, since it is what keeps the minimum from rising.
+	Domain string `json:"domain"`
+	// Nodes is the number of eligible nodes in Domain. Of those, Tainted have a
+	// taint that the pod does not tolerate, and OutsideAffinity others do not
+	// match its node selector or affinity.
+	Nodes           int `json:"nodes"`
+	Tainted         int `json:"tainted"`
+	OutsideAffinity int `json:"outsideAffinity"`
+}
+
+// A SoftTerm is what one soft constraint holds against one node.
+type SoftTerm struct {
+	Constraint
+	// MissingLabel is set if the node lacks the topology key. It then scores 0,
+	// except under the system defaults, where only this term is left out.
+	MissingLabel bool `json:"missingLabel,omitempty"`
+	// Domain is the node's value of the topology key, or for the hostname key
+	// its name.
+	Domain string `json:"domain"`
+	// Pods is what the domain holds now.
+	Pods int `json:"pods"`
+	// Weight is ln(2 + the number of domains among the nodes scored).
+	Weight float64 `json:"weight"`
+	// Penalty is Pods × Weight + MaxSkew − 1, or 0 if the node is not scored.
+	Penalty float64 `json:"penalty"`
+}
+
+// Explain returns an explanation for each node, in the order given.
+func (e *Evaluation) Explain(nodes []string) []Explanation {
+	explanations := make([]Explanation, len(nodes))
+	for i, node := range nodes {
+		reason := e.Filter(node)
+		explanations[i] = Explanation{Node: node, Fits: reason.Fits(), Reason: reason}
+	}
+	e.explainHard(explanations)
+	e.explainSoft(explanations)
+	return explanations
+}
+
+func (e *Evaluation) explainHard(explanations []Explanation) {
+	if !e.HasFilter() {
+		return
+	}
+	obstacles := findObstacles(e.pod, nil, e.nodes, outsideAffinity|tainted)
+	for i := range e.hard() {
+		t := &e.tallies[i]
+		constraint, minimum := t.describe(), t.explainMinimum(obstacles)
+		for j := range explanations {
+			x := &explanations[j]
+			row := e.nodes.Row(x.Node)
+			if row == nodeset.None {
+				continue
+			}
+			check := HardCheck{Constraint: constraint, Reason: t.filter(row), Minimum: minimum}
+			if t.hasKey(row) {
+				check.Domain, check.Pods, check.Skew = e.domainValue(t, row), t.podsAround(row)+t.self, t.skew(row)
+			}
+			x.Hard = append(x.Hard, check)
+		}
+	}
+}
+
+func (t *tally) explainMinimum(obstacles []obstacles) Minimum {
+	if t.eligibleDomains < t.minDomains || t.eligibleDomains == 0 {
+		return Minimum{EligibleDomains: t.eligibleDomains}
+	}
+	lowest := map[int32]Minimum{}
+	for i, domain := range t.column.Domains {
+		row := int32(i)
+		if !t.eligible(row) || t.perDomain.at(domain) != t.lowest {
+			continue
+		}
+		m := lowest[domain]
+		m.Domain = t.column.Values[domain]
+		m.Nodes++
+		if obstacles[row]&tainted != 0 {
+			m.Tainted++
+		} else if obstacles[row]&outsideAffinity != 0 {
+			m.OutsideAffinity++
+		}
+		lowest[domain] = m
+	}
+	var named Minimum
+	for _, m := range lowest {
+		if named.Nodes == 0 || m.namedBefore(named) {
+			named = m
+		}
+	}
+	named.Pods, named.EligibleDomains = t.lowest, t.eligibleDomains
+	return named
+}
+
+// closed reports whether the pod can use none of the domain's nodes.
+func (m Minimum) closed() bool { return m.Nodes > 0 && m.Tainted+m.OutsideAffinity == m.Nodes }
+
+func (m Minimum) namedBefore(other Minimum) bool {
+	if m.closed() != other.closed() {
+		return m.closed()
+	}
+	return m.Domain < other.Domain
+}
+
+func (e *Evaluation) explainSoft(explanations []Explanation) {
+	if !e.HasScore() {
+		return
+	}
+	var fitting []*Explanation
+	var names []string
+	for i := range explanations {
+		if x := &explanations[i]; x.Fits {
+			fitting, names = append(fitting, x), append(names, x.Node)
+		}
+	}
+	scores, scoredRows := e.Score(names), e.scoredRows(names)
+	weights := e.weights(scoredRows)
+	for i := range e.soft() {
+		t := &e.soft()[i]
+		constraint := t.describe()
+		for j, x := range fitting {
+			row := e.nodes.Row(x.Node)
+			term := SoftTerm{Constraint: constraint, MissingLabel: !t.hasKey(row), Weight: weights[i]}
+			if t.hasKey(row) {
+				term.Domain, term.Pods = e.domainValue(t, row), t.podsAround(row)
+			}
+			if t.hasKey(row) && scoredRows[j] != nodeset.None {
+				term.Penalty = t.term(row, weights[i])
+			}
+			x.Soft = append(x.Soft, term)
+		}
+	}
+	for j, x := range fitting {
+		if scoredRows[j] != nodeset.None {
+			x.Score, x.Penalty = scores[j], e.penalty(scoredRows[j], weights)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package topologyspread
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+const unknownNodeText = "the node is not in the snapshot"
+
+// String says in one line why the node was refused, or what its score rests
+// on. It leaves out the node's name and score, so nodes in like positions get
+// the same text.
+func (x Explanation) String() string {
+	if x.Reason == ReasonUnknownNode {
+		return unknownNodeText
+	}
+	var parts []string
+	for _, check := range x.Hard {
+		if !check.Reason.Fits() {
+			return check.text()
+		}
+		parts = append(parts, check.text())
+	}
+	for _, term := range x.Soft {
+		parts = append(parts, term.text())
+	}
+	if len(parts) == 0 {
+		return "no constraints apply"
+	}
+	return strings.Join(parts, "; ")
+}
+
+func (c HardCheck) text() string {
+	if c.Reason == ReasonMissingLabel {
+		return "the node has no label " + c.TopologyKey
+	}
+	holds := fmt.Sprintf("%s would hold %d, skew %d", c.domainText(c.Domain), c.Pods, c.Skew)
+	if c.Reason.Fits() {
+		return fmt.Sprintf("%s <= %d", holds, c.MaxSkew)
+	}
+	return fmt.Sprintf("%s > %d; %s", holds, c.MaxSkew, c.minimumText())
+}
+
+func (c HardCheck) minimumText() string {
+	m := c.Minimum
+	if m.EligibleDomains < c.MinDomains {
+		return fmt.Sprintf("the minimum is 0 because minDomains is %d and the number of eligible domains is %d", c.MinDomains, m.EligibleDomains)
+	}
+	where := fmt.Sprintf("the minimum is %d in %s", m.Pods, c.domainText(m.Domain))
+	if !m.closed() {
+		return where
+	}
+	nodes := "its only node is"
+	if m.Nodes > 1 {
+		nodes = fmt.Sprintf("all its %d nodes are", m.Nodes)
+	}
+	var why string
+	switch {
+	case m.OutsideAffinity == 0:
+		why = "tainted, because nodeTaintsPolicy is Ignore"
+	case m.Tainted == 0:
+		why = "outside the pod's node affinity, because nodeAffinityPolicy is Ignore"
+	default:
+		why = "tainted or outside the pod's node affinity, because nodeTaintsPolicy and nodeAffinityPolicy are Ignore"
+	}
+	return fmt.Sprintf("%s, which counts although %s %s", where, nodes, why)
+}
+
+func (t SoftTerm) text() string {
+	switch {
+	case t.MissingLabel:
+		return "the node has no label " + t.TopologyKey + " to score by"
+	case t.TopologyKey == v1.LabelHostname:
+		return fmt.Sprintf("the node holds %d", t.Pods)
+	default:
+		return fmt.Sprintf("%s holds %d", t.domainText(t.Domain), t.Pods)
+	}
+}
+
+// domainText turns topology.kubernetes.io/zone and a into "zone a".
+func (c Constraint) domainText(value string) string {
+	if value == "" {
+		value = `""`
+	}
+	return path.Base(c.TopologyKey) + " " + value
+}

@@ -1,0 +1,75 @@
+package topologyspread
+
+import "github.com/schedpolicy/schedpolicy/internal/nodeset"
+
+// A Reason is the filter's verdict on a node. Its text holds no names or
+// numbers, so that like refusals can be counted together.
+type Reason string
+
+// The verdicts. The last two are in kube-scheduler's words.
+const (
+	ReasonFits         Reason = ""
+	ReasonUnknownNode  Reason = "node(s) were not in the snapshot"
+	ReasonMissingLabel Reason = "node(s) didn't match pod topology spread constraints (missing required label)"
+	ReasonSkew         Reason = "node(s) didn't match pod topology spread constraints"
+)
+
+// Fits reports whether the node passes.
+func (r Reason) Fits() bool { return r == ReasonFits }
+
+// Resolvable reports whether preempting pods could lift the refusal.
+func (r Reason) Resolvable() bool { return r == ReasonSkew }
+
+// String returns the reason's fixed text, which is empty for a node that fits.
+func (r Reason) String() string { return string(r) }
+
+// Filter judges one node by the hard constraints, in order; the first to fail
+// gives the reason. Taints and node affinity decide which nodes count, but
+// refuse none: that is the work of other filters. Filter does not allocate.
+func (e *Evaluation) Filter(node string) Reason {
+	row := e.nodes.Row(node)
+	if row == nodeset.None {
+		return ReasonUnknownNode
+	}
+	return e.filterRow(row)
+}
+
+// Feasible returns the names of the nodes that pass, sorted.
+func (e *Evaluation) Feasible() []string {
+	return e.nodes.NamesWhere(func(row int32) bool { return e.filterRow(row).Fits() })
+}
+
+func (e *Evaluation) filterRow(row int32) Reason {
+	for i := range e.hardCount {
+		if reason := e.tallies[i].filter(row); !reason.Fits() {
+			return reason
+		}
+	}
+	return ReasonFits
+}
+
+func (t *tally) filter(row int32) Reason {
+	switch {
+	case !t.hasKey(row):
+		return ReasonMissingLabel
+	case t.skew(row) > t.maxSkew:
+		return ReasonSkew
+	default:
+		return ReasonFits
+	}
+}
+
+// skew is how far the node's domain would stand above the minimum with the pod
+// in it.
+func (t *tally) skew(row int32) int {
+	return t.perDomain.at(t.column.Domains[row]) + t.self - t.minimum()
+}
+
+// minimum is the count of the emptiest eligible domain. While minDomains are
+// not reached, the domains still to come count as empty.
+func (t *tally) minimum() int {
+	if t.eligibleDomains < t.minDomains {
+		return 0
+	}
+	return t.lowest
+}

@@ -1,0 +1,138 @@
+package topologyspread
+
+import (
+	"math"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
+
+// counters is an array that forks by assignment: the counts that Evaluate
+// found, and the changes that WithPod and WithoutPod have made since.
+type counters struct {
+	base    []int32 // reads as 0 past its end
+	changes immutable.Map[int32, int32]
+}
+
+func (c *counters) at(i int32) int {
+	var n int32
+	if int(i) < len(c.base) {
+		n = c.base[i]
+	}
+	if c.changes.Len() > 0 {
+		n += c.changes.At(i)
+	}
+	return int(n)
+}
+
+func (c *counters) add(b *immutable.Batch, i, delta int32) {
+	*c.changes.Slot(b, i) += delta
+}
+
+// A tally counts one constraint's pods. It forks by assignment.
+type tally struct {
+	*layout
+	perNode   counters
+	perDomain counters // eligible nodes only
+	// domainsWith says, for each count, how many eligible domains have it. It
+	// keeps lowest exact without a search. Only hard constraints have either.
+	domainsWith counters
+	lowest      int
+}
+
+// A layout is the part of a tally that no pod's coming or going changes.
+type layout struct {
+	constraint
+	column    *nodeset.Column
+	obstacles []obstacles // by row
+	heeded    obstacles
+	// self is 1 if the pod would itself be selected, else 0.
+	self int
+	// unlabelled is the domain that nodes without the key count in.
+	unlabelled int32
+	// hasEligible tells, by domain, whether any of its nodes is eligible.
+	hasEligible     []bool
+	eligibleDomains int
+}
+
+func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles []obstacles, perNode []int32) tally {
+	l := &layout{constraint: c, column: column, obstacles: obstacles, heeded: c.heeds()}
+	if selectsPod {
+		l.self = 1
+	}
+	// kube-scheduler reads a missing label as an empty one.
+	if l.unlabelled = column.Domain(""); l.unlabelled == nodeset.None {
+		l.unlabelled = int32(len(column.Values))
+	}
+	t := tally{layout: l, perNode: counters{base: perNode}}
+	if !t.byNode {
+		t.countDomains()
+	}
+	if t.hard {
+		t.rankDomains()
+	}
+	return t
+}
+
+func (l *layout) eligible(row int32) bool { return l.obstacles[row]&l.heeded == 0 }
+
+// domainSlots is one more than the highest domain that domainOf returns.
+func (l *layout) domainSlots() int { return len(l.column.Values) + 1 }
+
+func (l *layout) domainOf(row int32) int32 {
+	if domain := l.column.Domains[row]; domain != nodeset.None {
+		return domain
+	}
+	return l.unlabelled
+}
+
+func (l *layout) hasKey(row int32) bool { return l.column.Domains[row] != nodeset.None }
+
+func (t *tally) countDomains() {
+	counts := make([]int32, t.domainSlots())
+	t.hasEligible = make([]bool, t.domainSlots())
+	for i, pods := range t.perNode.base {
+		if row := int32(i); t.eligible(row) {
+			domain := t.domainOf(row)
+			counts[domain] += pods
+			t.hasEligible[domain] = true
+		}
+	}
+	t.perDomain.base = counts
+}
+
+func (t *tally) rankDomains() {
+	lowest, highest := int32(math.MaxInt32), int32(0)
+	for domain, pods := range t.perDomain.base {
+		if t.hasEligible[domain] {
+			t.eligibleDomains++
+			lowest, highest = min(lowest, pods), max(highest, pods)
+		}
+	}
+	t.lowest = int(min(lowest, highest))
+	t.domainsWith.base = make([]int32, highest+1)
+	for domain, pods := range t.perDomain.base {
+		if t.hasEligible[domain] {
+			t.domainsWith.base[pods]++
+		}
+	}
+}
+
+// shift counts one pod more (+1) or fewer (-1) on a node.
+func (t *tally) shift(b *immutable.Batch, row, delta int32) {
+	t.perNode.add(b, row, delta)
+	if t.byNode || !t.eligible(row) {
+		return
+	}
+	domain := t.domainOf(row)
+	before := int32(t.perDomain.at(domain))
+	t.perDomain.add(b, domain, delta)
+	if !t.hard {
+		return
+	}
+	t.domainsWith.add(b, before, -1)
+	t.domainsWith.add(b, before+delta, +1)
+	if int(before) == t.lowest && (delta < 0 || t.domainsWith.at(before) == 0) {
+		t.lowest += int(delta)
+	}
+}
