@@ -1,0 +1,70 @@
+package manifest
+
+import (
+	"iter"
+	"reflect"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+type kind struct {
+	group, version string
+	namespaced     bool
+}
+
+// kinds lists what the policies read. A Go type stands for the kind of its own
+// name.
+var kinds = map[string]kind{
+	"ConfigMap":                  {"", "v1", true},
+	"Node":                       {"", "v1", false},
+	"PersistentVolume":           {"", "v1", false},
+	"PersistentVolumeClaim":      {"", "v1", true},
+	"Pod":                        {"", "v1", true},
+	"ReplicationController":      {"", "v1", true},
+	"Service":                    {"", "v1", true},
+	"Deployment":                 {"apps", "v1", true},
+	"ReplicaSet":                 {"apps", "v1", true},
+	"StatefulSet":                {"apps", "v1", true},
+	"PodDisruptionBudget":        {"policy", "v1", true},
+	"PriorityClass":              {"scheduling.k8s.io", "v1", false},
+	"CSIDriver":                  {"storage.k8s.io", "v1", false},
+	"CSIStorageCapacity":         {"storage.k8s.io", "v1", true},
+	"StorageClass":               {"storage.k8s.io", "v1", false},
+	"VolumeSnapshot":             {"snapshot.storage.k8s.io", "v1", true},
+	"VolumeSnapshotClass":        {"snapshot.storage.k8s.io", "v1", false},
+	"KubeSchedulerConfiguration": {"kubescheduler.config.k8s.io", "v1", false},
+	"LogicVolume":                {"carina.storage.io", "v1", false},
+	"NodeStorageResource":        {"carina.storage.io", "v1beta1", false},
+	"NodeLocalStorage":           {"csi.aliyun.com", "v1alpha1", false},
+	"ObservabilityIndicant":      {"arbiter.k8s.com.cn", "v1alpha1", true},
+	"Scheduler":                  {"arbiter.k8s.com.cn", "v1alpha1", true},
+	"Score":                      {"arbiter.k8s.com.cn", "v1alpha1", true},
+}
+
+func (k kind) apiVersion() string {
+	return schema.GroupVersion{Group: k.group, Version: k.version}.String()
+}
+
+// lookUp tells a known kind from a namesake in another group, such as
+// Knative's Service.
+func lookUp(t metav1.TypeMeta) (kind, bool) {
+	k, ok := kinds[t.Kind]
+	return k, ok && (t.APIVersion == "" || t.GroupVersionKind().Group == k.group)
+}
+
+// objectFields yields the fields of a struct that are slices of pointers to a
+// known kind, each with the kind's name.
+func objectFields(objects reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		for field, value := range objects.Fields() {
+			if field.Type.Kind() != reflect.Slice || field.Type.Elem().Kind() != reflect.Pointer {
+				continue
+			}
+			name := field.Type.Elem().Elem().Name()
+			if _, known := kinds[name]; known && !yield(name, value) {
+				return
+			}
+		}
+	}
+}

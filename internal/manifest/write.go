@@ -1,0 +1,54 @@
+package manifest
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/schedpolicy/schedpolicy/internal/printable"
+)
+
+// Format returns the objects in a struct, such as a policy's Objects, as YAML
+// documents that [Set.Read] takes. Each starts with a separator, so results
+// can be joined.
+func Format[Objects any](objects Objects) string {
+	var text strings.Builder
+	for kind, list := range objectFields(reflect.ValueOf(objects)) {
+		for _, object := range list.Seq2() {
+			if object.IsNil() {
+				continue
+			}
+			document, err := format(kind, object)
+			if err != nil {
+				document = fmt.Appendf(nil, "# A %s cannot be written: %q\n", kind, err)
+			}
+			fmt.Fprintf(&text, "---\n%s", document)
+		}
+	}
+	return text.String()
+}
+
+func format(kind string, object reflect.Value) ([]byte, error) {
+	encoded, err := json.Marshal(object.Interface())
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(encoded, &fields); err != nil {
+		return nil, err
+	}
+	fields["apiVersion"], fields["kind"] = fmt.Appendf(nil, "%q", kinds[kind].apiVersion()), fmt.Appendf(nil, "%q", kind)
+	return yaml.Marshal(fields)
+}
+
+// Comment returns the text as YAML comment lines, whatever it holds.
+func Comment(text string) string {
+	var comment strings.Builder
+	for line := range strings.SplitSeq(text, "\n") {
+		fmt.Fprintf(&comment, "# %s\n", printable.Line(line))
+	}
+	return comment.String()
+}

@@ -1,0 +1,135 @@
+package topologyspreadtest
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
+)
+
+// FilterIgnoresOrder checks that the same nodes pass whatever the order of the
+// objects.
+func FilterIgnoresOrder(s Scenario, filter FilterFunc) error {
+	return law.IgnoresObjectOrder(s.Objects, func(objects topologyspread.Objects) []string {
+		return filter.sorted(Scenario{objects, s.Pod, s.Options})
+	})
+}
+
+// FilterKeepsInput checks that the filter changes nothing in the scenario.
+func FilterKeepsInput(s Scenario, filter FilterFunc) error {
+	return law.KeepsInput(s, func() { filter(s) })
+}
+
+// FilterIgnoresBystanders checks that the same nodes pass when a node gains
+// copies of the pod that do not count: terminating, finished, or in another
+// namespace.
+func FilterIgnoresBystanders(s Scenario, filter FilterFunc) error {
+	return ignoresBystanders(s, filter.sorted)
+}
+
+// FilterRelaxesWithMaxSkew checks that raising every maxSkew refuses no node
+// that passed.
+func FilterRelaxesWithMaxSkew(s Scenario, filter FilterFunc) error {
+	relax := func(constraints []v1.TopologySpreadConstraint) []v1.TopologySpreadConstraint {
+		constraints = slices.Clone(constraints)
+		for i := range constraints {
+			constraints[i].MaxSkew++
+		}
+		return constraints
+	}
+	relaxed := Scenario{s.Objects, s.Pod.DeepCopy(), s.Options}
+	relaxed.Pod.Spec.TopologySpreadConstraints = relax(s.Pod.Spec.TopologySpreadConstraints)
+	relaxed.Options.DefaultConstraints = relax(s.Options.DefaultConstraints)
+	after := filter(relaxed)
+	for _, node := range filter(s) {
+		if !slices.Contains(after, node) {
+			return fmt.Errorf("node %s passes, but not once each maxSkew is raised by 1", node)
+		}
+	}
+	return nil
+}
+
+// ScoreInRange checks that each node gets one score, from 0 to 100.
+func ScoreInRange(s Scenario, score ScoreFunc) error {
+	return law.InRange(s.NodeNames(), score(s, s.NodeNames()))
+}
+
+// ScoreIgnoresOrder checks that each node keeps its score whatever the order of
+// the objects and of the nodes asked about.
+func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
+	if err := law.IgnoresNodeOrder(s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) }); err != nil {
+		return err
+	}
+	return law.IgnoresObjectOrder(s.Objects, func(objects topologyspread.Objects) map[string]int64 {
+		return score.byNode(Scenario{objects, s.Pod, s.Options})
+	})
+}
+
+// ScoreKeepsInput checks that scoring changes nothing in the scenario.
+func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
+	return law.KeepsInput(s, func() { score(s, s.NodeNames()) })
+}
+
+// ScoreIgnoresBystanders checks that no score moves when a node gains copies of
+// the pod that do not count: terminating, finished, or in another namespace.
+func ScoreIgnoresBystanders(s Scenario, score ScoreFunc) error {
+	return ignoresBystanders(s, score.byNode)
+}
+
+// ScorePrefersEmptierTwin checks that the score spreads. It gives each node in
+// turn an empty twin, with the same labels and taints, and the twin must not
+// score less than the node.
+func ScorePrefersEmptierTwin(s Scenario, score ScoreFunc) error {
+	for _, node := range s.Objects.Nodes {
+		twin := node.DeepCopy()
+		twin.Name += "-twin"
+		if _, ok := twin.Labels[v1.LabelHostname]; ok {
+			twin.Labels[v1.LabelHostname] = twin.Name
+		}
+		twinned := s
+		twinned.Objects.Nodes = append(slices.Clone(s.Objects.Nodes), twin)
+		if scores := score.byNode(twinned); scores[twin.Name] < scores[node.Name] {
+			return fmt.Errorf("node %s scores %d, but an empty node just like it only %d", node.Name, scores[node.Name], scores[twin.Name])
+		}
+	}
+	return nil
+}
+
+func (filter FilterFunc) sorted(s Scenario) []string {
+	return slices.Sorted(slices.Values(filter(s)))
+}
+
+func (score ScoreFunc) byNode(s Scenario) map[string]int64 {
+	return law.ByNode(s.NodeNames(), score(s, s.NodeNames()))
+}
+
+func ignoresBystanders[Answer any](s Scenario, answer func(Scenario) Answer) error {
+	bystanders := []struct {
+		what  string
+		alter func(*v1.Pod)
+	}{
+		{"terminating", func(pod *v1.Pod) { pod.DeletionTimestamp = new(metav1.Unix(1, 0)) }},
+		{"succeeded", func(pod *v1.Pod) { pod.Status.Phase = v1.PodSucceeded }},
+		{"failed", func(pod *v1.Pod) { pod.Status.Phase = v1.PodFailed }},
+		{"in another namespace", func(pod *v1.Pod) { pod.Namespace += "-other" }},
+	}
+	want := answer(s)
+	for _, node := range s.NodeNames() {
+		for _, bystander := range bystanders {
+			pod := s.Pod.DeepCopy()
+			pod.Name, pod.Spec.NodeName = pod.Name+"-bystander", node
+			bystander.alter(pod)
+			crowded := s
+			crowded.Objects.Pods = append(slices.Clone(s.Objects.Pods), pod)
+			what := fmt.Sprintf("the answer changed when node %s gained a copy of the pod, %s", node, bystander.what)
+			if err := law.Same(what, want, answer(crowded)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
