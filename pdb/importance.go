@@ -1,0 +1,72 @@
+package pdb
+
+import (
+	"cmp"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
+)
+
+// Candidates returns those of a node's pods that kube-scheduler would let the
+// preemptor displace, the most important first: the unfinished ones of lower
+// priority. There are none if its preemptionPolicy is Never.
+func Candidates(preemptor *v1.Pod, pods []*v1.Pod) []*v1.Pod {
+	if preemptor == nil {
+		return nil
+	}
+	if policy := preemptor.Spec.PreemptionPolicy; policy != nil && *policy == v1.PreemptNever {
+		return nil
+	}
+	return slices.DeleteFunc(byImportance(pods), func(pod *v1.Pod) bool {
+		return priority(pod) >= priority(preemptor) || podstate.Finished(pod)
+	})
+}
+
+// byImportance returns the distinct pods in a new slice, the most important
+// first. Of two with one namespace and name the last wins.
+func byImportance(pods []*v1.Pod) []*v1.Pod {
+	distinct := make([]*v1.Pod, 0, len(pods))
+	seen := make(map[types.NamespacedName]bool, len(pods))
+	for _, pod := range slices.Backward(pods) {
+		if pod != nil && !seen[object.Key(pod)] {
+			seen[object.Key(pod)] = true
+			distinct = append(distinct, pod)
+		}
+	}
+	slices.SortFunc(distinct, compareImportance)
+	return distinct
+}
+
+// compareImportance puts higher priority first, then the earlier start. Names
+// settle what kube-scheduler leaves to chance.
+func compareImportance(a, b *v1.Pod) int {
+	if order := cmp.Or(cmp.Compare(priority(b), priority(a)), compareStart(a, b)); order != 0 {
+		return order
+	}
+	return object.CompareKeys(object.Key(a), object.Key(b))
+}
+
+func priority(pod *v1.Pod) int32 {
+	if pod.Spec.Priority == nil {
+		return 0
+	}
+	return *pod.Spec.Priority
+}
+
+// compareStart takes a pod that has not started as the latest.
+func compareStart(a, b *v1.Pod) int {
+	switch x, y := a.Status.StartTime, b.Status.StartTime; {
+	case x == y:
+		return 0
+	case x == nil:
+		return +1
+	case y == nil:
+		return -1
+	default:
+		return x.Compare(y.Time)
+	}
+}

@@ -1,0 +1,143 @@
+package pdb
+
+import "slices"
+
+// A search looks for victims that both fit and are safe. A subset of a safe set
+// is safe, and a superset of a set that fits is taken to fit. Nothing else is
+// known about fitting, so the worst case is exponential, hence the bound.
+type search struct {
+	*oracle
+	callsBefore, maxCalls int
+	cutShort              bool
+
+	allowed podSet  // the pods that could go alone
+	payers  [][]int // for each of them, its budgets, as positions in room
+	room    []int64 // what each budget has left after the pods taken
+	taken   []bool  // the pods that the current branch is sure to evict
+}
+
+func newSearch(l *Ledger, o *oracle, maxCalls int) *search {
+	n := len(o.pods)
+	s := &search{oracle: o, callsBefore: o.calls, maxCalls: maxCalls, allowed: everyPod(n), payers: make([][]int, n), taken: make([]bool, n)}
+	positions := map[*budget]int{}
+	for i, pod := range o.pods {
+		reason, payers := l.judge(l.payers(pod, nil))
+		if reason != ReasonAllowed {
+			s.allowed = s.allowed.without(i)
+			continue
+		}
+		for _, bu := range payers {
+			if _, seen := positions[bu]; !seen {
+				positions[bu], s.room = len(s.room), append(s.room, l.room(bu))
+			}
+			s.payers[i] = append(s.payers[i], positions[bu])
+		}
+	}
+	return s
+}
+
+func (s *search) calls() int { return s.oracle.calls - s.callsBefore }
+
+// best finds any safe set first, so as to have an answer if the bound strikes.
+// Then, from the most important pod down, it looks for a set that spares each
+// victim without touching a pod that is already spared.
+func (s *search) best() (podSet, bool) {
+	pool := s.allowed
+	victims, found := s.find(pool)
+	if !found {
+		return nil, false
+	}
+	for i := range s.allowed.members() {
+		if victims.has(i) {
+			better, found := s.find(pool.without(i))
+			if !found {
+				s.take(i, true)
+				continue
+			}
+			victims = better
+		}
+		pool = pool.without(i)
+	}
+	return victims, true
+}
+
+// find returns a safe set within the pool that fits and has no needless member.
+// It branches only on pods whose budget cannot cover all that are left in the
+// pool, so pods without a budget never multiply the work.
+func (s *search) find(pool podSet) (podSet, bool) {
+	pool = s.affordable(pool)
+	if !s.probe(pool) {
+		return nil, false
+	}
+	i, contested := s.leastImportantContested(pool)
+	if !contested {
+		return s.trim(pool), true
+	}
+	s.take(i, true)
+	victims, found := s.find(pool)
+	s.take(i, false)
+	if found {
+		return victims, true
+	}
+	return s.find(pool.without(i))
+}
+
+// probe asks whether the pool fits, unless that would leave too few calls to
+// trim it. A plan thus evicts no pod needlessly, wherever the bound strikes.
+func (s *search) probe(pool podSet) bool {
+	if fits, known := s.answers[string(pool)]; known && !fits {
+		return false
+	}
+	if s.cutShort || 1+pool.len() > s.maxCalls-s.calls() {
+		s.cutShort = true
+		return false
+	}
+	return s.fits(pool)
+}
+
+// trim puts back each victim that leaves room, the most important first.
+func (s *search) trim(victims podSet) podSet {
+	for i := range victims.members() {
+		victims = s.spareIfRoom(victims, i)
+	}
+	return victims
+}
+
+// take spends the pod's budgets, or refunds them.
+func (s *search) take(i int, taken bool) {
+	s.taken[i] = taken
+	for _, bu := range s.payers[i] {
+		if taken {
+			s.room[bu]--
+		} else {
+			s.room[bu]++
+		}
+	}
+}
+
+// affordable drops the pods, not yet taken, of budgets that are used up.
+func (s *search) affordable(pool podSet) podSet {
+	for i := range pool.members() {
+		if !s.taken[i] && slices.ContainsFunc(s.payers[i], func(bu int) bool { return s.room[bu] <= 0 }) {
+			pool = pool.without(i)
+		}
+	}
+	return pool
+}
+
+// leastImportantContested returns a pod, not yet taken, with a budget that the
+// pool would overspend. If there is none, the pool is safe.
+func (s *search) leastImportantContested(pool podSet) (pod int, contested bool) {
+	left := slices.Clone(s.room)
+	for i := range pool.members() {
+		if s.taken[i] {
+			continue
+		}
+		for _, bu := range s.payers[i] {
+			if left[bu]--; left[bu] < 0 {
+				pod, contested = i, true
+			}
+		}
+	}
+	return pod, contested
+}

@@ -1,0 +1,93 @@
+package pdb
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// Objects is what a snapshot is made of. The objects are neither copied nor
+// changed, and the caller must not change them afterwards. Nil entries are
+// skipped, and of two with one namespace and name the last wins.
+type Objects struct {
+	Budgets []*policyv1.PodDisruptionBudget
+
+	// Pods matter only to [Options.Recount] and [Snapshot.Status].
+	Pods []*v1.Pod
+
+	// The rest matter only to [Snapshot.Status].
+	Deployments            []*appsv1.Deployment
+	ReplicaSets            []*appsv1.ReplicaSet
+	StatefulSets           []*appsv1.StatefulSet
+	ReplicationControllers []*v1.ReplicationController
+	// Scales are the scale subresources of custom controllers. A Scale does not
+	// name its controller's kind, so its UID is part of its identity.
+	Scales []*autoscalingv1.Scale
+}
+
+// A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
+type Snapshot struct {
+	budgets     budgetIndex
+	pods        podIndex
+	controllers controllerIndex
+	// healthy is kept up at each change, so that a recount is one look-up.
+	healthy immutable.Map[*budget, int64]
+}
+
+// NewSnapshot indexes the objects.
+func NewSnapshot(objects Objects) *Snapshot {
+	return new(Snapshot).With(objects)
+}
+
+// With returns a snapshot in which the objects are added, or replace those of
+// the same namespace and name. It shares the rest with s, so its cost follows
+// the size of the change.
+func (s *Snapshot) With(objects Objects) *Snapshot {
+	next, b := *s, new(immutable.Batch)
+	for api := range object.NonNil(objects.Budgets) {
+		next.putBudget(b, newBudget(api))
+	}
+	for pod := range object.NonNil(objects.Pods) {
+		next.putPod(b, placedPod{pod, pod.Spec.NodeName})
+	}
+	for key, c := range controllersIn(objects) {
+		next.controllers.Set(b, key, c)
+	}
+	return &next
+}
+
+// Without returns a snapshot without the objects of these namespaces and names.
+func (s *Snapshot) Without(objects Objects) *Snapshot {
+	next, b := *s, new(immutable.Batch)
+	for api := range object.NonNil(objects.Budgets) {
+		next.deleteBudget(b, object.Key(api))
+	}
+	for pod := range object.NonNil(objects.Pods) {
+		next.deletePod(b, object.Key(pod))
+	}
+	for key := range controllersIn(objects) {
+		next.controllers.Delete(b, key)
+	}
+	return &next
+}
+
+// WithNode returns a snapshot in which the node holds exactly these pods,
+// whatever their spec.nodeName says. Only the node's name is read, so a node
+// is removed by giving it no pods.
+func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
+	if node == nil {
+		return s
+	}
+	next, b := *s, new(immutable.Batch)
+	for _, key := range s.pods.leaving(node.Name, pods) {
+		next.deletePod(b, key)
+	}
+	for pod := range object.NonNil(pods) {
+		next.putPod(b, placedPod{pod, node.Name})
+	}
+	return &next
+}

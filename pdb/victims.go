@@ -1,0 +1,108 @@
+package pdb
+
+import (
+	"context"
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// DefaultMaxCalls is the default bound on one node's search. It is enough to
+// try every set of 12 candidates.
+const DefaultMaxCalls = 5000
+
+// A FitsFunc reports whether the preemptor fits on the node once exactly these
+// victims have gone. They come most important first, in a slice that the
+// function may keep. Calls are made one at a time, and never twice for a set.
+type FitsFunc func(ctx context.Context, victims []*v1.Pod) (bool, error)
+
+// SearchOptions shape [Ledger.SelectVictims]. The zero value never breaks a
+// budget, and has the default bound.
+type SearchOptions struct {
+	// BestEffort falls back to kube-scheduler's victims when the search finds
+	// none that are safe.
+	BestEffort bool `json:"bestEffort,omitempty"`
+	// MaxCalls bounds the search's calls of the [FitsFunc]. Nil means
+	// [DefaultMaxCalls], and zero or less means no search, so one bound holds
+	// over many nodes if each [Plan.SearchCalls] is taken off it.
+	// kube-scheduler's procedure always runs, and is not counted: it makes one
+	// call for each candidate, and one more.
+	MaxCalls *int `json:"maxCalls,omitempty"`
+}
+
+func (o SearchOptions) maxCalls() int {
+	if o.MaxCalls == nil {
+		return DefaultMaxCalls
+	}
+	return max(0, *o.MaxCalls)
+}
+
+// SelectVictims chooses which of the candidates on a node should go, so that a
+// preemptor fits. See [Candidates] for those that kube-scheduler would offer.
+// The node's name only labels the plan.
+//
+// It runs kube-scheduler's procedure, and keeps those victims if they break no
+// budget. Otherwise it searches for victims that break none: the set that
+// spares the most important candidate if any does, then the next, and so on.
+//
+// Both assume that more victims never fit worse. Where that is false, as with
+// pod affinity, a set may be missed, but the victims returned are always a set
+// that fits accepted. An error from fits or from the context ends the
+// selection, and comes with a plan that holds only Node and SearchCalls.
+func (l *Ledger) SelectVictims(ctx context.Context, node string, candidates []*v1.Pod, fits FitsFunc, options SearchOptions) (Plan, error) {
+	if fits == nil {
+		return Plan{Node: node}, fmt.Errorf("%w: the fits function is nil", ErrInvalidOptions)
+	}
+	o := &oracle{ctx: ctx, ask: fits, pods: byImportance(candidates), answers: map[string]bool{}}
+	plan := l.plan(o, options)
+	if o.err != nil {
+		return Plan{Node: node, SearchCalls: plan.SearchCalls}, fmt.Errorf("selecting victims on node %q: %w", node, o.err)
+	}
+	plan.Node = node
+	return plan, nil
+}
+
+func (l *Ledger) plan(o *oracle, options SearchOptions) Plan {
+	first, ok := l.reprieve(o)
+	if !ok {
+		return Plan{Outcome: OutcomeNoRoom, Exhaustive: true}
+	}
+	victims := o.podsIn(first)
+	violations, broken := l.violations(victims)
+	if violations == 0 {
+		return Plan{Outcome: OutcomeSafe, Victims: victims, Exhaustive: true}
+	}
+	s := newSearch(l, o, options.maxCalls())
+	safe, found := s.best()
+	plan := Plan{Budgets: broken, SearchCalls: s.calls(), Exhaustive: !s.cutShort}
+	switch {
+	case found:
+		plan.Outcome, plan.Victims = OutcomeSafe, o.podsIn(safe)
+	case options.BestEffort:
+		plan.Outcome, plan.Victims, plan.Violations = OutcomeViolating, victims, violations
+	case plan.Exhaustive:
+		plan.Outcome = OutcomeBlocked
+	default:
+		plan.Outcome = OutcomeUndecided
+	}
+	return plan
+}
+
+// reprieve is kube-scheduler's procedure. It removes every candidate, then puts
+// back each that leaves room: first those that a budget would refuse if all
+// went, then the others.
+func (l *Ledger) reprieve(o *oracle) (podSet, bool) {
+	victims := everyPod(len(o.pods))
+	if !o.fits(victims) {
+		return nil, false
+	}
+	verdicts := l.verdicts(o.pods)
+	for _, allowed := range []bool{false, true} {
+		for i, verdict := range verdicts {
+			if verdict.Allowed() == allowed {
+				victims = o.spareIfRoom(victims, i)
+			}
+		}
+	}
+	return victims, true
+}
