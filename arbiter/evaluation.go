@@ -1,0 +1,122 @@
+package arbiter
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+	"math/bits"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// An Evaluation is one pod with its scripts, ready to score nodes.
+type Evaluation struct {
+	choice
+	snapshot *Snapshot
+	options  Options
+	podKey   types.NamespacedName
+	pod      jsonview.Object
+}
+
+// Evaluate chooses the pod's scripts, and runs none. The pod's own copy in the
+// snapshot is not counted. An error wraps [ErrInvalidPod] or [ErrInvalidOptions].
+func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
+	}
+	options = options.withDefaults()
+	// An abandoned run may read the pod long after the caller has it back.
+	return &Evaluation{s.scripts.choose(pod.Namespace, options), s, options, object.Key(pod), podGlobal(pod.DeepCopy())}, nil
+}
+
+// HasScore reports whether any script applies. If not, every node scores 0.
+func (e *Evaluation) HasScore() bool { return len(e.scripts) > 0 }
+
+// Score runs every script on every node, and returns in the order given each
+// node's weighted mean, rounded down: 0 to 100, and 0 for an unknown node.
+//
+// A script that fails counts as 0, and the failures come by script and then by
+// node. One that costs a script all its results is reported once. Score returns
+// within about 10 ms of a deadline or of the context's end.
+func (e *Evaluation) Score(ctx context.Context, nodes []string) ([]int64, []*Failure) {
+	c, places := e.newCall(nodes, e.options.Log != nil)
+	sweeps := c.run(ctx)
+	scores := make([]int64, len(nodes))
+	for i, mean := range weightedMeans(sweeps, len(places)) {
+		scores[places[i]] = mean
+	}
+	var failures []*Failure
+	for _, s := range sweeps {
+		if s.failure != nil {
+			failures = append(failures, s.failure)
+		}
+		for i, outcome := range s.outcomes {
+			if outcome.Fault != nil {
+				failures = append(failures, newFailure(s.script, c.nodes[i].Name, outcome.Fault))
+			}
+		}
+	}
+	return scores, failures
+}
+
+// newCall also returns where each of the call's nodes stands among the names.
+func (e *Evaluation) newCall(names []string, keepLog bool) (c *call, places []int) {
+	c, places = &call{e, make([]*v1.Node, 0, len(names)), keepLog}, make([]int, 0, len(names))
+	for place, name := range names {
+		if node := e.snapshot.nodes.At(name); node != nil {
+			c.nodes, places = append(c.nodes, node), append(places, place)
+		}
+	}
+	return c, places
+}
+
+// weightedMeans is floor(sum(result × weight) / sum(weight)) for each node.
+// Any weight is allowed, so the sums can pass 64 bits.
+func weightedMeans(sweeps []sweep, nodes int) []int64 {
+	means := make([]int64, nodes)
+	if len(sweeps) == 0 {
+		return means
+	}
+	var weights, sum, weight, result, term big.Int
+	for _, s := range sweeps {
+		weights.Add(&weights, weight.SetInt64(s.script.weight))
+	}
+	for i := range means {
+		sum.SetInt64(0)
+		for _, s := range sweeps {
+			sum.Add(&sum, term.Mul(weight.SetInt64(s.script.weight), result.SetInt64(s.outcomes[i].Score)))
+		}
+		means[i] = term.Quo(&sum, &weights).Int64()
+	}
+	return means
+}
+
+// NormalizeScore returns the scores stretched so that the highest is 100,
+// rounding down. A negative score counts as 0, and zeros stay zeros.
+//
+// Arbiter has this function but never has it called, so [Evaluation.Score] does
+// not call it either.
+func NormalizeScore(scores []int64) []int64 {
+	normalized := make([]int64, len(scores))
+	if len(scores) == 0 {
+		return normalized
+	}
+	highest := slices.Max(scores)
+	for i, score := range scores {
+		if score > 0 {
+			high, low := bits.Mul64(uint64(score), engine.MaxScore)
+			quotient, _ := bits.Div64(high, low, uint64(highest))
+			normalized[i] = int64(quotient)
+		}
+	}
+	return normalized
+}

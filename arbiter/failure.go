@@ -1,0 +1,68 @@
+package arbiter
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
+	"github.com/schedpolicy/schedpolicy/internal/printable"
+)
+
+// These causes of a [Failure] cost a script its result on one node.
+var (
+	// ErrNoScoreFunction means that the global score is missing or not a function.
+	ErrNoScoreFunction = engine.ErrNoScoreFunction
+	// ErrThrown means an uncaught exception, or calls nested too deep.
+	ErrThrown = engine.ErrThrown
+	// ErrInvalidResult means that score returned undefined, or something else
+	// that does not convert and truncate to 0 to 100.
+	ErrInvalidResult = engine.ErrInvalidResult
+)
+
+// These causes of a [Failure] cost a script its results on all the nodes of a
+// call, so that the order of the nodes cannot matter. So does the end of the
+// call's context, where the cause is the context's error.
+var (
+	// ErrInvalidScript means a syntax error, or a script over [MaxSourceSize].
+	ErrInvalidScript = engine.ErrInvalidScript
+	// ErrTimeout means that [Options.RunTimeout] or [Options.CallTimeout] struck.
+	ErrTimeout = errors.New("script timed out")
+	// ErrLimited means that the [Limiter] did not let the script start.
+	ErrLimited = errors.New("script held back by the limiter")
+)
+
+// A Failure is why a script counted as 0. Its weight counts all the same.
+type Failure struct {
+	// Script is a Score's namespace/name, or the name given to [Compile].
+	Script string `json:"script"`
+	// Node is where the script failed. It is empty if no node is to blame.
+	Node string `json:"node,omitempty"`
+	// Line and Column count from 1 in the script's own source, and are 0 if the
+	// failure has no place there.
+	Line   int `json:"line,omitempty"`
+	Column int `json:"column,omitempty"`
+	// Message may hold any text that the script threw.
+	Message string `json:"message"`
+	// Cause is one of this package's errors, or a context's.
+	Cause error `json:"-"`
+}
+
+func newFailure(script *Script, node string, fault *engine.Fault) *Failure {
+	return &Failure{script.name, node, fault.Line, fault.Column, fault.Message, fault.Cause}
+}
+
+// Error returns one printable line, such as
+// "kube-system/load:3:14 on node a: TypeError: ...".
+func (f *Failure) Error() string {
+	where := f.Script
+	if f.Line > 0 {
+		where += fmt.Sprintf(":%d:%d", f.Line, f.Column)
+	}
+	if f.Node != "" {
+		where += " on node " + f.Node
+	}
+	return printable.Line(where + ": " + f.Message)
+}
+
+// Unwrap returns the cause, for [errors.Is].
+func (f *Failure) Unwrap() error { return f.Cause }

@@ -1,0 +1,139 @@
+package arbiter
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
+)
+
+var (
+	viewPod    = jsonview.For[*v1.Pod]()
+	viewNode   = jsonview.For[*v1.Node]()
+	viewMetric = jsonview.For[*Metric]()
+)
+
+// podGlobal is a script's pod: the fields of every generation side by side.
+func podGlobal(pod *v1.Pod) jsonview.Object {
+	return jsonview.Map{"metric": viewMetrics(DefaultPodMetric(pod, nil)), "obi": nil, "raw": viewPod(pod)}
+}
+
+func viewMetrics(metrics map[string]Metric) jsonview.Map {
+	views := make(jsonview.Map, len(metrics))
+	for name, metric := range metrics {
+		views[name] = viewMetric(&metric)
+	}
+	return views
+}
+
+// A nodeGlobal is a script's node. Each field is worked out from the snapshot
+// if and when the script reads it, so there is no converted copy to keep current.
+type nodeGlobal struct {
+	*Evaluation
+	node *v1.Node
+}
+
+func (nodeGlobal) Keys() []string { return []string{"cpuReq", "memReq", "metric", "obi", "raw"} }
+
+func (n nodeGlobal) Field(key string) (jsonview.Value, bool) {
+	switch key {
+	case "raw":
+		return viewNode(n.node), true
+	case "cpuReq":
+		return float64(n.snapshot.pods.requests(n.node.Name, n.podKey).cpu), true
+	case "memReq":
+		return float64(n.snapshot.pods.requests(n.node.Name, n.podKey).memory), true
+	case "obi":
+		return n.byIndicant(), true
+	case "metric":
+		return n.byName(), true
+	default:
+		return nil, false
+	}
+}
+
+// byIndicant is node.obi, which keeps the indicants apart.
+func (n nodeGlobal) byIndicant() jsonview.Value {
+	indicants := n.snapshot.indicants.of(n.node.Name)
+	if len(indicants) == 0 {
+		return nil
+	}
+	byKey := make(jsonview.Map, len(indicants))
+	for _, i := range indicants {
+		if byKey[i.key] != nil {
+			continue
+		}
+		metrics := make(jsonview.Map, len(i.readings))
+		for name, r := range i.readings {
+			metrics[name] = viewMetric(n.current(name, r))
+		}
+		byKey[i.key] = jsonview.Map{"metric": metrics}
+	}
+	return byKey
+}
+
+// byName is node.metric, which merges the indicants, and has defaults where
+// they have no records.
+func (n nodeGlobal) byName() jsonview.Value {
+	merged := jsonview.Map{}
+	var empty []string
+	for _, i := range n.snapshot.indicants.of(n.node.Name) {
+		for name, r := range i.readings {
+			if !n.usable(r) {
+				empty = append(empty, name)
+			} else if merged[name] == nil {
+				merged[name] = viewMetric(n.current(name, r))
+			}
+		}
+	}
+	if len(merged) == 0 {
+		empty = append(empty, nameCPU, nameMem)
+	}
+	for _, name := range empty {
+		if merged[name] == nil {
+			merged[name] = viewMetric(n.fallback(name))
+		}
+	}
+	return merged
+}
+
+// usable reports whether the reading has records, and they are not too old.
+func (e *Evaluation) usable(r *reading) bool {
+	maxAge := e.options.MaxMetricAge
+	return r.Records != nil && (maxAge == 0 || r.newest >= e.options.Now.Add(-maxAge).UnixMilli())
+}
+
+// current applies the maximum age and the estimate to a reading.
+func (n nodeGlobal) current(name string, r *reading) *Metric {
+	switch {
+	case !n.usable(r):
+		return new(Metric)
+	case r.Unit == conventionalUnit(name):
+		return n.estimate(name, &r.Metric, r.newest)
+	default:
+		return &r.Metric
+	}
+}
+
+// fallback is the default for a name that means CPU or memory, and otherwise a
+// metric with no records.
+func (n nodeGlobal) fallback(name string) *Metric {
+	if name == nameMemory {
+		name = nameMem
+	}
+	return n.estimate(name, new(DefaultNodeMetric(n.node, nil, n.options.Now)[name]), notStarted)
+}
+
+// estimate adds the pods that a sample of that time cannot show.
+func (n nodeGlobal) estimate(name string, metric *Metric, sampled int64) *Metric {
+	if !n.options.EstimateNewPods || metric.Avg == nil || conventionalUnit(name) == "" {
+		return metric
+	}
+	limits := n.snapshot.pods.limitsSince(n.node.Name, sampled, n.podKey)
+	unseen := limits.memory
+	if name == nameCPU {
+		unseen = limits.cpu
+	}
+	estimated := *metric
+	estimated.Avg = new(*metric.Avg + predicted(unseen))
+	return &estimated
+}

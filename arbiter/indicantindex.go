@@ -1,0 +1,156 @@
+package arbiter
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// NodeMetrics are one node's metrics as plain values. Scripts see them in
+// node.metric, where they come before any indicant's, and in node.obi under the
+// key "metrics". Each has one record.
+type NodeMetrics struct {
+	Node string
+	// Values are by name: "cpu" is in millicores, "mem" and "memory" in bytes,
+	// and other names are free.
+	Values map[string]float64
+	// Time is when they were measured. It matters to [Options.MaxMetricAge] and
+	// [Options.EstimateNewPods], to which the zero time is long ago.
+	Time time.Time
+}
+
+// plainKey holds no dash, so no indicant has it.
+const plainKey = "metrics"
+
+// An indicantIndex holds the summarized metrics by node name.
+type indicantIndex struct {
+	byObject immutable.Map[types.NamespacedName, []*indicant]
+	byNode   immutable.Groups[string, *indicant]
+	plain    immutable.Map[string, *indicant]
+}
+
+// An indicant is what one object says of one node.
+type indicant struct {
+	object   types.NamespacedName // empty for NodeMetrics
+	key      string               // in node.obi
+	node     string
+	readings map[string]*reading
+}
+
+func (i *indicant) String() string {
+	if i.key == plainKey {
+		return "the plain metrics"
+	}
+	return "indicant " + i.object.String()
+}
+
+func (x *indicantIndex) put(b *immutable.Batch, objects Objects) {
+	for o := range object.NonNil(objects.Indicants) {
+		x.remove(b, object.Key(o))
+		for _, i := range splitByNode(o) {
+			x.byNode.Add(b, i.node, i)
+			parts := x.byObject.Slot(b, i.object)
+			*parts = append(*parts, i)
+		}
+	}
+	for metrics := range object.NonNil(objects.Metrics) {
+		if len(metrics.Values) == 0 {
+			x.plain.Delete(b, metrics.Node)
+		} else {
+			x.plain.Set(b, metrics.Node, fromPlain(metrics))
+		}
+	}
+}
+
+func (x *indicantIndex) delete(b *immutable.Batch, objects Objects) {
+	for o := range object.NonNil(objects.Indicants) {
+		x.remove(b, object.Key(o))
+	}
+	for metrics := range object.NonNil(objects.Metrics) {
+		x.plain.Delete(b, metrics.Node)
+	}
+}
+
+func (x *indicantIndex) remove(b *immutable.Batch, key types.NamespacedName) {
+	for _, i := range x.byObject.At(key) {
+		x.byNode.Remove(b, i.node, i)
+	}
+	x.byObject.Delete(b, key)
+}
+
+// of returns the node's indicants in the order that settles clashes.
+func (x *indicantIndex) of(node string) []*indicant {
+	found := make([]*indicant, 0, x.byNode.Count(node)+1)
+	found = slices.AppendSeq(found, x.byNode.Members(node))
+	slices.SortFunc(found, func(a, b *indicant) int { return object.CompareKeys(a.object, b.object) })
+	if plain := x.plain.At(node); plain != nil {
+		found = slices.Insert(found, 0, plain)
+	}
+	return found
+}
+
+// splitByNode mostly finds one node. An indicant that names none picks its
+// target by position, which shifts as nodes come and go, so each of its series
+// goes to the node that it was measured on.
+func splitByNode(o *ObservabilityIndicant) []*indicant {
+	target := o.Spec.TargetRef
+	if target.Group != "" || target.Version != "v1" || target.Kind != "Node" {
+		return nil
+	}
+	first := func(name string) Series {
+		if list := o.Status.Metrics[name]; len(list) > 0 {
+			return list[0]
+		}
+		return Series{}
+	}
+	names, firstItem := slices.Sorted(maps.Keys(o.Status.Metrics)), ""
+	for _, name := range names {
+		firstItem = cmp.Or(firstItem, first(name).TargetItem)
+	}
+	var parts []*indicant
+	for _, name := range names {
+		node := cmp.Or(target.Name, first(name).TargetItem, firstItem)
+		if node == "" {
+			return nil
+		}
+		at := slices.IndexFunc(parts, func(i *indicant) bool { return i.node == node })
+		if at < 0 {
+			at, parts = len(parts), append(parts, &indicant{object.Key(o), o.Namespace + "-" + o.Name, node, map[string]*reading{}})
+		}
+		parts[at].readings[name] = summarize(first(name))
+	}
+	return parts
+}
+
+func fromPlain(metrics *NodeMetrics) *indicant {
+	i := &indicant{key: plainKey, node: metrics.Node, readings: map[string]*reading{}}
+	at, timestamp := metav1.NewTime(metrics.Time), int64(0)
+	if !at.IsZero() {
+		timestamp = at.UnixMilli()
+	}
+	for name, value := range metrics.Values {
+		record := Record{timestamp, strconv.FormatFloat(value, 'f', -1, 64)}
+		i.readings[name] = summarize(Series{conventionalUnit(name), metrics.Node, []Record{record}, at, at})
+	}
+	return i
+}
+
+// conventionalUnit is empty for a name that means neither CPU nor memory.
+func conventionalUnit(name string) string {
+	switch name {
+	case nameCPU:
+		return unitMillicores
+	case nameMem, nameMemory:
+		return unitBytes
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,81 @@
+package arbiter
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// Objects is what a snapshot is made of. The objects are neither copied nor
+// changed, and the caller must not change them afterwards. Nil entries are
+// skipped, and of two with one namespace and name the last wins.
+type Objects struct {
+	Nodes []*v1.Node
+	// Pods matter to node.cpuReq, node.memReq and [Options.EstimateNewPods].
+	Pods []*v1.Pod
+
+	Scores     []*Score
+	Schedulers []*Scheduler
+	Indicants  []*ObservabilityIndicant
+	// Metrics stand beside or in place of Indicants, and are keyed by node.
+	Metrics []*NodeMetrics
+}
+
+// A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
+type Snapshot struct {
+	nodes     immutable.Map[string, *v1.Node]
+	pods      podIndex
+	indicants indicantIndex
+	scripts   scriptIndex
+}
+
+// NewSnapshot indexes the objects. It compiles no script: a [Score] is compiled
+// once, when it first runs, so one that is never chosen can do no harm.
+func NewSnapshot(objects Objects) *Snapshot {
+	return new(Snapshot).With(objects)
+}
+
+// With returns a snapshot in which the objects are added, or replace those of
+// the same namespace and name. It shares the rest with s, so its cost follows
+// the size of the change.
+func (s *Snapshot) With(objects Objects) *Snapshot {
+	next, b := *s, new(immutable.Batch)
+	for node := range object.NonNil(objects.Nodes) {
+		next.nodes.Set(b, node.Name, node)
+	}
+	for pod := range object.NonNil(objects.Pods) {
+		next.pods.put(b, pod, pod.Spec.NodeName)
+	}
+	next.indicants.put(b, objects)
+	next.scripts.put(b, objects)
+	return &next
+}
+
+// Without returns a snapshot without the objects of these namespaces and
+// names. The pods and metrics of a removed node stay, and count again if it
+// returns.
+func (s *Snapshot) Without(objects Objects) *Snapshot {
+	next, b := *s, new(immutable.Batch)
+	for node := range object.NonNil(objects.Nodes) {
+		next.nodes.Delete(b, node.Name)
+	}
+	for pod := range object.NonNil(objects.Pods) {
+		next.pods.delete(b, object.Key(pod))
+	}
+	next.indicants.delete(b, objects)
+	next.scripts.delete(b, objects)
+	return &next
+}
+
+// WithNode returns a snapshot in which the node is added or replaced and holds
+// exactly these pods, whatever their spec.nodeName says. Its metrics stay.
+func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
+	if node == nil {
+		return s
+	}
+	next, b := *s, new(immutable.Batch)
+	next.nodes.Set(b, node.Name, node)
+	next.pods.replaceNode(b, node.Name, pods)
+	return &next
+}
