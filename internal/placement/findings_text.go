@@ -1,0 +1,126 @@
+package placement
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/printable"
+)
+
+// Text says in one printable line how the findings lead to the reason.
+func (f Findings) Text(reason Reason) string {
+	return printable.Line(strings.Join(f.clauses(reason), "; "))
+}
+
+func (f Findings) clauses(reason Reason) []string {
+	var clauses []string
+	switch reason {
+	case ReasonUnknownNode:
+		return []string{"the node is not in the snapshot"}
+	case ReasonSPDKMismatch:
+		return []string{"the node and the pod's volumes disagree on whether to use SPDK"}
+	case ReasonFits, ReasonPinnedElsewhere:
+		for _, pin := range f.Pins {
+			clauses = append(clauses, pin.text())
+		}
+		for _, p := range f.Pools {
+			if reason.Fits() && slices.ContainsFunc(f.Volumes, func(v Volume) bool { return v.Kind == p.Kind && v.Pool == p.Name }) {
+				clauses = append(clauses, p.text())
+			}
+		}
+		if len(clauses) == 0 {
+			return []string{"no volume needs space"}
+		}
+		return clauses
+	}
+	refused := slices.IndexFunc(f.Volumes, func(v Volume) bool { return v.Pool == "" })
+	if refused < 0 {
+		return []string{reason.String()}
+	}
+	v := f.Volumes[refused]
+	switch reason {
+	case ReasonNoReport:
+		return []string{v.text() + ", but the node has no storage report"}
+	case ReasonNoSuchPool:
+		return []string{v.text() + ", which the node lacks"}
+	}
+	clauses = append(clauses, v.text())
+	for _, p := range f.Pools {
+		if v.accepts(p.Kind, p.Group) {
+			clauses = append(clauses, p.text()+p.obstacleTo(v))
+		}
+	}
+	return clauses
+}
+
+func (p Pin) text() string {
+	if p.Node == "" {
+		return fmt.Sprintf("claim %s %s an unknown node", p.Claim, p.Cause)
+	}
+	return fmt.Sprintf("claim %s %s node %s", p.Claim, p.Cause, p.Node)
+}
+
+func (v Volume) text() string {
+	what, where := "claim", ""
+	if v.Inline {
+		what = "inline volume"
+	}
+	switch v.Kind {
+	case KindDiskGroup:
+		where = "in disk group " + v.Group
+	case KindRawDisk:
+		where = "on a disk of raw group " + v.Group
+		if v.Exclusive {
+			where = "on an unused disk of raw group " + v.Group
+		}
+	case KindCSICapacity:
+		where = "in a pool of class " + v.Group
+	case KindLVM:
+		where = "in volume group " + v.Group
+		if v.Group == "" {
+			where = "in a volume group"
+		}
+	case KindDevice:
+		where = "on a whole " + v.Group + " device"
+	case KindMountPoint:
+		where = "on a whole " + v.Group + " mount point"
+	}
+	return fmt.Sprintf("%s %s needs %s %s", what, v.Name, amount.Format(v.Size), where)
+}
+
+func (p Pool) text() string {
+	var figures []string
+	if p.Requested > 0 {
+		figures = append(figures, amount.Format(p.Requested)+" requested")
+	}
+	switch {
+	case p.Taken:
+		figures = append(figures, "taken")
+	case p.Capacity < 0:
+		figures = append(figures, "no valid size reported")
+	case p.Capacity == math.MaxInt64:
+		figures = append(figures, "no limit in all")
+	default:
+		figures = append(figures, amount.Format(p.Free)+" free")
+	}
+	if p.Reserved > 0 {
+		figures = append(figures, amount.Format(p.Reserved)+" reserved")
+	}
+	return cmp.Or(p.Name, `""`) + ": " + strings.Join(figures, ", ")
+}
+
+// obstacleTo names what, other than free space, keeps the volume out.
+func (p Pool) obstacleTo(v Volume) string {
+	switch {
+	case p.MaxVolumeSize != nil && *p.MaxVolumeSize < v.Size:
+		return ", at most " + amount.Format(max(*p.MaxVolumeSize, 0)) + " a volume"
+	case v.Exclusive && p.Occupied && !p.Taken:
+		return ", already in use"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,219 @@
+package placement
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+)
+
+// A Report is what a driver says of one pool. Sizes are in the kind's unit.
+type Report struct {
+	Kind  Kind
+	Group string
+	// Size is the room before any charge, or amount.Invalid.
+	Size int64
+	// If Capped, no volume may exceed MaxVolume, and one that is alone in the
+	// pool may reach it whatever Size says.
+	MaxVolume int64
+	Capped    bool
+	Name      string
+	// Time is when the figures were taken, if that is known.
+	Time time.Time
+}
+
+// closed is the free space of a pool that an exclusive volume holds.
+const closed = math.MinInt64
+
+// An account is a pool with its charges. Either may come first, and the account
+// lasts while there is either.
+type account struct {
+	free     int64
+	reported bool
+	Report
+	used, reserved load
+	// lapse is when the first charge that only waits for a report ends.
+	lapse time.Time
+}
+
+type load struct {
+	size               amount.Total
+	volumes, exclusive int32
+}
+
+// A charge adds volumes to a pool, or takes them off.
+type charge struct {
+	sign     int32
+	existing bool // as opposed to promised
+}
+
+var (
+	use     = charge{+1, true}
+	unuse   = charge{-1, true}
+	promise = charge{+1, false}
+	refund  = charge{-1, false}
+)
+
+func (a *account) apply(c charge, v Volume) {
+	l := &a.reserved
+	if c.existing {
+		l = &a.used
+	}
+	l.size.Add(int64(c.sign) * amount.Units(v.Size, v.Kind.unit()))
+	l.volumes += c.sign
+	if v.Exclusive {
+		l.exclusive += c.sign
+	}
+}
+
+func (a *account) balance() {
+	a.free = max(a.Size, amount.Invalid) - amount.Add(a.used.size.Value(), a.reserved.size.Value())
+	if a.taken() {
+		a.free = closed
+	}
+}
+
+func (a *account) taken() bool    { return a.used.exclusive+a.reserved.exclusive > 0 }
+func (a *account) occupied() bool { return a.used.volumes+a.reserved.volumes > 0 }
+func (a *account) void() bool     { return !a.reported && !a.occupied() }
+
+// A site is all that is known under one node's name.
+type site struct {
+	exists   bool // as a Node
+	reported bool
+	accounts []account // by name, then kind
+	links    []link    // by pool
+}
+
+// A link leads from a node to a shared pool.
+type link struct{ group, pool string }
+
+// An Inventory holds the pools of every node, net of their charges. It forks by
+// assignment, as an [immutable.Map] does. The zero Inventory is empty.
+type Inventory struct {
+	sites  immutable.Map[string, *site]
+	shared immutable.Map[string, *account]
+}
+
+// Reported reports whether the node has a report of its own pools.
+func (inv *Inventory) Reported(node string) bool {
+	s := inv.sites.At(node)
+	return s != nil && s.reported
+}
+
+// PutReport replaces the node's own pools. Of two with one kind and name, the
+// last wins.
+func (inv *Inventory) PutReport(b *immutable.Batch, node string, reports []Report) {
+	inv.replaceReports(b, node, reports, true)
+}
+
+// DeleteReport leaves the node without pools of its own.
+func (inv *Inventory) DeleteReport(b *immutable.Batch, node string) {
+	inv.replaceReports(b, node, nil, false)
+}
+
+func (inv *Inventory) replaceReports(b *immutable.Batch, node string, reports []Report, reported bool) {
+	inv.editSite(b, node, func(s *site) {
+		old := s.accounts
+		s.reported, s.accounts = reported, make([]account, 0, len(reports))
+		for _, a := range old {
+			if a.occupied() {
+				s.accounts = append(s.accounts, account{Report: Report{Kind: a.Kind, Name: a.Name}, used: a.used, reserved: a.reserved})
+			}
+		}
+		for _, r := range reports {
+			a := s.open(r.Kind, r.Name)
+			a.Report, a.reported = r, true
+			a.balance()
+		}
+	})
+}
+
+// PutShared adds or replaces a pool that nodes reach through [Inventory.Link].
+func (inv *Inventory) PutShared(b *immutable.Batch, r Report) {
+	inv.editAccount(b, "", r.Kind, r.Name, func(a *account) { a.Report, a.reported = r, true })
+}
+
+// DeleteShared removes a shared pool, to which no node may be linked any more.
+func (inv *Inventory) DeleteShared(b *immutable.Batch, pool string) {
+	inv.editAccount(b, "", KindCSICapacity, pool, func(a *account) { a.reported = false })
+}
+
+// Link lets the node reach a shared pool of this group.
+func (inv *Inventory) Link(b *immutable.Batch, node, group, pool string) {
+	inv.editSite(b, node, func(s *site) {
+		i, _ := slices.BinarySearchFunc(s.links, pool, func(l link, pool string) int { return cmp.Compare(l.pool, pool) })
+		s.links = slices.Insert(slices.Clip(s.links), i, link{group, pool})
+	})
+}
+
+// Unlink undoes [Inventory.Link].
+func (inv *Inventory) Unlink(b *immutable.Batch, node, pool string) {
+	inv.editSite(b, node, func(s *site) {
+		s.links = slices.DeleteFunc(slices.Clone(s.links), func(l link) bool { return l.pool == pool })
+	})
+}
+
+// Use charges the volume's pool for a volume that exists.
+func (inv *Inventory) Use(b *immutable.Batch, node string, v Volume) { inv.charge(b, use, node, v) }
+
+// Unuse undoes [Inventory.Use].
+func (inv *Inventory) Unuse(b *immutable.Batch, node string, v Volume) { inv.charge(b, unuse, node, v) }
+
+func (inv *Inventory) charge(b *immutable.Batch, c charge, node string, v Volume) {
+	inv.editAccount(b, node, v.Kind, v.Pool, func(a *account) { a.apply(c, v) })
+}
+
+// editAccount changes a copy of an account. A shared one needs no node.
+func (inv *Inventory) editAccount(b *immutable.Batch, node string, kind Kind, pool string, edit func(*account)) {
+	if !kind.shared() {
+		inv.editSite(b, node, func(s *site) {
+			s.accounts = slices.Clone(s.accounts)
+			a := s.open(kind, pool)
+			edit(a)
+			if a.balance(); a.void() {
+				s.accounts = slices.DeleteFunc(s.accounts, func(a account) bool { return a.void() })
+			}
+		})
+		return
+	}
+	a := new(account)
+	if old := inv.shared.At(pool); old != nil {
+		*a = *old
+	}
+	edit(a)
+	if a.balance(); a.void() {
+		inv.shared.Delete(b, pool)
+	} else {
+		inv.shared.Set(b, pool, a)
+	}
+}
+
+// editSite changes a copy of a site, whose slices are still shared.
+func (inv *Inventory) editSite(b *immutable.Batch, node string, edit func(*site)) {
+	s := new(site)
+	if old := inv.sites.At(node); old != nil {
+		*s = *old
+	}
+	edit(s)
+	if s.exists || s.reported || len(s.accounts)+len(s.links) > 0 {
+		inv.sites.Set(b, node, s)
+	} else {
+		inv.sites.Delete(b, node)
+	}
+}
+
+// open returns the pool's account, after adding one if there was none.
+func (s *site) open(kind Kind, pool string) *account {
+	i := slices.IndexFunc(s.accounts, func(a account) bool { return a.Name > pool || a.Name == pool && a.Kind >= kind })
+	if i < 0 {
+		i = len(s.accounts)
+	}
+	if i == len(s.accounts) || s.accounts[i].Name != pool || s.accounts[i].Kind != kind {
+		s.accounts = slices.Insert(s.accounts, i, account{Report: Report{Kind: kind, Name: pool}})
+	}
+	return &s.accounts[i]
+}

@@ -1,0 +1,143 @@
+package placement
+
+import (
+	"iter"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// A holder is what space is promised to, and so what is charged at most once:
+// a claim, or all the inline volumes of a pod.
+type holder struct {
+	types.NamespacedName
+	inline bool
+}
+
+func (r *Reservation) holderOf(v Volume) holder {
+	if v.Inline {
+		return holder{r.Pod, true}
+	}
+	return holder{NamespacedName: types.NamespacedName{Namespace: r.Pod.Namespace, Name: v.Name}}
+}
+
+// promises tracks the space that is spoken for but has no volume yet.
+type promises struct {
+	reservations immutable.Map[types.NamespacedName, *Reservation]
+	reservers    immutable.Groups[holder, types.NamespacedName]
+
+	// A holder in flight is in one of these. Reserved ones are charged to the
+	// inventory. Selected ones wait for an evaluation, because their pools
+	// depend on classes and options.
+	reserved immutable.Map[holder, *Reservation]
+	selected immutable.Map[types.NamespacedName, *v1.PersistentVolumeClaim]
+}
+
+func (l *Ledger) replaceReservation(b *immutable.Batch, pod types.NamespacedName, r *Reservation) {
+	if old := l.reservations.At(pod); old != nil {
+		for _, v := range old.Volumes {
+			l.reservers.Remove(b, old.holderOf(v), pod)
+			l.review(b, old.holderOf(v))
+		}
+		l.reservations.Delete(b, pod)
+	}
+	if r != nil {
+		l.reservations.Set(b, pod, r)
+		for _, v := range r.Volumes {
+			l.reservers.Add(b, r.holderOf(v), pod)
+			l.review(b, r.holderOf(v))
+		}
+	}
+}
+
+// review decides anew what a holder is charged for. It reads only the objects
+// held now, which is why any sequence of updates equals a rebuild.
+func (l *Ledger) review(b *immutable.Batch, h holder) {
+	l.waive(b, h)
+	if l.landed(h) || l.provisioned(h) {
+		return
+	}
+	if pod, ok := firstKey(l.reservers.Members(h)); ok {
+		r := l.reservations.At(pod)
+		l.reserved.Set(b, h, r)
+		l.chargeReservation(b, promise, r, h)
+		return
+	}
+	claim := l.claims.At(h.NamespacedName)
+	if !h.inline && claim != nil && SelectedNode(claim) != "" && claim.Status.Phase != v1.ClaimLost {
+		l.selected.Set(b, h.NamespacedName, claim)
+	}
+}
+
+func (l *Ledger) waive(b *immutable.Batch, h holder) {
+	if r := l.reserved.At(h); r != nil {
+		l.reserved.Delete(b, h)
+		l.chargeReservation(b, refund, r, h)
+	} else if !h.inline {
+		l.selected.Delete(b, h.NamespacedName)
+	}
+}
+
+func (l *Ledger) chargeReservation(b *immutable.Batch, c charge, r *Reservation, h holder) {
+	for _, v := range r.Volumes {
+		if r.holderOf(v) == h {
+			l.charge(b, c, r.Node, v)
+		}
+	}
+}
+
+// landed reports whether the holder needs no promise any more: the claim is bound
+// and its volume is here, or the pod is on a node.
+func (l *Ledger) landed(h holder) bool {
+	if h.inline {
+		_, ok := l.pods.Get(h.NamespacedName)
+		return ok
+	}
+	claim := l.claims.At(h.NamespacedName)
+	return claim != nil && Bound(claim) && l.Volume(claim.Spec.VolumeName) != nil
+}
+
+// provisioned reports whether a volume that is charged as existing was made for
+// the claim, rather than for an earlier one of its name.
+func (l *Ledger) provisioned(h holder) bool {
+	if h.inline {
+		return false
+	}
+	for name := range l.usesByClaim.Members(h.NamespacedName) {
+		if MadeFor(l.Volume(name), l.claims.At(h.NamespacedName)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Promised reports whether the claim is charged for its reservation or for its
+// selected node.
+func (l *Ledger) Promised(claim types.NamespacedName) bool {
+	return l.reserved.At(holder{NamespacedName: claim}) != nil || l.selected.At(claim) != nil
+}
+
+// Spent returns the reservations of which every volume has landed, by pod.
+func (l *Ledger) Spent() []*Reservation {
+	var spent []*Reservation
+	for _, r := range l.reservations.All() {
+		if !slices.ContainsFunc(r.Volumes, func(v Volume) bool { return !l.landed(r.holderOf(v)) }) {
+			spent = append(spent, r)
+		}
+	}
+	slices.SortFunc(spent, func(a, b *Reservation) int { return object.CompareKeys(a.Pod, b.Pod) })
+	return spent
+}
+
+func firstKey(keys iter.Seq[types.NamespacedName]) (first types.NamespacedName, ok bool) {
+	for key := range keys {
+		if !ok || object.CompareKeys(key, first) < 0 {
+			first, ok = key, true
+		}
+	}
+	return first, ok
+}

@@ -1,0 +1,89 @@
+package localstorage
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Carina keeps its configuration under this key of the ConfigMap of this name,
+// which it installs in kube-system.
+const (
+	ConfigMapName = "carina-csi-config"
+	ConfigMapKey  = "config.json"
+)
+
+// Config is the part of Carina's configuration that bears on scheduling. The
+// zero Config packs, and takes every group for an LVM group.
+type Config struct {
+	// Strategy also applies to other drivers' volumes.
+	Strategy      Strategy       `json:"schedulerStrategy,omitempty"`
+	DiskSelectors []DiskSelector `json:"diskSelector,omitempty"`
+}
+
+// A Strategy says which nodes score best. Letter case does not matter, and as in
+// Carina any other value means Binpack.
+type Strategy string
+
+const (
+	// Binpack prefers the node that the pod leaves fullest.
+	Binpack Strategy = "binpack"
+	// Spreadout prefers the node that the pod leaves emptiest.
+	Spreadout Strategy = "spreadout"
+)
+
+// A DiskSelector says how one disk group is managed.
+type DiskSelector struct {
+	Name   string     `json:"name"`
+	Policy DiskPolicy `json:"policy"`
+}
+
+// A DiskPolicy is a way to manage a group. Letter case does not matter, and any
+// other value means PolicyLVM.
+type DiskPolicy string
+
+const (
+	// PolicyLVM pools the group's disks.
+	PolicyLVM DiskPolicy = "LVM"
+	// PolicyRaw puts each volume on one disk.
+	PolicyRaw DiskPolicy = "RAW"
+	// PolicyHost makes directories, for which there is no capacity to check.
+	PolicyHost DiskPolicy = "HOST"
+)
+
+// ParseConfig reads Carina's config.json. Keys match in any letter case, and
+// unknown ones are ignored. An error wraps [ErrInvalidOptions].
+func ParseConfig(data []byte) (*Config, error) {
+	config := new(Config)
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), config); err != nil {
+		return nil, fmt.Errorf("%w: %s: %w", ErrInvalidOptions, ConfigMapKey, err)
+	}
+	return config, nil
+}
+
+func (c *Config) spreads() bool { return strings.EqualFold(string(c.Strategy), string(Spreadout)) }
+
+func (d DiskSelector) is(policy DiskPolicy) bool {
+	return strings.EqualFold(string(d.Policy), string(policy))
+}
+
+// lists reports whether a selector of this policy bears the name in lower case.
+func (c *Config) lists(name string, policy DiskPolicy) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(c.DiskSelectors, func(d DiskSelector) bool { return d.Name == name && d.is(policy) })
+}
+
+// resolve returns the group that a class means by name, and the kind of its pools.
+func (c *Config) resolve(name string) (string, Kind) {
+	if !slices.ContainsFunc(c.DiskSelectors, func(d DiskSelector) bool { return d.Name == name && !d.is(PolicyRaw) }) {
+		if name = strings.ToLower(name); name == "ssd" || name == "hdd" {
+			name = "carina-vg-" + name
+		}
+	}
+	if c.lists(name, PolicyRaw) {
+		return name, KindRawDisk
+	}
+	return name, KindDiskGroup
+}
