@@ -21,24 +21,32 @@ func Candidates(preemptor *v1.Pod, pods []*v1.Pod) []*v1.Pod {
 	if policy := preemptor.Spec.PreemptionPolicy; policy != nil && *policy == v1.PreemptNever {
 		return nil
 	}
-	return slices.DeleteFunc(byImportance(pods), func(pod *v1.Pod) bool {
+	candidates := slices.DeleteFunc(distinct(pods), func(pod *v1.Pod) bool {
 		return priority(pod) >= priority(preemptor) || podstate.Finished(pod)
 	})
+	slices.SortFunc(candidates, compareImportance)
+	return candidates
 }
 
-// byImportance returns the distinct pods in a new slice, the most important
-// first. Of two with one namespace and name the last wins.
+// byImportance returns the distinct pods, the most important first.
 func byImportance(pods []*v1.Pod) []*v1.Pod {
-	distinct := make([]*v1.Pod, 0, len(pods))
+	pods = distinct(pods)
+	slices.SortFunc(pods, compareImportance)
+	return pods
+}
+
+// distinct returns a new slice without nil entries. Of two pods with one
+// namespace and name the last wins.
+func distinct(pods []*v1.Pod) []*v1.Pod {
+	kept := make([]*v1.Pod, 0, len(pods))
 	seen := make(map[types.NamespacedName]bool, len(pods))
 	for _, pod := range slices.Backward(pods) {
 		if pod != nil && !seen[object.Key(pod)] {
 			seen[object.Key(pod)] = true
-			distinct = append(distinct, pod)
+			kept = append(kept, pod)
 		}
 	}
-	slices.SortFunc(distinct, compareImportance)
-	return distinct
+	return kept
 }
 
 // compareImportance puts higher priority first, then the earlier start. Names

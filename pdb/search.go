@@ -51,7 +51,10 @@ func (s *search) best() (podSet, bool) {
 		if victims.has(i) {
 			better, found := s.find(pool.without(i))
 			if !found {
-				s.take(i, true)
+				// There is room for it, unless fits broke the assumption.
+				if s.hasRoomFor(i) {
+					s.take(i, true)
+				}
 				continue
 			}
 			victims = better
@@ -115,10 +118,14 @@ func (s *search) take(i int, taken bool) {
 	}
 }
 
+func (s *search) hasRoomFor(i int) bool {
+	return !slices.ContainsFunc(s.payers[i], func(bu int) bool { return s.room[bu] <= 0 })
+}
+
 // affordable drops the pods, not yet taken, of budgets that are used up.
 func (s *search) affordable(pool podSet) podSet {
 	for i := range pool.members() {
-		if !s.taken[i] && slices.ContainsFunc(s.payers[i], func(bu int) bool { return s.room[bu] <= 0 }) {
+		if !s.taken[i] && !s.hasRoomFor(i) {
 			pool = pool.without(i)
 		}
 	}

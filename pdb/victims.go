@@ -12,8 +12,8 @@ import (
 const DefaultMaxCalls = 5000
 
 // A FitsFunc reports whether the preemptor fits on the node once exactly these
-// victims have gone. They come most important first, in a slice that the
-// function may keep. Calls are made one at a time, and never twice for a set.
+// victims have gone. They come most important first, in a slice that is the
+// function's own. Calls are made one at a time, and never twice for a set.
 type FitsFunc func(ctx context.Context, victims []*v1.Pod) (bool, error)
 
 // SearchOptions shape [Ledger.SelectVictims]. The zero value never breaks a
