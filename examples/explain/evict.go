@@ -1,8 +1,159 @@
 package main
 
-import "errors"
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/pdb"
+)
+
+// evictions are the answer to -evict and -drain.
+type evictions struct {
+	Evictions []eviction   `json:"evictions"`
+	Rules     pdb.Rules    `json:"rules"`
+	Drain     string       `json:"drain,omitempty"`
+	Skipped   []skippedPod `json:"skipped,omitempty"`
+	Budgets   []budgetLine `json:"budgets"`
+
+	inputHasBudgets bool
+}
+
+type eviction struct {
+	Pod       string   `json:"pod"`
+	Allowed   bool     `json:"allowed"`
+	Reason    string   `json:"reason"`
+	Budgets   []string `json:"budgets"`
+	Retryable bool     `json:"retryable"`
+}
+
+type skippedPod struct {
+	Pod    string `json:"pod"`
+	Reason string `json:"reason"`
+}
 
 // answerEvictions answers -evict and -drain.
-func answerEvictions(*cluster, *options, *printer) error {
-	return errors.New("-evict and -drain are not built yet")
+func answerEvictions(c *cluster, o *options, out *printer) error {
+	answer := &evictions{Evictions: []eviction{}, Rules: cmp.Or(pdb.Rules(o.rules), pdb.Eviction), Drain: o.drain}
+	var pods []*v1.Pod
+	var err error
+	if o.drain != "" {
+		pods, answer.Skipped, err = podsToDrain(c, o.drain)
+	} else {
+		pods, err = podsNamed(c, o.evict)
+	}
+	if err != nil {
+		return err
+	}
+	budgets, err := loadBudgets(c, answer.Rules)
+	if err != nil {
+		return err
+	}
+	ledger := budgets.ledger
+	var concerned []types.NamespacedName
+	for _, pod := range pods {
+		v := ledger.Check(pod)
+		if v.Allowed() {
+			ledger = ledger.Charge(pod)
+		}
+		answer.Evictions = append(answer.Evictions, eviction{object.Key(pod).String(), v.Allowed(), v.Reason.String(), keyStrings(v.Budgets), v.Reason.Retryable()})
+		concerned = append(concerned, v.Budgets...)
+	}
+	answer.Budgets, answer.inputHasBudgets = budgets.lines(ledger, concerned, pods), c.objects.Has("PodDisruptionBudget")
+	return out.print(answer)
+}
+
+func podsNamed(c *cluster, keys []types.NamespacedName) ([]*v1.Pod, error) {
+	pods := make([]*v1.Pod, len(keys))
+	for i, key := range keys {
+		var err error
+		if pods[i], err = c.pod(key); err != nil {
+			return nil, err
+		}
+	}
+	return pods, nil
+}
+
+// podsToDrain returns the node's pods by name, less those that kubectl drain
+// leaves in place.
+func podsToDrain(c *cluster, node string) (pods []*v1.Pod, skipped []skippedPod, err error) {
+	if len(c.pods) == 0 {
+		return nil, nil, c.lacks("pods")
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(c.pods), object.CompareKeys) {
+		pod := c.pods[key]
+		if pod.Spec.NodeName != node {
+			continue
+		}
+		switch owner := metav1.GetControllerOfNoCopy(pod); {
+		case metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey):
+			skipped = append(skipped, skippedPod{key.String(), "it is a mirror pod"})
+		case owner != nil && owner.Kind == "DaemonSet" && !podstate.Finished(pod):
+			skipped = append(skipped, skippedPod{key.String(), "a DaemonSet controls it"})
+		default:
+			pods = append(pods, pod)
+		}
+	}
+	if c.nodes[node] == nil && len(pods)+len(skipped) == 0 {
+		return nil, nil, c.lacks("node " + node)
+	}
+	return pods, skipped, nil
+}
+
+func keyStrings(keys []types.NamespacedName) []string {
+	texts := make([]string, len(keys))
+	for i, key := range keys {
+		texts[i] = key.String()
+	}
+	return texts
+}
+
+func (e *evictions) writeTo(page *page) {
+	allowed := 0
+	for _, row := range e.Evictions {
+		if row.Allowed {
+			allowed++
+		}
+	}
+	question := "Evictions"
+	if e.Drain != "" {
+		question = "Drain of " + e.Drain
+	}
+	page.line("%s: %d/%d pods can go now, under %s rules.", question, allowed, len(e.Evictions), e.Rules)
+	if len(e.Evictions)+len(e.Skipped) > 0 {
+		page.line("")
+		page.row("POD", "VERDICT", "BUDGETS", "WHY")
+	}
+	for _, row := range e.Evictions {
+		row.writeTo(page)
+	}
+	for _, pod := range e.Skipped {
+		page.row(pod.Pod, "skipped", "-", pod.Reason)
+	}
+	writeBudgetLines(page, e.Budgets)
+	if !e.inputHasBudgets {
+		page.line("")
+		page.line("The input has no PodDisruptionBudgets.")
+	}
+}
+
+func (e eviction) writeTo(page *page) {
+	budgets := strings.Join(e.Budgets, ", ")
+	switch {
+	case e.Retryable:
+		page.row(e.Pod, "waits", budgets, e.Reason)
+	case !e.Allowed:
+		page.row(e.Pod, "fails", budgets, e.Reason)
+	case budgets == "":
+		page.row(e.Pod, "goes", "-", "it spends from no budget")
+	default:
+		page.row(e.Pod, "goes", budgets, "it spends one disruption")
+	}
 }
