@@ -1,7 +1,6 @@
 package nodeset
 
 import (
-	"slices"
 	"sync"
 
 	v1 "k8s.io/api/core/v1"
@@ -26,11 +25,6 @@ type Table struct {
 	zones   lazy[*Column]
 }
 
-type order struct {
-	Names []string
-	rows  map[string]int32
-}
-
 // A Column numbers the values that the nodes have for one label. Nodes with
 // the same value form a domain.
 type Column struct {
@@ -41,35 +35,16 @@ type Column struct {
 	ids    map[string]int32
 }
 
-func newOrder(nodes immutable.Map[string, *v1.Node]) *order {
-	o := &order{Names: slices.Sorted(nodes.Keys()), rows: make(map[string]int32, nodes.Len())}
-	for row, name := range o.Names {
-		o.rows[name] = int32(row)
-	}
-	return o
-}
-
 func newTable(nodes immutable.Map[string, *v1.Node], o *order) *Table {
 	t := &Table{order: o, Nodes: make([]*v1.Node, nodes.Len())}
 	for name, node := range nodes.All() {
-		row := o.rows[name]
+		row := o.Row(name)
 		t.Nodes[row] = node
 		if len(node.Spec.Taints) > 0 {
 			t.Tainted = append(t.Tainted, row)
 		}
 	}
 	return t
-}
-
-// Len returns the number of rows.
-func (o *order) Len() int { return len(o.Names) }
-
-// Row returns the named node's row, or None.
-func (o *order) Row(name string) int32 {
-	if row, ok := o.rows[name]; ok {
-		return row
-	}
-	return None
 }
 
 // Column returns the column of a label key.
@@ -113,39 +88,4 @@ func (c *Column) Domain(value string) int32 {
 		return id
 	}
 	return None
-}
-
-// NamesWhere returns the names of the rows that pass, sorted, in a slice of
-// just that size.
-func (o *order) NamesWhere(passes func(row int32) bool) []string {
-	passed, count := make([]bool, o.Len()), 0
-	for row := range passed {
-		if passes(int32(row)) {
-			passed[row] = true
-			count++
-		}
-	}
-	names := make([]string, 0, count)
-	for row, ok := range passed {
-		if ok {
-			names = append(names, o.Names[row])
-		}
-	}
-	return names
-}
-
-// Rows returns the row of each name, or None.
-func (o *order) Rows(names []string) []int32 {
-	rows := make([]int32, len(names))
-	next := int32(0)
-	for i, name := range names {
-		// Names often come in the table's order, which saves the hashing.
-		if int(next) < len(o.Names) && o.Names[next] == name {
-			rows[i] = next
-		} else {
-			rows[i] = o.Row(name)
-		}
-		next = rows[i] + 1
-	}
-	return rows
 }

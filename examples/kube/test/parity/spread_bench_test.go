@@ -29,32 +29,40 @@ func BenchmarkSpreadCycle(b *testing.B) {
 		{name: "500-nodes", nodes: 500, namespaces: 100},
 	} {
 		objects := sync.OnceValue(c.objects)
-		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkOurSpreadCycle(b, c, objects()) })
+		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkOurSpreadCycle(b, c, objects(), (*topologyspread.Evaluation).Feasible) })
 		b.Run(c.name+"/baseline", func(b *testing.B) { benchmarkPluginCycle(b, c, objects(), inTreeSpread) })
 		if c.name == "typical" {
+			b.Run(c.name+"/filter-by-name", func(b *testing.B) { benchmarkOurSpreadCycle(b, c, objects(), filterByName(objects())) })
 			b.Run(c.name+"/selector-spread", func(b *testing.B) { benchmarkSelectorSpreadCycle(b, c, objects()) })
 		}
 	}
 }
 
-func benchmarkOurSpreadCycle(b *testing.B, c spreadCluster, objects topologyspread.Objects) {
+func benchmarkOurSpreadCycle(b *testing.B, c spreadCluster, objects topologyspread.Objects, filterAll func(*topologyspread.Evaluation) []string) {
 	snap := topologyspread.NewSnapshot(objects)
-	names := benchmarkNodeNames(objects)
-	fits := make([]string, 0, len(names))
 	loopWithCPU(b, func(i int) {
 		pod := c.incoming(i)
 		eval, err := snap.Evaluate(pod, topologyspread.Options{})
 		if err != nil {
 			b.Fatal(err)
 		}
+		fits := filterAll(eval)
+		snap = placeOnBest(snap, pod, fits, eval.Score(fits))
+	})
+}
+
+// filterByName asks about one node at a time, as a plugin has to.
+func filterByName(objects topologyspread.Objects) func(*topologyspread.Evaluation) []string {
+	names, fits := benchmarkNodeNames(objects), []string(nil)
+	return func(eval *topologyspread.Evaluation) []string {
 		fits = fits[:0]
 		for _, name := range names {
 			if eval.Filter(name).Fits() {
 				fits = append(fits, name)
 			}
 		}
-		snap = placeOnBest(snap, pod, fits, eval.Score(fits))
-	})
+		return fits
+	}
 }
 
 func benchmarkSelectorSpreadCycle(b *testing.B, c spreadCluster, objects topologyspread.Objects) {
