@@ -85,7 +85,11 @@ func (x Explanation) String() string {
 	}
 	var parts []string
 	for _, result := range x.Scripts {
-		parts = append(parts, result.text())
+		text := result.String()
+		if len(result.Log) > 0 {
+			text += " [log: " + strings.Join(result.Log, " | ") + "]"
+		}
+		parts = append(parts, text)
 	}
 	if len(parts) == 0 {
 		parts = append(parts, "no script applies")
@@ -96,7 +100,8 @@ func (x Explanation) String() string {
 	return printable.Line(strings.Join(parts, "; "))
 }
 
-func (r ScriptResult) text() string {
+// String gives the weight, and the result or the failure, in one printable line.
+func (r ScriptResult) String() string {
 	text := fmt.Sprintf("%s (weight %d) ", r.Script, r.Weight)
 	switch f := r.Failure; {
 	case f == nil:
@@ -106,8 +111,5 @@ func (r ScriptResult) text() string {
 	default:
 		text += "failed: " + f.Message
 	}
-	if len(r.Log) > 0 {
-		text += " [log: " + strings.Join(r.Log, " | ") + "]"
-	}
-	return text
+	return printable.Line(text)
 }

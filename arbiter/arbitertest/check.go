@@ -1,0 +1,103 @@
+package arbitertest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+
+	"github.com/schedpolicy/schedpolicy/arbiter"
+)
+
+// trials is the number of inputs that CheckScript tries.
+const trials = 300
+
+// A Counterexample is an input on which a script fails.
+type Counterexample struct {
+	// Scenario has the script in its options.
+	Scenario Scenario
+	Failure  *arbiter.Failure
+}
+
+// Error returns the failure, and then the scenario's dump.
+func (c *Counterexample) Error() string { return c.Failure.Error() + "\n" + c.Scenario.Dump() }
+
+// Unwrap returns the failure, for [errors.Is].
+func (c *Counterexample) Unwrap() error { return c.Failure }
+
+// CheckScript runs a script on 300 generated pods and nodes, the same each time,
+// with and without metrics, labels and requests, and with quantities in every
+// notation. A node always has CPU and memory, and a pod has a container.
+//
+// If the script throws, gives NaN or leaves 0 to 100, the error is a
+// [*Counterexample], shrunk until nothing more can be taken from it. A run that
+// takes 30 seconds is one too, but is not shrunk. A script that does not compile
+// gives the error of [arbiter.Compile].
+func CheckScript(source string) error { return checkScript(source, patience) }
+
+func checkScript(source string, timeout time.Duration) error {
+	script, err := arbiter.Compile("script", source)
+	if err != nil {
+		return err
+	}
+	inputs := rapid.Custom(func(t *rapid.T) Scenario { return drawCluster(t, 1) })
+	for seed := range trials {
+		s := inputs.Example(seed)
+		s.Options.Scripts, s.Options.RunTimeout = []*arbiter.Script{script}, timeout
+		if found := firstFailure(s); found != nil {
+			c := &Counterexample{s, found}
+			c.shrink()
+			return c
+		}
+	}
+	return nil
+}
+
+func firstFailure(s Scenario) *arbiter.Failure {
+	eval, err := arbiter.NewSnapshot(s.Objects).Evaluate(s.Pod, s.Options)
+	if err != nil {
+		return nil
+	}
+	if _, failures := eval.Score(context.Background(), s.NodeNames()); len(failures) > 0 {
+		return failures[0]
+	}
+	return nil
+}
+
+// shrink keeps to the failure that was found, so that it cannot slip to another.
+// It stops at a timeout, since each further one would take as long.
+func (c *Counterexample) shrink() {
+	timedOut := errors.Is(c.Failure, arbiter.ErrTimeout)
+	c.Scenario = smallest(c.Scenario, func(s Scenario) bool {
+		if timedOut || !plausible(s) {
+			return false
+		}
+		f := firstFailure(s)
+		if f == nil {
+			return false
+		}
+		timedOut = errors.Is(f, arbiter.ErrTimeout)
+		alike := errors.Is(f, c.Failure.Cause) && f.Line == c.Failure.Line && f.Column == c.Failure.Column
+		if alike {
+			c.Failure = f
+		}
+		return alike
+	})
+}
+
+// plausible holds on to what every real cluster has, and a script may count on.
+func plausible(s Scenario) bool {
+	if s.Pod == nil || slices.Contains(s.Objects.Nodes, nil) || slices.Contains(s.Objects.Pods, nil) || slices.Contains(s.Objects.Indicants, nil) {
+		return false
+	}
+	for _, node := range s.Objects.Nodes {
+		if len(node.Status.Capacity) < 2 || len(node.Status.Allocatable) < 2 {
+			return false
+		}
+	}
+	empty := func(pod *v1.Pod) bool { return len(pod.Spec.Containers) == 0 }
+	return !empty(s.Pod) && !slices.ContainsFunc(s.Objects.Pods, empty)
+}
