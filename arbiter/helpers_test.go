@@ -3,6 +3,8 @@ package arbiter_test
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -17,11 +19,15 @@ import (
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// evaluate leaves a healthy script all the time that a busy machine may need.
+// patient leaves a healthy script all the time that a busy machine may need.
+func patient(options arbiter.Options) arbiter.Options {
+	options.RunTimeout, options.CallTimeout = cmp.Or(options.RunTimeout, time.Hour), cmp.Or(options.CallTimeout, time.Hour)
+	return options
+}
+
 func evaluate(t fixture.Fataler, snap *arbiter.Snapshot, pod *v1.Pod, options arbiter.Options) *arbiter.Evaluation {
 	t.Helper()
-	options.RunTimeout, options.CallTimeout = cmp.Or(options.RunTimeout, time.Hour), cmp.Or(options.CallTimeout, time.Hour)
-	eval, err := snap.Evaluate(pod, options)
+	eval, err := snap.Evaluate(pod, patient(options))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,4 +123,32 @@ func newIndicant(key, node string, m metrics) *arbiter.ObservabilityIndicant {
 // measured is node a with these indicants.
 func measured(indicants ...*arbiter.ObservabilityIndicant) *arbiter.Snapshot {
 	return arbiter.NewSnapshot(arbiter.Objects{Nodes: newNodes("a"), Indicants: indicants})
+}
+
+// scoreWith scores the nodes, which are bare, by Scores in kube-system.
+func scoreWith(t fixture.Fataler, nodes []string, scores ...*arbiter.Score) ([]int64, []*arbiter.Failure) {
+	t.Helper()
+	snap := arbiter.NewSnapshot(arbiter.Objects{Nodes: newNodes(nodes...), Scores: scores})
+	return evaluate(t, snap, subject(), arbiter.Options{}).Score(context.Background(), nodes)
+}
+
+// runOnce runs one script on one bare node.
+func runOnce(t fixture.Fataler, source string) arbiter.ScriptResult {
+	t.Helper()
+	snap := measured().With(arbiter.Objects{Scores: []*arbiter.Score{newScore("kube-system/s", 1, source)}})
+	return evaluate(t, snap, subject(), arbiter.Options{}).Explain(context.Background(), []string{"a"})[0].Scripts[0]
+}
+
+func failsWith(t fixture.Fataler, failure *arbiter.Failure, cause error) {
+	t.Helper()
+	if failure == nil || !errors.Is(failure, cause) {
+		t.Fatal("got the failure ", failure, ", want ", cause)
+	}
+}
+
+func texts[T any](values []T) (lines []string) {
+	for _, value := range values {
+		lines = append(lines, fmt.Sprint(value))
+	}
+	return lines
 }
