@@ -1,0 +1,128 @@
+package localstoragetest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/localstorage"
+)
+
+// FilterIgnoresOrder checks that the same nodes pass whatever the order of the
+// objects.
+func FilterIgnoresOrder(s Scenario, filter FilterFunc) error {
+	return law.IgnoresObjectOrder(s.Objects, func(objects localstorage.Objects) []string {
+		return filter.sorted(Scenario{objects, s.Pod, s.Options})
+	})
+}
+
+// FilterKeepsInput checks that the filter changes nothing in the scenario.
+func FilterKeepsInput(s Scenario, filter FilterFunc) error {
+	return law.KeepsInput(s, func() { filter(s) })
+}
+
+// FilterRelaxesWithFreeSpace checks that 3 GiB more in every named group refuses no
+// node that passed. Those are the LVM groups, and the CSI pools of classes of which
+// no node reaches two. Greedy placement over several pools has no such law.
+func FilterRelaxesWithFreeSpace(s Scenario, filter FilterFunc) error {
+	const more = 3
+	relaxed := s.withRoom(func(_ string, kind localstorage.Kind, pool string) int64 {
+		if kind == localstorage.KindDiskGroup || kind == localstorage.KindCSICapacity && s.onlyChoice(pool) {
+			return more * amount.GiB
+		}
+		return 0
+	})
+	return storagekit.StillPass(filter(s), filter(relaxed), "once its groups have more free space")
+}
+
+// FilterIgnoresOwnReservation checks that the same nodes pass while the pod holds a
+// reservation, as it does when it is tried again.
+func FilterIgnoresOwnReservation(s Scenario, filter FilterFunc) error {
+	return storagekit.IgnoresOwnReservation(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+}
+
+// FilterRecoversOnRelease checks that the same nodes pass once another pod's
+// reservation has come and gone. Only a filter that keeps state can break it.
+func FilterRecoversOnRelease(s Scenario, filter FilterFunc) error {
+	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+}
+
+// ScoreInRange checks that each node gets one score, from 0 to 100.
+func ScoreInRange(s Scenario, score ScoreFunc) error {
+	return law.InRange(s.NodeNames(), score(s, s.NodeNames()))
+}
+
+// ScoreIgnoresOrder checks that each node keeps its score whatever the order of
+// the objects and of the nodes asked about.
+func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
+	if err := law.IgnoresNodeOrder(s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) }); err != nil {
+		return err
+	}
+	return law.IgnoresObjectOrder(s.Objects, func(objects localstorage.Objects) map[string]int64 {
+		return score.byNode(Scenario{objects, s.Pod, s.Options})
+	})
+}
+
+// ScoreKeepsInput checks that scoring changes nothing in the scenario.
+func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
+	return law.KeepsInput(s, func() { score(s, s.NodeNames()) })
+}
+
+// ScoreRecoversOnRelease is [FilterRecoversOnRelease] for scores.
+func ScoreRecoversOnRelease(s Scenario, score ScoreFunc) error {
+	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, score.byNode))
+}
+
+// ReserveMatchesFilter checks that reserve succeeds exactly where filter passes.
+func ReserveMatchesFilter(s Scenario, reserve ReserveFunc, filter FilterFunc) error {
+	return storagekit.ReservesWhereFeasible(s.NodeNames(), filter(s), s.reserver(reserve))
+}
+
+func (filter FilterFunc) sorted(s Scenario) []string {
+	return slices.Sorted(slices.Values(filter(s)))
+}
+
+func (score ScoreFunc) byNode(s Scenario) map[string]int64 {
+	return law.ByNode(s.NodeNames(), score(s, s.NodeNames()))
+}
+
+func (s Scenario) reserver(reserve ReserveFunc) storagekit.Reserver {
+	return func(node string) *localstorage.Reservation { return reserve(s, node) }
+}
+
+// holding returns a function that answers for the scenario with more reservations.
+func holding[Answer any](s Scenario, answer func(Scenario) Answer) func(...*localstorage.Reservation) Answer {
+	return func(more ...*localstorage.Reservation) Answer {
+		held := s
+		held.Objects.Reservations = slices.Concat(s.Objects.Reservations, more)
+		return answer(held)
+	}
+}
+
+// withRoom returns the scenario with copies of its reports, in which each pool has
+// this many bytes more.
+func (s Scenario) withRoom(more func(node string, kind localstorage.Kind, pool string) int64) Scenario {
+	reports, capacities := s.Objects.NodeStorageResources, s.Objects.CSIStorageCapacities
+	s.Objects.NodeStorageResources, s.Objects.CSIStorageCapacities = nil, nil
+	for _, old := range reports {
+		report := *old
+		report.Status.Allocatable = map[string]localstorage.Amount{}
+		for key, free := range old.Status.Allocatable {
+			pool, kind := strings.TrimPrefix(key, prefix), localstorage.KindDiskGroup
+			if strings.Contains(pool, "/") {
+				kind = localstorage.KindRawDisk
+			}
+			report.Status.Allocatable[key] = free + localstorage.Amount(more(report.Name, kind, pool)/amount.GiB)
+		}
+		s.Objects.NodeStorageResources = append(s.Objects.NodeStorageResources, &report)
+	}
+	for _, c := range capacities {
+		if c = c.DeepCopy(); c.Capacity != nil {
+			c.Capacity.Add(storagekit.Bytes(more("", localstorage.KindCSICapacity, poolName(c))))
+		}
+		s.Objects.CSIStorageCapacities = append(s.Objects.CSIStorageCapacities, c)
+	}
+	return s
+}

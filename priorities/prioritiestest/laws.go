@@ -1,0 +1,112 @@
+package prioritiestest
+
+import (
+	"slices"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/priorities"
+)
+
+// FilterIgnoresOrder checks that the same nodes pass whatever the order of the
+// objects.
+func FilterIgnoresOrder(s Scenario, filter FilterFunc) error {
+	return law.IgnoresObjectOrder(s.Objects, func(objects priorities.Objects) []string {
+		return filter.sorted(Scenario{objects, s.Pod, s.Options})
+	})
+}
+
+// FilterKeepsInput checks that the filter changes nothing in the scenario.
+func FilterKeepsInput(s Scenario, filter FilterFunc) error {
+	return law.KeepsInput(s, func() { filter(s) })
+}
+
+// FilterRelaxesWithFreeSpace checks that 3 GiB more in every volume group refuses no
+// node that passed. It first makes each LVM class name a group, since greedy
+// placement over several has no such law.
+func FilterRelaxesWithFreeSpace(s Scenario, filter FilterFunc) error {
+	s.Objects.StorageClasses = slices.Clone(s.Objects.StorageClasses)
+	for i, class := range s.Objects.StorageClasses {
+		if class.Parameters[typeKey] == string(priorities.KindLVM) && class.Parameters[groupKey] == "" {
+			s.Objects.StorageClasses[i] = class.DeepCopy()
+			s.Objects.StorageClasses[i].Parameters[groupKey] = groupNames()[0]
+		}
+	}
+	relaxed := s
+	relaxed.Objects.NodeLocalStorages = nil
+	for _, old := range s.Objects.NodeLocalStorages {
+		report := *old
+		groups := slices.Clone(old.Status.NodeStorageInfo.VolumeGroups)
+		for i := range groups {
+			groups[i].Allocatable += 3 * amount.GiB
+		}
+		report.Status.NodeStorageInfo.VolumeGroups = groups
+		relaxed.Objects.NodeLocalStorages = append(relaxed.Objects.NodeLocalStorages, &report)
+	}
+	return storagekit.StillPass(filter(s), filter(relaxed), "once its groups have more free space")
+}
+
+// FilterIgnoresOwnReservation checks that the same nodes pass while the pod holds a
+// reservation, as it does when it is tried again.
+func FilterIgnoresOwnReservation(s Scenario, filter FilterFunc) error {
+	return storagekit.IgnoresOwnReservation(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+}
+
+// FilterRecoversOnRelease checks that the same nodes pass once another pod's
+// reservation has come and gone. Only a filter that keeps state can break it.
+func FilterRecoversOnRelease(s Scenario, filter FilterFunc) error {
+	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+}
+
+// ScoreInRange checks that each node gets one score, from 0 to 100.
+func ScoreInRange(s Scenario, score ScoreFunc) error {
+	return law.InRange(s.NodeNames(), score(s, s.NodeNames()))
+}
+
+// ScoreIgnoresOrder checks that each node keeps its score whatever the order of
+// the objects and of the nodes asked about.
+func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
+	if err := law.IgnoresNodeOrder(s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) }); err != nil {
+		return err
+	}
+	return law.IgnoresObjectOrder(s.Objects, func(objects priorities.Objects) map[string]int64 {
+		return score.byNode(Scenario{objects, s.Pod, s.Options})
+	})
+}
+
+// ScoreKeepsInput checks that scoring changes nothing in the scenario.
+func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
+	return law.KeepsInput(s, func() { score(s, s.NodeNames()) })
+}
+
+// ScoreRecoversOnRelease is [FilterRecoversOnRelease] for scores.
+func ScoreRecoversOnRelease(s Scenario, score ScoreFunc) error {
+	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, score.byNode))
+}
+
+// ReserveMatchesFilter checks that reserve succeeds exactly where filter passes.
+func ReserveMatchesFilter(s Scenario, reserve ReserveFunc, filter FilterFunc) error {
+	return storagekit.ReservesWhereFeasible(s.NodeNames(), filter(s), s.reserver(reserve))
+}
+
+func (filter FilterFunc) sorted(s Scenario) []string {
+	return slices.Sorted(slices.Values(filter(s)))
+}
+
+func (score ScoreFunc) byNode(s Scenario) map[string]int64 {
+	return law.ByNode(s.NodeNames(), score(s, s.NodeNames()))
+}
+
+func (s Scenario) reserver(reserve ReserveFunc) storagekit.Reserver {
+	return func(node string) *priorities.Reservation { return reserve(s, node) }
+}
+
+// holding returns a function that answers for the scenario with more reservations.
+func holding[Answer any](s Scenario, answer func(Scenario) Answer) func(...*priorities.Reservation) Answer {
+	return func(more ...*priorities.Reservation) Answer {
+		held := s
+		held.Objects.Reservations = slices.Concat(s.Objects.Reservations, more)
+		return answer(held)
+	}
+}
