@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
@@ -58,27 +59,30 @@ func (s *Snapshot) countPod(b *immutable.Batch, pod *v1.Pod, delta int64) {
 	}
 }
 
-func (s *Snapshot) putBudget(b *immutable.Batch, bu *budget) {
+func (s *Snapshot) putBudget(b *immutable.Batch, api *policyv1.PodDisruptionBudget) {
+	var bu *budget
 	var selected int64
-	if old := s.budgets.byName.At(bu.key()); old != nil && old.selector.Equal(bu.selector) {
+	if old := s.budgets.get(object.Key(api)); old != nil && sameSelector(old.Spec.Selector, api.Spec.Selector) {
 		// Most updates are of the status alone, and need not visit the pods.
 		selected = s.healthy.At(old) + s.healthyButListed(old)
+		s.healthy.Delete(b, old)
+		bu = s.budgets.update(b, old, api)
 	} else {
+		s.deleteBudget(b, object.Key(api))
+		bu = s.budgets.add(b, api)
 		for pod := range s.pods.selected(bu.Namespace, bu.selector) {
 			if healthy(pod) {
 				selected++
 			}
 		}
 	}
-	s.deleteBudget(b, bu.key())
-	s.budgets.add(b, bu)
 	if count := selected - s.healthyButListed(bu); count > 0 {
 		s.healthy.Set(b, bu, count)
 	}
 }
 
 func (s *Snapshot) deleteBudget(b *immutable.Batch, key types.NamespacedName) {
-	if old := s.budgets.byName.At(key); old != nil {
+	if old := s.budgets.get(key); old != nil {
 		s.budgets.remove(b, old)
 		s.healthy.Delete(b, old)
 	}

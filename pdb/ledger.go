@@ -47,8 +47,11 @@ func (l *Ledger) Check(pod *v1.Pod) Verdict {
 func (l *Ledger) Charge(pods ...*v1.Pod) *Ledger {
 	next := *l
 	for _, pod := range pods {
-		if pod != nil && !next.tab.has(pod) {
-			next.tab = next.tab.with(pod, l.terms.payers(pod, make([]*budget, 0, usualBudgets)))
+		if pod == nil {
+			continue
+		}
+		if k := markOf(pod.Name); !next.tab.has(pod, k) {
+			next.tab.add(pod, k, l.terms.payers(pod, make([]*budget, 0, usualBudgets)))
 		}
 	}
 	return &next
@@ -84,7 +87,7 @@ func (l *Ledger) verdicts(pods []*v1.Pod) []Verdict {
 
 // payers returns the budgets that the pod has yet to spend from.
 func (l *Ledger) payers(pod *v1.Pod, buffer []*budget) []*budget {
-	if l.tab.has(pod) {
+	if l.tab.has(pod, markOf(pod.Name)) {
 		return nil
 	}
 	return l.terms.payers(pod, buffer)
@@ -101,7 +104,7 @@ type Balance struct {
 
 // Balance returns the line of one budget, and whether the ledger has it.
 func (l *Ledger) Balance(budget types.NamespacedName) (Balance, bool) {
-	if bu := l.terms.budgets().byName.At(budget); bu != nil {
+	if bu := l.terms.budgets().get(budget); bu != nil {
 		return l.balance(bu), true
 	}
 	return Balance{}, false
@@ -110,7 +113,7 @@ func (l *Ledger) Balance(budget types.NamespacedName) (Balance, bool) {
 // Balances returns the line of every budget, sorted by namespace and name.
 func (l *Ledger) Balances() []Balance {
 	var balances []Balance
-	for _, bu := range l.terms.budgets().byName.All() {
+	for bu := range l.terms.budgets().all() {
 		balances = append(balances, l.balance(bu))
 	}
 	slices.SortFunc(balances, func(a, b Balance) int { return object.CompareKeys(a.Budget, b.Budget) })

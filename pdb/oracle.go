@@ -3,6 +3,7 @@ package pdb
 import (
 	"context"
 	"iter"
+	"math/bits"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -70,6 +71,15 @@ func (set podSet) without(i int) podSet {
 	return fewer
 }
 
+func (set podSet) within(other podSet) bool {
+	for i := range set {
+		if set[i]&^other[i] != 0 {
+			return false
+		}
+	}
+	return true
+}
+
 // members yields the pods' positions, the most important first.
 func (set podSet) members() iter.Seq[int] {
 	return func(yield func(int) bool) {
@@ -83,8 +93,8 @@ func (set podSet) members() iter.Seq[int] {
 
 func (set podSet) len() int {
 	n := 0
-	for range set.members() {
-		n++
+	for _, eight := range set {
+		n += bits.OnesCount8(eight)
 	}
 	return n
 }

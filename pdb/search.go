@@ -2,6 +2,10 @@ package pdb
 
 import "slices"
 
+// maxTooFew keeps the look through failed pools cheap beside a call of fits.
+// The first ones are kept, as they are the largest.
+const maxTooFew = 128
+
 // A search looks for victims that both fit and are safe. A subset of a safe set
 // is safe, and a superset of a set that fits is taken to fit. Nothing else is
 // known about fitting, so the worst case is exponential, hence the bound.
@@ -9,6 +13,7 @@ type search struct {
 	*oracle
 	callsBefore, maxCalls int
 	cutShort              bool
+	tooFew                []podSet // pools that do not fit, and so rule out their subsets
 
 	allowed podSet  // the pods that could go alone
 	payers  [][]int // for each of them, its budgets, as positions in room
@@ -88,14 +93,18 @@ func (s *search) find(pool podSet) (podSet, bool) {
 // probe asks whether the pool fits, unless that would leave too few calls to
 // trim it. A plan thus evicts no pod needlessly, wherever the bound strikes.
 func (s *search) probe(pool podSet) bool {
-	if fits, known := s.answers[string(pool)]; known && !fits {
+	if fits, known := s.answers[string(pool)]; known && !fits || slices.ContainsFunc(s.tooFew, pool.within) {
 		return false
 	}
 	if s.cutShort || 1+pool.len() > s.maxCalls-s.calls() {
 		s.cutShort = true
 		return false
 	}
-	return s.fits(pool)
+	fits := s.fits(pool)
+	if !fits && len(s.tooFew) < maxTooFew {
+		s.tooFew = append(s.tooFew, pool)
+	}
+	return fits
 }
 
 // trim puts back each victim that leaves room, the most important first.

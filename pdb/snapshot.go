@@ -49,7 +49,7 @@ func NewSnapshot(objects Objects) *Snapshot {
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := *s, new(immutable.Batch)
 	for api := range object.NonNil(objects.Budgets) {
-		next.putBudget(b, newBudget(api))
+		next.putBudget(b, api)
 	}
 	for pod := range object.NonNil(objects.Pods) {
 		next.putPod(b, placedPod{pod, pod.Spec.NodeName})

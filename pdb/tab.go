@@ -1,6 +1,7 @@
 package pdb
 
 import (
+	"hash/maphash"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -12,13 +13,28 @@ import (
 // maxRecent is how many charges a tab chains before it files them.
 const maxRecent = 64
 
-// A tab is the immutable record of a ledger's charges. Most trials are short,
-// so the latest charges form a chain, which grows by one link and copies
+// A tab records a ledger's charges, and forks by assignment. Most trials are
+// short, so the latest charges form a chain, which grows by one link and copies
 // nothing. Older ones are filed in maps, which keeps a long sequence linear.
 type tab struct {
 	latest *charge
-	filed  *filedCharges
+	// chained has the marks of the pods and budgets in the chain, so that a
+	// look-up of any other need not walk it.
+	chained marks
+	filed   *filedCharges
 }
+
+// A mark is a short hash of a name. It decides nothing but speed.
+type mark uint8
+
+var markSeed = maphash.MakeSeed()
+
+func markOf(name string) mark { return mark(maphash.String(markSeed, name)) }
+
+type marks [4]uint64
+
+func (m *marks) add(k mark)      { m[k/64] |= 1 << (k % 64) }
+func (m *marks) has(k mark) bool { return m[k/64]&(1<<(k%64)) != 0 }
 
 type charge struct {
 	earlier *charge
@@ -52,26 +68,33 @@ func (s *spending) add(bu *budget, pod podID) {
 	}
 }
 
-func (t tab) has(pod *v1.Pod) bool {
-	id := idOf(pod)
-	for c := t.latest; c != nil; c = c.earlier {
-		if c.pod == id {
+// chainFor returns the chain if it may hold something with this mark.
+func (t *tab) chainFor(k mark) *charge {
+	if t.chained.has(k) {
+		return t.latest
+	}
+	return nil
+}
+
+func (t *tab) has(pod *v1.Pod, k mark) bool {
+	for c := t.chainFor(k); c != nil; c = c.earlier {
+		if c.pod == idOf(pod) {
 			return true
 		}
 	}
 	if t.filed == nil {
 		return false
 	}
-	_, has := t.filed.pods.Get(id)
+	_, has := t.filed.pods.Get(idOf(pod))
 	return has
 }
 
-func (t tab) spentFrom(bu *budget) spending {
+func (t *tab) spentFrom(bu *budget) spending {
 	var spent spending
 	if t.filed != nil {
 		spent = t.filed.spent.At(bu)
 	}
-	for c := t.latest; c != nil; c = c.earlier {
+	for c := t.chainFor(bu.mark); c != nil; c = c.earlier {
 		if slices.Contains(c.payers, bu) {
 			spent.add(bu, c.pod)
 		}
@@ -79,20 +102,25 @@ func (t tab) spentFrom(bu *budget) spending {
 	return spent
 }
 
-// with records a pod that the tab does not have. It does not keep the slice.
-func (t tab) with(pod *v1.Pod, payers []*budget) tab {
+// add records a pod that the tab does not have. Copies of the tab do not see
+// it, and the slice is not kept.
+func (t *tab) add(pod *v1.Pod, k mark, payers []*budget) {
 	c := &charge{earlier: t.latest, length: 1, pod: idOf(pod)}
 	c.payers = append(c.inline[:0], payers...)
 	if t.latest != nil {
 		c.length += t.latest.length
 	}
-	if t.latest = c; c.length < maxRecent {
-		return t
+	t.latest = c
+	t.chained.add(k)
+	for _, bu := range payers {
+		t.chained.add(bu.mark)
 	}
-	return tab{filed: t.fileAll()}
+	if c.length == maxRecent {
+		*t = tab{filed: t.fileAll()}
+	}
 }
 
-func (t tab) fileAll() *filedCharges {
+func (t *tab) fileAll() *filedCharges {
 	var filed filedCharges
 	if t.filed != nil {
 		filed = *t.filed

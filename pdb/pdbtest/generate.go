@@ -88,7 +88,7 @@ func drawNamespace(t *rapid.T) string {
 
 func drawPod(t *rapid.T) *v1.Pod {
 	pod := &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: drawNamespace(t), Labels: draw.Labels(t, podLabels(), 6)},
+		ObjectMeta: metav1.ObjectMeta{Namespace: drawNamespace(t), Labels: draw.Labels(t, podLabels(), 10)},
 		Spec: v1.PodSpec{
 			Priority:   draw.Pick(t, "priority", nil, new(int32(1)), new(int32(2)), new(int32(-1))),
 			Containers: containers(draw.Pick[int64](t, "cpu", 1, 2, 4, 1, 3, 6), draw.Pick[int64](t, "memory", 1, 2, 4)),
@@ -98,6 +98,9 @@ func drawPod(t *rapid.T) *v1.Pod {
 			StartTime:  new(metav1.Unix(rapid.Int64Range(1, 9).Draw(t, "start"), 0)),
 			Conditions: []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}},
 		},
+	}
+	if draw.OneIn(t, "unlabelled", 8) {
+		pod.Labels = nil
 	}
 	if draw.OneIn(t, "unusual", 4) {
 		draw.Pick(t, "how", unusualStates()...)(pod)
