@@ -71,6 +71,8 @@ func realisticScripts(t fixture.Fataler) [][2]string {
 		{"typical", returning(`node.raw.metadata.labels.zone === pod.raw.metadata.labels.zone ? 100 : 10`)},
 		{"metric", returning(`100 - node.obi['metrics-cpu-' + node.raw.metadata.name].metric.cpu.avg / 160`)},
 		{"long", string(long)},
+		// Each family of built-ins that a script touches is set up anew for every run.
+		{"builtins", string(long) + `for (const [name, size] of new Map([['Ki', 1024]])) binarySuffixes[name] = size;`},
 	}
 }
 

@@ -194,20 +194,27 @@ func TestEndlessLoopOnTheRealClock(t *testing.T) {
 	waitUntilIdle(options.Limiter)
 }
 
-// The pattern backtracks for twice as long with each letter, and cannot be
-// interrupted. Growing it by steps finds one that outlasts the call, but not by much.
-func TestStuckBuiltInOnTheRealClock(t *testing.T) {
-	options := arbiter.Options{RunTimeout: 20 * time.Millisecond, Limiter: arbiter.NewLimiter(1)}
-	for letters := 12; letters <= 28; letters++ {
-		options.Scripts = compile(t, returning(fmt.Sprintf("/^(a+)+$/.test('a'.repeat(%d) + 'b')", letters)))
-		_, failures := evaluate(t, measured(), subject(), options).Score(t.Context(), []string{"a"})
-		abandoned := options.Limiter.Abandoned()
-		waitUntilIdle(options.Limiter)
-		if abandoned == 1 && errors.Is(failures[0], arbiter.ErrTimeout) {
-			return
-		}
+// Neither expression can be interrupted, and each takes two or three times as
+// long with each step. Growing it finds one that outlasts the call, but not by much.
+func TestStuckOnTheRealClock(t *testing.T) {
+	for name, expression := range map[string]string{
+		"in a built-in":   "/^(a+)+$/.test('a'.repeat(%d) + 'b')",
+		"in the compiler": "false ? 7n ** 2n ** %dn : 0",
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := arbiter.Options{RunTimeout: 20 * time.Millisecond, Limiter: arbiter.NewLimiter(1)}
+			for step := 12; step <= 27; step++ {
+				snap := measured().With(arbiter.Objects{Scores: []*arbiter.Score{newScore("shop/s", 1, returning(fmt.Sprintf(expression, step)))}})
+				_, failures := evaluate(t, snap, subject(), options).Score(t.Context(), []string{"a"})
+				abandoned := options.Limiter.Abandoned()
+				waitUntilIdle(options.Limiter)
+				if abandoned == 1 && errors.Is(failures[0], arbiter.ErrTimeout) {
+					return
+				}
+			}
+			t.Error("no run was abandoned")
+		})
 	}
-	t.Error("the call always waited for the built-in")
 }
 
 // waitUntilIdle hangs, and so fails the test, if a run never ends.

@@ -1,6 +1,9 @@
 package arbiter
 
 import (
+	"maps"
+	"slices"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
@@ -43,7 +46,10 @@ func (n nodeGlobal) Field(key string) (jsonview.Value, bool) {
 	case "memReq":
 		return float64(n.snapshot.pods.requests(n.node.Name, n.podKey).memory), true
 	case "obi":
-		return n.byIndicant(), true
+		if indicants := n.snapshot.indicants.of(n.node.Name); len(indicants) > 0 {
+			return &obiField{n, indicants}, true
+		}
+		return nil, true
 	case "metric":
 		return n.byName(), true
 	default:
@@ -51,24 +57,49 @@ func (n nodeGlobal) Field(key string) (jsonview.Value, bool) {
 	}
 }
 
-// byIndicant is node.obi, which keeps the indicants apart.
-func (n nodeGlobal) byIndicant() jsonview.Value {
-	indicants := n.snapshot.indicants.of(n.node.Name)
-	if len(indicants) == 0 {
-		return nil
+// An obiField is node.obi, which keeps the indicants apart. Of two with one key,
+// it shows the first.
+type obiField struct {
+	node      nodeGlobal
+	indicants []*indicant
+}
+
+func (o *obiField) Keys() (keys []string) {
+	for _, i := range o.indicants {
+		keys = append(keys, i.key)
 	}
-	byKey := make(jsonview.Map, len(indicants))
-	for _, i := range indicants {
-		if byKey[i.key] != nil {
-			continue
-		}
-		metrics := make(jsonview.Map, len(i.readings))
-		for name, r := range i.readings {
-			metrics[name] = viewMetric(n.current(name, r))
-		}
-		byKey[i.key] = jsonview.Map{"metric": metrics}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+func (o *obiField) Field(key string) (jsonview.Value, bool) {
+	at := slices.IndexFunc(o.indicants, func(i *indicant) bool { return i.key == key })
+	if at < 0 {
+		return nil, false
 	}
-	return byKey
+	return &obiEntry{o.node, o.indicants[at].readings}, true
+}
+
+// An obiEntry is node.obi[key], and its one field is an obiMetrics.
+type obiEntry struct {
+	node     nodeGlobal
+	readings map[string]*reading
+}
+
+func (*obiEntry) Keys() []string { return []string{"metric"} }
+
+func (o *obiEntry) Field(key string) (jsonview.Value, bool) { return (*obiMetrics)(o), key == "metric" }
+
+type obiMetrics obiEntry
+
+func (o *obiMetrics) Keys() []string { return slices.Sorted(maps.Keys(o.readings)) }
+
+func (o *obiMetrics) Field(name string) (jsonview.Value, bool) {
+	r, ok := o.readings[name]
+	if !ok {
+		return nil, false
+	}
+	return viewMetric(o.node.current(name, r)), true
 }
 
 // byName is node.metric, which merges the indicants, and has defaults where

@@ -33,8 +33,9 @@ const plainKey = "metrics"
 // An indicantIndex holds the summarized metrics by node name.
 type indicantIndex struct {
 	byObject immutable.Map[types.NamespacedName, []*indicant]
-	byNode   immutable.Groups[string, *indicant]
-	plain    immutable.Map[string, *indicant]
+	// byNode's lists are in the order that settles clashes. Forks share them, so
+	// each change makes a new one.
+	byNode immutable.Map[string, []*indicant]
 }
 
 // An indicant is what one object says of one node.
@@ -52,50 +53,61 @@ func (i *indicant) String() string {
 	return "indicant " + i.object.String()
 }
 
+// compareIndicants puts plain metrics first, even before an indicant with no name.
+func compareIndicants(a, b *indicant) int {
+	return cmp.Or(object.CompareKeys(a.object, b.object), cmp.Compare(b.key, a.key))
+}
+
 func (x *indicantIndex) put(b *immutable.Batch, objects Objects) {
 	for o := range object.NonNil(objects.Indicants) {
-		x.remove(b, object.Key(o))
-		for _, i := range splitByNode(o) {
-			x.byNode.Add(b, i.node, i)
-			parts := x.byObject.Slot(b, i.object)
-			*parts = append(*parts, i)
+		x.removeObject(b, object.Key(o))
+		if parts := splitByNode(o); len(parts) > 0 {
+			x.byObject.Set(b, object.Key(o), parts)
+			for _, i := range parts {
+				x.add(b, i)
+			}
 		}
 	}
 	for metrics := range object.NonNil(objects.Metrics) {
-		if len(metrics.Values) == 0 {
-			x.plain.Delete(b, metrics.Node)
-		} else {
-			x.plain.Set(b, metrics.Node, fromPlain(metrics))
+		x.remove(b, metrics.Node, plainKey, types.NamespacedName{})
+		if len(metrics.Values) > 0 {
+			x.add(b, fromPlain(metrics))
 		}
 	}
 }
 
 func (x *indicantIndex) delete(b *immutable.Batch, objects Objects) {
 	for o := range object.NonNil(objects.Indicants) {
-		x.remove(b, object.Key(o))
+		x.removeObject(b, object.Key(o))
 	}
 	for metrics := range object.NonNil(objects.Metrics) {
-		x.plain.Delete(b, metrics.Node)
+		x.remove(b, metrics.Node, plainKey, types.NamespacedName{})
 	}
 }
 
-func (x *indicantIndex) remove(b *immutable.Batch, key types.NamespacedName) {
+func (x *indicantIndex) add(b *immutable.Batch, i *indicant) {
+	list := x.byNode.Slot(b, i.node)
+	at, _ := slices.BinarySearchFunc(*list, i, compareIndicants)
+	*list = slices.Insert(slices.Clip(*list), at, i)
+}
+
+func (x *indicantIndex) removeObject(b *immutable.Batch, key types.NamespacedName) {
 	for _, i := range x.byObject.At(key) {
-		x.byNode.Remove(b, i.node, i)
+		x.remove(b, i.node, i.key, key)
 	}
 	x.byObject.Delete(b, key)
 }
 
-// of returns the node's indicants in the order that settles clashes.
-func (x *indicantIndex) of(node string) []*indicant {
-	found := make([]*indicant, 0, x.byNode.Count(node)+1)
-	found = slices.AppendSeq(found, x.byNode.Members(node))
-	slices.SortFunc(found, func(a, b *indicant) int { return object.CompareKeys(a.object, b.object) })
-	if plain := x.plain.At(node); plain != nil {
-		found = slices.Insert(found, 0, plain)
+func (x *indicantIndex) remove(b *immutable.Batch, node, key string, source types.NamespacedName) {
+	rest := slices.DeleteFunc(slices.Clone(x.of(node)), func(i *indicant) bool { return i.key == key && i.object == source })
+	if len(rest) == 0 {
+		x.byNode.Delete(b, node)
+	} else {
+		x.byNode.Set(b, node, rest)
 	}
-	return found
 }
+
+func (x *indicantIndex) of(node string) []*indicant { return x.byNode.At(node) }
 
 // splitByNode mostly finds one node. An indicant that names none picks its
 // target by position, which shifts as nodes come and go, so each of its series

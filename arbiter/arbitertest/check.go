@@ -59,7 +59,7 @@ func checkScript(source string, timeout time.Duration) error {
 func firstFailure(s Scenario) *arbiter.Failure {
 	eval, err := arbiter.NewSnapshot(s.Objects).Evaluate(s.Pod, s.Options)
 	if err != nil {
-		return nil
+		return &arbiter.Failure{Message: err.Error(), Cause: err}
 	}
 	if _, failures := eval.Score(context.Background(), s.NodeNames()); len(failures) > 0 {
 		return failures[0]

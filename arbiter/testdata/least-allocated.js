@@ -1,18 +1,18 @@
 // Prefers the node with the most CPU and memory left once the pod is on it.
 // The benchmark runs it as a long script: helpers, regular expressions, a log.
-const binarySuffixes = new Map([
-  ['Ki', 2 ** 10],
-  ['Mi', 2 ** 20],
-  ['Gi', 2 ** 30],
-  ['Ti', 2 ** 40],
-]);
-const decimalSuffixes = new Map([
-  ['m', 1e-3],
-  ['k', 1e3],
-  ['M', 1e6],
-  ['G', 1e9],
-  ['T', 1e12],
-]);
+const binarySuffixes = {
+  Ki: 2 ** 10,
+  Mi: 2 ** 20,
+  Gi: 2 ** 30,
+  Ti: 2 ** 40,
+};
+const decimalSuffixes = {
+  m: 1e-3,
+  k: 1e3,
+  M: 1e6,
+  G: 1e9,
+  T: 1e12,
+};
 const defaultCPU = 100;
 const defaultMemory = 200 * 2 ** 20;
 
@@ -25,7 +25,7 @@ function parseQuantity(text) {
     throw new Error('cannot read the quantity ' + text);
   }
   const table = /i$/.test(match[2]) ? binarySuffixes : decimalSuffixes;
-  return Number(match[1]) * table.get(match[2]);
+  return Number(match[1]) * table[match[2]];
 }
 
 function millicores(text) {
@@ -42,13 +42,15 @@ function requestsOf(container) {
 
 function podRequests() {
   const total = {cpu: 0, memory: 0};
-  for (const container of pod.raw.spec.containers) {
-    const requests = requestsOf(container);
+  const containers = pod.raw.spec.containers;
+  for (let i = 0; i < containers.length; i++) {
+    const requests = requestsOf(containers[i]);
     total.cpu += requests.cpu;
     total.memory += requests.memory;
   }
-  for (const container of pod.raw.spec.initContainers || []) {
-    const requests = requestsOf(container);
+  const initContainers = pod.raw.spec.initContainers || [];
+  for (let i = 0; i < initContainers.length; i++) {
+    const requests = requestsOf(initContainers[i]);
     total.cpu = Math.max(total.cpu, requests.cpu);
     total.memory = Math.max(total.memory, requests.memory);
   }
@@ -56,10 +58,7 @@ function podRequests() {
 }
 
 function measured(name) {
-  if (node.obi === null) {
-    return undefined;
-  }
-  for (const key of Object.keys(node.obi)) {
+  for (const key in node.obi) {
     const metric = node.obi[key].metric[name];
     if (metric !== undefined && metric.avg !== undefined) {
       return metric.avg;

@@ -57,7 +57,7 @@ func (c *console) format(arguments []goja.Value) string {
 		case strings.HasPrefix(after, "%"):
 			line.WriteByte('%')
 			format = after[1:]
-		case after != "" && len(spare) > 0 && strings.Contains("sdj", after[:1]):
+		case after != "" && len(spare) > 0 && strings.ContainsAny(after[:1], "sdj"):
 			line.WriteString(c.convert(after[0], spare[0]).String())
 			format, spare = after[1:], spare[1:]
 		default:

@@ -42,7 +42,7 @@ func FuzzViewActsLikeAnObject(f *testing.F) {
 		"say([k in o, Object.hasOwn(o, k), typeof o[k], o[k] === o[k]])",
 		"say(Object.keys(o).sort())", "say({...o})",
 		"{ const keys = []; for (const key in o) { keys.push(key) } say(keys.sort()) }",
-		"Object.assign(o, {d: 1, e: 2})",
+		"Object.assign(o, {d: 1, e: 2, f: 3, g: 4, h: 5, i: 6, j: 7, k: 8, l: 9})",
 		"if (Object.hasOwn(o, k)) Object.defineProperty(o, k, {})",
 		"if (Array.isArray(o)) o.reverse().push(k)",
 		"say(Object.getOwnPropertyDescriptor(o, k))",

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/dop251/goja"
@@ -30,26 +31,46 @@ func toJS(vm *goja.Runtime, value jsonview.Value) goja.Value {
 type view struct {
 	vm     *goja.Runtime
 	source jsonview.Object
-	// A nil value marks a deleted key. Most views are asked for a key or two,
-	// which the array holds without the cost of a map.
-	few  [2]property
-	used int
-	rest map[string]goja.Value
+	// Most views are asked for one key, and nearly all for a few. A run's cost is
+	// mostly what it allocates, so those are chained, and only the rest get a map.
+	kept *property
+	rest map[string]*property
 }
+
+const maxChained = 8
 
 type property struct {
 	key   string
-	value goja.Value
+	value goja.Value // nil if deleted
+	next  *property
+}
+
+func (v *view) find(key string) (found *property, chained int) {
+	for p := v.kept; p != nil; p = p.next {
+		if p.key == key {
+			return p, chained
+		}
+		chained++
+	}
+	return v.rest[key], chained
+}
+
+func (v *view) keep(key string, value goja.Value) {
+	switch p, chained := v.find(key); {
+	case p != nil:
+		p.value = value
+	case chained < maxChained:
+		v.kept = &property{key, value, v.kept}
+	case v.rest == nil:
+		v.rest = map[string]*property{key: {value: value}}
+	default:
+		v.rest[key] = &property{value: value}
+	}
 }
 
 func (v *view) Get(key string) goja.Value {
-	for _, p := range v.few[:v.used] {
-		if p.key == key {
-			return p.value
-		}
-	}
-	if value, ok := v.rest[key]; ok {
-		return value
+	if p, _ := v.find(key); p != nil {
+		return p.value
 	}
 	field, ok := v.source.Field(key)
 	if !ok {
@@ -58,24 +79,6 @@ func (v *view) Get(key string) goja.Value {
 	value := toJS(v.vm, field)
 	v.keep(key, value)
 	return value
-}
-
-func (v *view) keep(key string, value goja.Value) {
-	for i := range v.used {
-		if v.few[i].key == key {
-			v.few[i].value = value
-			return
-		}
-	}
-	switch {
-	case v.used < len(v.few):
-		v.few[v.used] = property{key, value}
-		v.used++
-	case v.rest == nil:
-		v.rest = map[string]goja.Value{key: value}
-	default:
-		v.rest[key] = value
-	}
 }
 
 func (v *view) Has(key string) bool { return v.Get(key) != nil }
@@ -96,18 +99,13 @@ func (v *view) Delete(key string) bool {
 }
 
 func (v *view) Keys() []string {
-	keys := v.source.Keys()
-	for _, p := range v.few[:v.used] {
+	keys := slices.AppendSeq(v.source.Keys(), maps.Keys(v.rest))
+	for p := v.kept; p != nil; p = p.next {
 		keys = append(keys, p.key)
 	}
-	for key := range v.rest {
-		keys = append(keys, key)
-	}
 	slices.Sort(keys)
-	return slices.DeleteFunc(slices.Compact(keys), v.deleted)
-}
-
-func (v *view) deleted(key string) bool {
-	value, kept := v.rest[key]
-	return kept && value == nil || slices.ContainsFunc(v.few[:v.used], func(p property) bool { return p.key == key && p.value == nil })
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool {
+		p, _ := v.find(key)
+		return p != nil && p.value == nil
+	})
 }

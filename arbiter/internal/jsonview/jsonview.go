@@ -9,10 +9,11 @@ package jsonview
 import (
 	"encoding/base64"
 	"encoding/json"
-	"maps"
 	"reflect"
 	"slices"
 	"sync"
+
+	v1 "k8s.io/api/core/v1"
 )
 
 // A Value is nil, a bool, a float64, a string, a []Value or an [Object].
@@ -58,6 +59,8 @@ func (rs readers) plan(t reflect.Type) reader {
 		return func(v reflect.Value) Value { return &structObject{fields, v} }
 	case t == reflect.TypeFor[map[string]string]():
 		return orNull(func(v reflect.Value) Value { return stringMap(v.Interface().(map[string]string)) })
+	case t == reflect.TypeFor[v1.ResourceList]():
+		return orNull(func(v reflect.Value) Value { return resourceList(v.Interface().(v1.ResourceList)) })
 	case t.Kind() == reflect.Map && t.Key().Kind() == reflect.String:
 		element := rs.of(t.Elem())
 		return orNull(func(v reflect.Value) Value { return &mapObject{element, v} })
@@ -127,48 +130,4 @@ func fromDecoded(decoded any) Value {
 		}
 	}
 	return decoded
-}
-
-// A Map is an [Object] whose values are all at hand.
-type Map map[string]Value
-
-// Keys implements [Object].
-func (m Map) Keys() []string { return slices.Sorted(maps.Keys(m)) }
-
-// Field implements [Object].
-func (m Map) Field(key string) (Value, bool) {
-	value, ok := m[key]
-	return value, ok
-}
-
-// A stringMap spares labels and annotations the cost of reflection.
-type stringMap map[string]string
-
-func (m stringMap) Keys() []string { return slices.Sorted(maps.Keys(m)) }
-
-func (m stringMap) Field(key string) (Value, bool) {
-	value, ok := m[key]
-	return value, ok
-}
-
-type mapObject struct {
-	element reader
-	value   reflect.Value
-}
-
-func (m *mapObject) Keys() []string {
-	keys := make([]string, 0, m.value.Len())
-	for key := range m.value.Seq() {
-		keys = append(keys, key.String())
-	}
-	slices.Sort(keys)
-	return keys
-}
-
-func (m *mapObject) Field(key string) (Value, bool) {
-	element := m.value.MapIndex(reflect.ValueOf(key).Convert(m.value.Type().Key()))
-	if !element.IsValid() {
-		return nil, false
-	}
-	return m.element(element), true
 }

@@ -101,8 +101,9 @@ func TestRulesOfEncoding(t *testing.T) {
 		Text     intstr.IntOrString
 		Absent   *int `json:"absent,omitempty"`
 		private  int
+		Map      map[v1.ResourceName]float64
 	}
-	value := outer{Inner{"a", "b"}, 1, true, []byte{1, 2}, 3, intstr.FromString(`<"é">`), nil, 4}
+	value := outer{Inner{"a", "b"}, 1, true, []byte{1, 2}, 3, intstr.FromString(`<"é">`), nil, 4, map[v1.ResourceName]float64{"b": 1, "a": 0.5}}
 	matchesJSON(t, For[outer](), value)
 	if _, found := For[outer]()(value).(Object).Field("absent"); found {
 		t.Error("an omitted field can be read")
