@@ -199,7 +199,7 @@ func TestEndlessLoopOnTheRealClock(t *testing.T) {
 func TestStuckOnTheRealClock(t *testing.T) {
 	for name, expression := range map[string]string{
 		"in a built-in":   "/^(a+)+$/.test('a'.repeat(%d) + 'b')",
-		"in the compiler": "false ? 7n ** 2n ** %dn : 0",
+		"in the compiler": "(() => 7n ** 2n ** %dn).length",
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := arbiter.Options{RunTimeout: 20 * time.Millisecond, Limiter: arbiter.NewLimiter(1)}
