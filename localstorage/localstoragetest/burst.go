@@ -47,6 +47,10 @@ func (s Scenario) during(w *storagekit.World, pod *v1.Pod) Scenario {
 	}
 	for _, c := range o.CSIStorageCapacities {
 		c.ManagedFields = writtenAt(w.ReportTime)
+		// A driver that offers one volume more than it has is taken at its word.
+		if c.Capacity != nil && c.MaximumVolumeSize != nil && c.MaximumVolumeSize.Cmp(*c.Capacity) > 0 {
+			c.MaximumVolumeSize = c.Capacity
+		}
 	}
 	o.PersistentVolumeClaims, o.Reservations, o.PersistentVolumes, o.LogicVolumes = w.Claims, w.Reservations, nil, nil
 	for _, volume := range w.Volumes {

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/schedpolicy/schedpolicy/localstorage/localstoragetest"
+)
+
+func TestTheSampleExplainsCarinasClaims(t *testing.T) {
+	wantText(t, explain("", "-pod", "data/db-0").stdout,
+		"60: ssd: 120Gi requested, 200Gi free",
+		"claim db-0-log needs 40Gi in disk group ssd; ssd: 120Gi requested, 100Gi free, 50Gi reserved",
+		"but the node has no storage report")
+}
+
+// checkStorageDump runs the command in a kit's dump, and compares what it scores.
+func checkStorageDump(t *testing.T, dump, policy string, fits []string, scores []int64) {
+	t.Helper()
+	command, _, _ := strings.Cut(dump, "\n")
+	answer := explainJSON[placementJSON](t, dump, strings.Fields(strings.Replace(command, "FILE", "-", 1))[2:]...)
+	nodes := answer.Policies[policy].Nodes
+	for i, node := range fits {
+		if got := nodes[node]; !got.Fits || got.Score != scores[i] {
+			t.Errorf("node %s: got %+v, want a score of %d in:\n%s", node, got, scores[i], dump)
+		}
+		delete(nodes, node)
+	}
+	for node, got := range nodes {
+		if got.Fits {
+			t.Errorf("node %s fits in:\n%s", node, dump)
+		}
+	}
+}
+
+func TestLocalStorageKitDumpsAreExplainedAlike(t *testing.T) {
+	for seed := range 40 {
+		s := localstoragetest.Scenarios().Example(seed)
+		fits := localstoragetest.Filter(s)
+		checkStorageDump(t, s.Dump(), "localstorage", fits, localstoragetest.Score(s, fits))
+	}
+}
+
+const carinaDump = `---
+{kind: Node, metadata: {name: a}, status: {allocatable: {pods: "1"}}}
+---
+{kind: Node, metadata: {name: b}, status: {allocatable: {pods: "1"}}}
+---
+{kind: StorageClass, metadata: {name: local}, provisioner: carina.storage.io, parameters: {carina.storage.io/disk-group-name: nvme}}
+---
+{kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: local, resources: {requests: {storage: 1Gi}}}}
+---
+{kind: Pod, metadata: {name: db}, spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}
+`
+
+const carinaReports = `---
+{kind: NodeStorageResource, metadata: {name: a}, status: {allocatable: {carina.storage.io/nvme: lots}}}
+---
+{kind: NodeStorageResource, metadata: {name: b}, status: {allocatable: {carina.storage.io/nvme: 10}}}
+`
+
+func TestABadReportCostsOneNode(t *testing.T) {
+	wantText(t, explain(carinaDump+carinaReports, "-f", "-").stdout, "1/2 nodes are available", "no valid size reported")
+}
+
+func TestWhatAStorageDumpLacksIsNamed(t *testing.T) {
+	wantText(t, explain(carinaDump, "-f", "-").stdout, "the input has no NodeStorageResources")
+	wantText(t, explain(carinaDump+carinaReports, "-f", "-").stdout, "the input has no ConfigMap carina-csi-config")
+	wantText(t, explain(carinaDump+"---\n{kind: CSIStorageCapacity, metadata: {name: pool}}", "-f", "-").stdout, "the input has no CSIDrivers")
+}
+
+func TestCarinasConfigMap(t *testing.T) {
+	config := func(namespace, text string) string {
+		return "---\n{kind: ConfigMap, metadata: {namespace: " + namespace + ", name: carina-csi-config}, data: {config.json: '" + text + "'}}\n"
+	}
+	dump := carinaDump + carinaReports + config("backup", "{")
+	wantText(t, explain(dump, "-f", "-").stderr, "ConfigMap backup/carina-csi-config", "config.json")
+	wantText(t, explain(dump+config("kube-system", `{"schedulerStrategy": "spreadout"}`), "-f", "-").stdout, "90: nvme: 1Gi requested, 10Gi free")
+}

@@ -1,0 +1,148 @@
+package localstorage_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/localstorage"
+)
+
+func TestAClaimIsChargedOnceAtEveryStage(t *testing.T) {
+	forBothDrivers(t, func(t *testing.T, class string, room roomFunc) {
+		claim := sf.Claim("data", class, "6Gi")
+		start := cluster().With(room("a", 20, never)).With(claims(claim))
+		held := reserve(t, evaluate(t, start, "db", claim), "a")
+		selected, pv := sf.Selected(claim, "a"), volume(claim, "a", time.Second)
+		for _, stage := range []struct {
+			name   string
+			change []objects
+			spent  bool
+		}{
+			{"annotated", sf.List(claims(selected)), false},
+			{"the volume seen first", sf.List(claims(selected), pv), false},
+			{"the binding seen first", sf.List(claims(sf.Bound(selected))), false},
+			{"both seen", sf.List(claims(sf.Bound(selected)), pv), true},
+			{"both seen, without the annotation", sf.List(claims(sf.Bound(claim)), pv), true},
+			{"reported", sf.List(claims(sf.Bound(selected)), pv, room("a", 14, sf.Ago(0))), true},
+		} {
+			snap := start
+			for _, change := range stage.change {
+				snap = snap.With(change)
+			}
+			sf.Same(t, stage.name+": free", freeGiB(t, snap.With(held), class, "a"), sf.List[int64](14))
+			sf.Same(t, stage.name+": free after a restart", freeGiB(t, snap, class, "a"), sf.List[int64](14))
+			sf.Same(t, stage.name+": spent", len(snap.With(held).SpentReservations()) == 1, stage.spent)
+		}
+	})
+}
+
+func TestAClaimIsNotChargedAgainstItself(t *testing.T) {
+	forBothDrivers(t, func(t *testing.T, class string, room roomFunc) {
+		claim, snap := sf.Claim("data", class, "10Gi"), cluster().With(room("a", 10, never)).With(room("b", 10, never))
+		snap = snap.With(reserve(t, evaluate(t, snap, "db", claim), "a"))
+		sf.Same(t, "with its reservation", evaluate(t, snap, "db", claim).Feasible(), sf.List("a", "b"))
+
+		eval := evaluate(t, snap.With(volume(claim, "a", time.Second)), "db", sf.Selected(claim, "a"))
+		sf.Same(t, "with its annotation and volume", sf.List(eval.Filter("a"), eval.Filter("b")), sf.List(localstorage.ReasonFits, localstorage.ReasonPinnedElsewhere))
+		sf.Same(t, "scores", eval.Score(sf.List("a", "b")), sf.List[int64](100, 0))
+	})
+}
+
+func TestTheGracePeriod(t *testing.T) {
+	forBothDrivers(t, func(t *testing.T, class string, room roomFunc) {
+		now, other, own := storagekit.Now(), sf.Claim("other", class, "6Gi"), sf.Claim("data", class, "6Gi")
+		for name, c := range map[string]struct {
+			age      time.Duration
+			reported metav1.Time
+			options  localstorage.Options
+			retryIn  time.Duration // 0 if the pod fits
+		}{
+			"young":                       {30 * time.Second, sf.Ago(time.Minute), present(), 90 * time.Second},
+			"reported in the same second": {30 * time.Second, sf.Ago(30 * time.Second), present(), 90 * time.Second},
+			"reported since":              {30 * time.Second, sf.Ago(29 * time.Second), present(), 0},
+			"from a clock that is ahead":  {-25 * time.Hour, never, present(), 25*time.Hour + 2*time.Minute},
+			"at the very end":             {2 * time.Minute, never, present(), 0},
+			"a longer period":             {30 * time.Hour, never, localstorage.Options{Now: now, GracePeriod: 31 * time.Hour}, time.Hour},
+			"without the time":            {time.Second, never, localstorage.Options{}, 0},
+		} {
+			snap := cluster().With(room("a", 10, c.reported)).With(claims(sf.Bound(other), own)).With(volume(other, "a", c.age))
+			eval, err := snap.Evaluate(sf.Pod("db", own), c.options)
+			sf.Must(t, err)
+			at, ok := eval.RetryAt()
+			sf.Same(t, name+": refused, and to be retried", sf.List(!eval.Filter("a").Fits(), ok), sf.List(c.retryIn > 0, c.retryIn > 0))
+			if ok {
+				sf.Same(t, name+": retry in", at.Sub(now), c.retryIn)
+				c.options.Now = at
+				eval, _ = snap.Evaluate(sf.Pod("db", own), c.options)
+				sf.Same(t, name+": on the retry", eval.Filter("a"), localstorage.ReasonFits)
+			}
+		}
+	})
+}
+
+func TestNoRetryWhereTheGracePeriodIsNotToBlame(t *testing.T) {
+	forBothDrivers(t, func(t *testing.T, class string, room roomFunc) {
+		other := sf.Claim("other", class, "6Gi")
+		snap := cluster().With(room("a", 10, never)).With(claims(sf.Bound(other))).With(volume(other, "a", time.Second))
+		for _, size := range sf.List("4Gi", "11Gi") {
+			_, ok := evaluate(t, snap, "db", sf.Claim("data", class, size)).RetryAt()
+			sf.Same(t, "a retry for "+size, ok, false)
+		}
+	})
+}
+
+func TestABoundClaimWithoutItsVolumeIsChargedOnlyInALiveCluster(t *testing.T) {
+	own := sf.Claim("data", "ssd", "6Gi")
+	snap := cluster().With(report("a", free{"ssd": 10})).With(claims(own, sf.Bound(sf.Selected(sf.Claim("other", "ssd", "6Gi"), "a"))))
+	eval, err := snap.Evaluate(sf.Pod("db", own), localstorage.Options{})
+	sf.Must(t, err)
+	sf.Same(t, "without the time, and with it", sf.List(eval.Filter("a"), evaluate(t, snap, "db", own).Filter("a")), sf.List(localstorage.ReasonFits, localstorage.ReasonTooSmall))
+}
+
+func TestAYoungVolumeOutlivesItsClaimAndClass(t *testing.T) {
+	pv := volume(sf.Claim("gone", "deleted", "6Gi"), "a", time.Second)
+	pv.PersistentVolumes[0].Spec.CSI.VolumeAttributes[prefix+"disk-group-name"] = "ssd"
+	sf.Same(t, "free", freeGiB(t, cluster().With(report("a", free{"ssd": 10})).With(pv), "ssd", "a"), sf.List[int64](4))
+}
+
+func TestOpenPoolsAreChargedInNameOrder(t *testing.T) {
+	snap := cluster().With(report("a", free{"raw/sdb": 10, "raw/sdc": 20}))
+	selected := func(name, size string) *v1.PersistentVolumeClaim {
+		return sf.Selected(sf.Claim(name, "raw", size), "a")
+	}
+	sf.Same(t, "8 then 3", freeGiB(t, snap.With(claims(selected("y", "3Gi"), selected("x", "8Gi"))), "raw", "a"), sf.List[int64](2, 17))
+	sf.Same(t, "3 then 8", freeGiB(t, snap.With(claims(selected("x", "3Gi"), selected("y", "8Gi"))), "raw", "a"), sf.List[int64](7, 12))
+	sf.Same(t, "one that fits nowhere", freeGiB(t, snap.With(claims(selected("x", "25Gi"))), "raw", "a"), sf.List[int64](10, 0))
+}
+
+func TestAYoungRawVolumeIsChargedToEveryDiskUntilItsOwnIsKnown(t *testing.T) {
+	claim := sf.Claim("other", "raw", "6Gi")
+	snap := cluster().With(report("a", free{"raw/sdb": 10, "raw/sdc": 20})).With(claims(sf.Bound(claim))).With(volume(claim, "a", time.Second))
+	sf.Same(t, "unknown", freeGiB(t, snap, "raw", "a"), sf.List[int64](4, 14))
+	lv := &localstorage.LogicVolume{ObjectMeta: metav1.ObjectMeta{Name: "pv-other"}, Spec: localstorage.LogicVolumeSpec{NodeName: "a", DeviceGroup: "raw/sdc"}}
+	sf.Same(t, "known", freeGiB(t, snap.With(objects{LogicVolumes: sf.List(lv)}), "raw", "a"), sf.List[int64](10, 14))
+}
+
+func TestReservationsCloseDisks(t *testing.T) {
+	snap := cluster().With(report("a", free{"raw/sdb": 10, "raw/sdc": 20}))
+	snap = snap.With(reserve(t, evaluate(t, snap, "p", sf.Claim("p", "whole", "1Gi")), "a"))
+	snap = snap.With(reserve(t, evaluate(t, snap, "q", sf.Claim("q", "raw", "1Gi")), "a"))
+	sf.Same(t, "why", why(evaluate(t, snap, "db", sf.Claim("data", "whole", "1Gi")), "a"),
+		"claim data needs 1Gi on an unused disk of raw group raw; raw/sdb: taken, 1Gi reserved; raw/sdc: 19Gi free, 1Gi reserved, already in use")
+}
+
+func TestOnlyTheWriterOfCapacityDatesAReport(t *testing.T) {
+	other := sf.Claim("other", "csi", "6Gi")
+	for fields, want := range map[string]int64{`{"f:capacity":{}}`: 10, `{"f:metadata":{"f:labels":{}}}`: 4} {
+		pool, entry := capacity("a", "10Gi", "", "a"), metav1.ManagedFieldsEntry{Time: new(sf.Ago(0))}
+		sf.Must(t, json.Unmarshal([]byte(fields), &entry.FieldsV1))
+		pool.CSIStorageCapacities[0].ManagedFields = sf.List(entry)
+		sf.Same(t, fields, freeGiB(t, cluster().With(pool).With(volume(other, "a", time.Second)), "csi", "a"), sf.List(want))
+	}
+}

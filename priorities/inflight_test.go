@@ -1,0 +1,88 @@
+package priorities_test
+
+import (
+	"testing"
+
+	v1 "k8s.io/api/core/v1"
+
+	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/priorities"
+)
+
+func TestAClaimIsChargedOnceAtEveryStage(t *testing.T) {
+	claim := sf.Claim("data", "any", "6Gi")
+	start, selected := twoNodes(20, 20), sf.Selected(claim, "a")
+	held, withVolume := reserve(t, evaluate(t, start, "db", claim), "a"), start.With(volume(claim, "a"))
+	for stage, snap := range map[string]*priorities.Snapshot{
+		"annotated":              start.With(claims(selected)),
+		"the volume seen first":  withVolume.With(claims(selected)),
+		"the binding seen first": start.With(claims(sf.Bound(selected))),
+		"both seen":              withVolume.With(claims(sf.Bound(selected))),
+	} {
+		sf.Same(t, stage+": free, and after a restart", sf.List(freeGiB(t, snap.With(held)), freeGiB(t, snap)), [][]int64{{14}, {14}})
+		sf.Same(t, stage+": spent", len(snap.With(held).SpentReservations()) == 1, stage == "both seen")
+	}
+}
+
+func TestTheVolumeOfAnEarlierClaimOfTheSameNameIsChargedAsWell(t *testing.T) {
+	claim := sf.Selected(sf.Claim("data", "vg0", "6Gi"), "a")
+	claim.UID = "new"
+	released, foreign := volume(claim, "a"), volume(claim, "a")
+	released.PersistentVolumes[0].Status.Phase, foreign.PersistentVolumes[0].Spec.ClaimRef.UID = v1.VolumeReleased, "old"
+	for _, old := range sf.List(released, foreign) {
+		sf.Same(t, "free", freeGiB(t, twoNodes(20, 20).With(old).With(claims(claim))), sf.List[int64](8))
+	}
+}
+
+func TestInlineVolumesPassFromTheReservationToThePod(t *testing.T) {
+	pod, start, a := withInline(sf.Pod("db"), "6Gi"), twoNodes(10, 10), sf.Nodes("a")[0]
+	reserved := start.With(reserve(t, evaluatePod(t, start, pod, priorities.Options{}), "a"))
+	for stage, c := range map[string]struct {
+		snap  *priorities.Snapshot
+		spent int
+	}{
+		"reserved":  {reserved.With(on("", pod)), 0},
+		"bound":     {reserved.With(on("a", pod)), 1},
+		"assumed":   {reserved.WithNode(a, sf.List(pod, nil)), 1},
+		"forgotten": {reserved.WithNode(a, sf.List(pod)).WithNode(a, nil), 0},
+	} {
+		sf.Same(t, stage+": free", freeGiB(t, c.snap), sf.List[int64](4))
+		sf.Same(t, stage+": spent", len(c.snap.SpentReservations()), c.spent)
+		sf.Same(t, stage+": the pod itself", evaluatePod(t, c.snap, pod, priorities.Options{}).Feasible(), sf.List("a", "b"))
+	}
+}
+
+func TestWithNodeReplacesTheNodesPods(t *testing.T) {
+	first, second, nodes := withInline(sf.Pod("first"), "1Gi"), withInline(sf.Pod("second"), "2Gi"), sf.Nodes("a", "b")
+	snap := twoNodes(10, 10).With(on("a", first)).WithNode(nodes[0], sf.List(second)).WithNode(nil, nil)
+	sf.Same(t, "free", freeGiB(t, snap), sf.List[int64](8))
+	sf.Same(t, "free once the pod has moved", freeGiB(t, snap.WithNode(nodes[1], sf.List(second))), sf.List[int64](10))
+}
+
+func TestAnAnnotatedClaimPinsItsPod(t *testing.T) {
+	eval := evaluate(t, twoNodes(10, 10), "db", sf.Selected(sf.Claim("data", "any", "10Gi"), "a"))
+	sf.Same(t, "verdicts", sf.List(eval.Filter("a"), eval.Filter("b")), sf.List(priorities.ReasonFits, priorities.ReasonPinnedElsewhere))
+}
+
+func TestAnnotatedClaimsFollowTheStrategyAfterNamedOnes(t *testing.T) {
+	own := sf.Claim("own", "any", "1Gi")
+	snap := cluster().With(report("a", pools{"vg0": 30, "vg1": 20})).
+		With(claims(own, sf.Selected(sf.Claim("x", "any", "4Gi"), "a"), sf.Selected(sf.Claim("y", "vg0", "15Gi"), "a")))
+	for strategy, want := range map[priorities.Strategy][]int64{priorities.Binpack: {11, 20}, priorities.Spread: {15, 16}} {
+		found := evaluatePod(t, snap, sf.Pod("db", own), priorities.Options{Strategy: strategy}).Explain(sf.List("a"))[0].Pools
+		sf.Same(t, string(strategy), sf.List(found[0].Free/gib, found[1].Free/gib), want)
+	}
+}
+
+func TestAPromisedDeviceIsNotFree(t *testing.T) {
+	snap := cluster().With(report("a", pools{"/dev/sdb": 10, "/dev/sdc": 20, "/dev/sdd": 5})).With(claims(sf.Selected(sf.Claim("x", "device", "6Gi"), "a")))
+	snap = snap.With(reserve(t, evaluate(t, snap, "y", sf.Claim("y", "device", "6Gi")), "a"))
+	sf.Same(t, "why", evaluate(t, snap, "db", sf.Claim("data", "device", "6Gi")).Explain(sf.List("a"))[0].String(),
+		"claim data needs 6Gi on a whole ssd device; /dev/sdb: taken, 6Gi reserved; /dev/sdc: taken, 6Gi reserved; /dev/sdd: 5Gi free")
+}
+
+func TestUseBeyondInt64IsUndoneExactly(t *testing.T) {
+	x, y := volume(sf.Claim("x", "vg0", "8Ei"), "a"), volume(sf.Claim("y", "vg0", "8Ei"), "a")
+	snap := twoNodes(10, 10).With(volume(sf.Claim("z", "vg0", "3Gi"), "a")).With(x).With(y)
+	sf.Same(t, "free", sf.List(freeGiB(t, snap), freeGiB(t, snap.Without(x)), freeGiB(t, snap.Without(x).Without(y))), [][]int64{{0}, {0}, {7}})
+}
