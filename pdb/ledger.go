@@ -45,16 +45,17 @@ func (l *Ledger) Check(pod *v1.Pod) Verdict {
 // that [Ledger.Check] refuses, so a budget's remainder can fall below zero. Nil
 // entries are skipped.
 func (l *Ledger) Charge(pods ...*v1.Pod) *Ledger {
-	next := *l
 	for _, pod := range pods {
 		if pod == nil {
 			continue
 		}
-		if k := markOf(pod.Name); !next.tab.has(pod, k) {
-			next.tab.add(pod, k, l.terms.payers(pod, make([]*budget, 0, usualBudgets)))
+		if k := markOf(pod.Name); !l.tab.has(pod, k) {
+			next := &Ledger{terms: l.terms}
+			next.tab.extend(&l.tab, pod, k, l.terms.payers(pod, make([]*budget, 0, usualBudgets)))
+			l = next
 		}
 	}
-	return &next
+	return l
 }
 
 // Violations returns how many of the pods are refused if all of them go, the

@@ -251,7 +251,7 @@ func TestAllocationsDoNotGrowWithTheBudgets(t *testing.T) {
 	objects := workloads(2000, 1)
 	ledger, covered, uncovered := newLedger(t, objects, pdb.Options{}).Charge(objects.Pods[1:]...), objects.Pods[0], newPod("a", "app=other")
 	wantEqual(t, "a check that names no budget", 0, testing.AllocsPerRun(10, func() { ledger.Check(uncovered) }))
-	if allocs := testing.AllocsPerRun(10, func() { ledger.Check(covered); ledger.Charge(covered) }); allocs > 3 {
-		t.Errorf("a check and a charge allocate %v times, want at most 3", allocs)
+	if allocs := testing.AllocsPerRun(10, func() { ledger.Check(covered); ledger.Charge(covered) }); allocs > 2 {
+		t.Errorf("a check and a charge allocate %v times, want at most 2", allocs)
 	}
 }

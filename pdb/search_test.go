@@ -34,8 +34,7 @@ func TestSearchAgainstBruteForce(t *testing.T) {
 	for _, rules := range []pdb.Rules{pdb.Preemption, pdb.Eviction} {
 		tallies[pdb.Options{Rules: rules}], tallies[pdb.Options{Rules: rules, Recount: true}] = new(tally), new(tally)
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		s := pdbtest.Scenarios().Draw(t, "scenario")
+	compare := func(t *rapid.T, s pdbtest.Scenario) {
 		for options, tally := range tallies {
 			ledger := newLedger(t, s.Objects, options)
 			for _, node := range s.NodeNames() {
@@ -59,6 +58,12 @@ func TestSearchAgainstBruteForce(t *testing.T) {
 					tally.needless++
 				}
 			}
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		// Few nodes need the search, so each check takes several scenarios.
+		for range 5 {
+			compare(t, pdbtest.Scenarios().Draw(t, "scenario"))
 		}
 	})
 	for options, tally := range tallies {

@@ -13,11 +13,17 @@ import (
 // maxRecent is how many charges a tab chains before it files them.
 const maxRecent = 64
 
-// A tab records a ledger's charges, and forks by assignment. Most trials are
-// short, so the latest charges form a chain, which grows by one link and copies
-// nothing. Older ones are filed in maps, which keeps a long sequence linear.
+// A tab records a ledger's charges. Most trials are short, so the latest
+// charges form a chain of tabs, which grows by one link and copies nothing.
+// Older ones are filed in maps, which keeps a long sequence linear.
 type tab struct {
-	latest *charge
+	// The latest charge, unless length is 0.
+	pod    podID
+	payers []*budget
+	inline [1]*budget // backs payers in the usual case
+
+	earlier *tab
+	length  int // of the chain that ends here
 	// chained has the marks of the pods and budgets in the chain, so that a
 	// look-up of any other need not walk it.
 	chained marks
@@ -35,14 +41,6 @@ type marks [4]uint64
 
 func (m *marks) add(k mark)      { m[k/64] |= 1 << (k % 64) }
 func (m *marks) has(k mark) bool { return m[k/64]&(1<<(k%64)) != 0 }
-
-type charge struct {
-	earlier *charge
-	length  int // of the chain that ends here
-	pod     podID
-	payers  []*budget
-	inline  [1]*budget // backs payers in the usual case
-}
 
 type filedCharges struct {
 	pods  immutable.Map[podID, struct{}]
@@ -69,9 +67,9 @@ func (s *spending) add(bu *budget, pod podID) {
 }
 
 // chainFor returns the chain if it may hold something with this mark.
-func (t *tab) chainFor(k mark) *charge {
+func (t *tab) chainFor(k mark) *tab {
 	if t.chained.has(k) {
-		return t.latest
+		return t
 	}
 	return nil
 }
@@ -102,20 +100,19 @@ func (t *tab) spentFrom(bu *budget) spending {
 	return spent
 }
 
-// add records a pod that the tab does not have. Copies of the tab do not see
-// it, and the slice is not kept.
-func (t *tab) add(pod *v1.Pod, k mark, payers []*budget) {
-	c := &charge{earlier: t.latest, length: 1, pod: idOf(pod)}
-	c.payers = append(c.inline[:0], payers...)
-	if t.latest != nil {
-		c.length += t.latest.length
+// extend makes the zero tab t the earlier one plus a pod that it does not have.
+// The slice is not kept.
+func (t *tab) extend(earlier *tab, pod *v1.Pod, k mark, payers []*budget) {
+	t.pod, t.payers = idOf(pod), append(t.inline[:0], payers...)
+	t.length, t.chained, t.filed = earlier.length+1, earlier.chained, earlier.filed
+	if earlier.length > 0 {
+		t.earlier = earlier
 	}
-	t.latest = c
 	t.chained.add(k)
 	for _, bu := range payers {
 		t.chained.add(bu.mark)
 	}
-	if c.length == maxRecent {
+	if t.length == maxRecent {
 		*t = tab{filed: t.fileAll()}
 	}
 }
@@ -126,7 +123,7 @@ func (t *tab) fileAll() *filedCharges {
 		filed = *t.filed
 	}
 	b := new(immutable.Batch)
-	for c := t.latest; c != nil; c = c.earlier {
+	for c := t; c != nil; c = c.earlier {
 		filed.pods.Set(b, c.pod, struct{}{})
 		for _, bu := range c.payers {
 			filed.spent.Slot(b, bu).add(bu, c.pod)
