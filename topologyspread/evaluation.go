@@ -92,7 +92,7 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation {
-	if pod == nil || pod.Namespace != e.pod.Namespace || !canCount(pod) {
+	if !countsBeside(e.pod, pod) {
 		return e
 	}
 	row := e.nodes.Row(node)
@@ -103,7 +103,7 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation 
 	var b *immutable.Batch
 	for i := range e.tallies {
 		t := &e.tallies[i]
-		if len(t.selector) == 0 || !t.selector.Matches(pod.Labels) || t.perNode.at(row)+int(delta) < 0 {
+		if !t.counts(pod) || t.perNode.at(row)+int(delta) < 0 {
 			continue
 		}
 		if next == e {
@@ -113,4 +113,23 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation 
 		next.tallies[i].shift(b, row, delta)
 	}
 	return next
+}
+
+// Counts reports whether any of pod's constraints would count other on an
+// eligible node. A scheduler can leave a refused pod waiting when a pod that
+// does not count comes or goes. It is false for nil or invalid arguments.
+func (s *Snapshot) Counts(pod, other *v1.Pod, options Options) bool {
+	if pod == nil || !countsBeside(pod, other) || options.Validate() != nil {
+		return false
+	}
+	constraints, _ := s.constraintsOf(pod, options)
+	return slices.ContainsFunc(constraints, func(c constraint) bool { return c.counts(other) })
+}
+
+func countsBeside(pod, other *v1.Pod) bool {
+	return other != nil && other.Namespace == pod.Namespace && canCount(other)
+}
+
+func (c *constraint) counts(pod *v1.Pod) bool {
+	return len(c.selector) > 0 && c.selector.Matches(pod.Labels)
 }

@@ -1,0 +1,12 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [rbac.yaml, deployment.yaml]
+configMapGenerator:
+- name: schedpolicy-scheduler
+  namespace: kube-system
+  files:
+  - scheduler.yaml=scheduler.yaml # or =scheduler-all.yaml
+images:
+- name: schedpolicy
+  newName: schedpolicy # your registry's name for it
+  newTag: dev

@@ -1,0 +1,19 @@
+# The plugins that work on any cluster. scheduler-all.yaml has the rest.
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+leaderElection:
+  leaderElect: true
+  resourceNamespace: kube-system
+  resourceName: schedpolicy-scheduler
+profiles:
+- schedulerName: schedpolicy
+  plugins:
+    multiPoint:
+      disabled:
+      - name: PodTopologySpread
+      - name: DefaultPreemption
+      enabled:
+      - name: IndexedTopologySpread
+        weight: 2
+      - name: local-storage
+      - name: PDBChecker

@@ -1,0 +1,83 @@
+// Package adapter is what the plugins share in fitting a policy to the
+// scheduling framework.
+package adapter
+
+import (
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+	"sigs.k8s.io/json"
+
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+)
+
+// Cluster returns the handle's sources of objects.
+func Cluster(h fwk.Handle) mirror.Cluster {
+	return mirror.Cluster{Informers: h.SharedInformerFactory(), Config: h.KubeConfig()}
+}
+
+// DecodeArgs reads a plugin's args over the defaults in into. The framework's
+// own decoder would drop a misspelt field without a word.
+func DecodeArgs[Args any](args runtime.Object, into *Args) error {
+	if args == nil {
+		return nil
+	}
+	unknown, ok := args.(*runtime.Unknown)
+	if !ok {
+		return fmt.Errorf("args are a %T: leave out their apiVersion and kind", args)
+	}
+	if len(unknown.Raw) == 0 {
+		return nil
+	}
+	unknownFields, err := json.UnmarshalStrict(unknown.Raw, into)
+	if err := errors.Join(append(unknownFields, err)...); err != nil {
+		return fmt.Errorf("args: %w", err)
+	}
+	return nil
+}
+
+// NoArgs are the args of a plugin that has no settings.
+type NoArgs struct {
+	metav1.TypeMeta `json:",inline"`
+}
+
+// Reason is what every policy's Reason is.
+type Reason interface {
+	Fits() bool
+	Resolvable() bool
+	String() string
+}
+
+// Status turns a verdict into a status. Each refusal gets a new one, because the
+// framework writes to it.
+func Status[R Reason](reason R) *fwk.Status {
+	switch {
+	case reason.Fits():
+		return nil
+	case reason.Resolvable():
+		return fwk.NewStatus(fwk.Unschedulable, reason.String())
+	default:
+		return fwk.NewStatus(fwk.UnschedulableAndUnresolvable, reason.String())
+	}
+}
+
+// SkipUnless lets the framework pass over a plugin that has nothing to say.
+func SkipUnless(applies bool) *fwk.Status {
+	if applies {
+		return nil
+	}
+	return fwk.NewStatus(fwk.Skip)
+}
+
+// Unsignable declines to sign a pod, which keeps it out of batches.
+func Unsignable(why string) ([]fwk.SignFragment, *fwk.Status) {
+	return nil, fwk.NewStatus(fwk.Unschedulable, why)
+}
+
+// On is a requeue event without a hint, which always requeues.
+func On(resource fwk.EventResource, actions fwk.ActionType) fwk.ClusterEventWithHint {
+	return fwk.ClusterEventWithHint{Event: fwk.ClusterEvent{Resource: resource, ActionType: actions}}
+}

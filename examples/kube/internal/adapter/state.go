@@ -1,0 +1,53 @@
+package adapter
+
+import (
+	"fmt"
+
+	fwk "k8s.io/kube-scheduler/framework"
+)
+
+// A Slot is a typed place in a cycle's state. Clones of the state share its
+// value, so a value is replaced rather than changed.
+type Slot[T any] fwk.StateKey
+
+type shared[T any] struct{ value T }
+
+func (s *shared[T]) Clone() fwk.StateData { return s }
+
+// Write stores the value.
+func (s Slot[T]) Write(state fwk.CycleState, value T) {
+	state.Write(fwk.StateKey(s), &shared[T]{value})
+}
+
+// Read returns the value, or an error status if the extension point that
+// writes it did not run.
+func (s Slot[T]) Read(state fwk.CycleState) (value T, status *fwk.Status) {
+	data, _ := state.Read(fwk.StateKey(s))
+	held, ok := data.(*shared[T])
+	if !ok {
+		return value, fwk.AsStatus(fmt.Errorf("the cycle has no %s: enable the plugin under multiPoint", string(s)))
+	}
+	return held.value, nil
+}
+
+// Scores carries the scores of a whole list from PreScore to Score.
+type Scores Slot[map[string]int64]
+
+// Compute scores the nodes in one call.
+func (s Scores) Compute(state fwk.CycleState, nodes []fwk.NodeInfo, score func(nodes []string) []int64) {
+	names := make([]string, len(nodes))
+	for i, node := range nodes {
+		names[i] = node.Node().Name
+	}
+	byName := make(map[string]int64, len(names))
+	for i, points := range score(names) {
+		byName[names[i]] = points
+	}
+	Slot[map[string]int64](s).Write(state, byName)
+}
+
+// Of returns one node's score.
+func (s Scores) Of(state fwk.CycleState, node string) (int64, *fwk.Status) {
+	byName, status := Slot[map[string]int64](s).Read(state)
+	return byName[node], status
+}

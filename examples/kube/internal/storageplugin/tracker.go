@@ -1,0 +1,194 @@
+package storageplugin
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+)
+
+// A round is followed by a rest of at least this long, and of at least
+// restFactor times its own length, which bounds the tracker's share of a core.
+const (
+	shortestRest = 100 * time.Millisecond
+	restFactor   = 4
+)
+
+// A tracker does the work between cycles. It releases the reservations that are
+// spent or whose pod is gone, and requeues a refused pod once some node that
+// refused it would not.
+//
+// The scheduler's own events cannot do the second. They do not cover the end of
+// a grace period or of a reservation, may come before the mirror has the change,
+// and for a custom resource that is not installed would keep it from starting.
+type tracker[S Snapshot[S, Objects], Objects any] struct {
+	policy Policy[S, Objects]
+	pods   corelisters.PodLister
+	wake   chan struct{}
+
+	mu      sync.Mutex
+	holders map[types.NamespacedName]*v1.Pod
+	waiting map[types.UID]*refusal
+}
+
+type refusal struct {
+	pod  *v1.Pod
+	eval Evaluation // nil if the pod could not be evaluated
+}
+
+func startTracker[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy[S, Objects]) (*tracker[S, Objects], error) {
+	pods := policy.View.Handle.SharedInformerFactory().Core().V1().Pods()
+	t := &tracker[S, Objects]{
+		policy: policy, pods: pods.Lister(), wake: make(chan struct{}, 1),
+		holders: map[types.NamespacedName]*v1.Pod{}, waiting: map[types.UID]*refusal{},
+	}
+	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(any) { t.nudge() }}); err != nil {
+		return nil, err
+	}
+	go t.run(ctx)
+	return t, nil
+}
+
+func keyOf(pod *v1.Pod) types.NamespacedName {
+	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
+}
+
+func (t *tracker[S, Objects]) nudge() {
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (t *tracker[S, Objects]) hold(pod *v1.Pod, reservation *Reservation) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.waiting, pod.UID)
+	t.holders[keyOf(pod)] = pod
+	t.policy.View.Mirror.Update(func(s S) S { return s.With(t.policy.Reservations([]*Reservation{reservation})) })
+}
+
+// release leaves alone the reservation of a later pod with the same name.
+func (t *tracker[S, Objects]) release(pod *v1.Pod) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if holder := t.holders[keyOf(pod)]; holder != nil && holder.UID == pod.UID {
+		t.releaseLocked([]*Reservation{{Pod: keyOf(pod)}})
+	}
+}
+
+func (t *tracker[S, Objects]) releaseLocked(reservations []*Reservation) {
+	for _, r := range reservations {
+		delete(t.holders, r.Pod)
+	}
+	t.policy.View.Mirror.Update(func(s S) S { return s.Without(t.policy.Reservations(reservations)) })
+}
+
+func (t *tracker[S, Objects]) retryWhenBetter(pod *v1.Pod, eval Evaluation) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waiting[pod.UID] = &refusal{pod, eval}
+	t.nudge() // the mirror may have moved on since eval
+}
+
+func (t *tracker[S, Objects]) run(ctx context.Context) {
+	var graceEnds <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-t.policy.View.Mirror.Changed():
+		case <-t.wake:
+		case <-graceEnds:
+		}
+		start := time.Now()
+		t.releaseFinished()
+		graceEnds = nil
+		if ends := t.requeueHelped(klog.FromContext(ctx)); len(ends) > 0 {
+			graceEnds = time.After(time.Until(slices.MinFunc(ends, time.Time.Compare)))
+		}
+		time.Sleep(max(shortestRest, restFactor*time.Since(start)))
+	}
+}
+
+func (t *tracker[S, Objects]) releaseFinished() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	finished := t.policy.View.Mirror.Current().SpentReservations()
+	for key, holder := range t.holders {
+		if t.latest(holder) == nil {
+			finished = append(finished, &Reservation{Pod: key})
+		}
+	}
+	if len(finished) > 0 {
+		t.releaseLocked(finished)
+	}
+}
+
+// latest returns the pod as it is now, or nil if it is gone.
+func (t *tracker[S, Objects]) latest(pod *v1.Pod) *v1.Pod {
+	if now, err := t.pods.Pods(pod.Namespace).Get(pod.Name); err == nil && now.UID == pod.UID {
+		return now
+	}
+	return nil
+}
+
+// requeueHelped evaluates each waiting pod again. It returns when the grace
+// periods end that keep some of them waiting.
+func (t *tracker[S, Objects]) requeueHelped(logger klog.Logger) (graceEnds []time.Time) {
+	t.mu.Lock()
+	waiting := slices.Collect(maps.Values(t.waiting))
+	t.mu.Unlock()
+
+	snap, helped := t.policy.View.Mirror.Current(), map[string]*v1.Pod{}
+	for _, before := range waiting {
+		pod := t.latest(before.pod)
+		if pod == nil || pod.Spec.NodeName != "" {
+			t.replace(before, nil)
+			continue
+		}
+		eval, err := t.policy.Evaluate(snap, pod)
+		switch {
+		case err != nil:
+			t.replace(before, &refusal{pod: pod})
+		case before.eval == nil || opensANode(before.eval, eval):
+			helped[string(pod.UID)] = pod
+			t.replace(before, nil)
+		default:
+			t.replace(before, &refusal{pod, eval})
+			if timed, ok := eval.(interface{ RetryAt() (time.Time, bool) }); ok {
+				if at, ok := timed.RetryAt(); ok {
+					graceEnds = append(graceEnds, at)
+				}
+			}
+		}
+	}
+	if len(helped) > 0 {
+		t.policy.View.Handle.Activate(logger, helped)
+	}
+	return graceEnds
+}
+
+func opensANode(before, after Evaluation) bool {
+	return slices.ContainsFunc(after.Feasible(), func(node string) bool { return !before.Filter(node).Fits() })
+}
+
+// replace swaps or, with nil, drops a refusal, unless a cycle has done so first.
+func (t *tracker[S, Objects]) replace(old, next *refusal) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch uid := old.pod.UID; {
+	case t.waiting[uid] != old:
+	case next == nil:
+		delete(t.waiting, uid)
+	default:
+		t.waiting[uid] = next
+	}
+}

@@ -1,0 +1,62 @@
+// Package localstorage is the scheduler plugin for Carina, and for any CSI
+// driver that publishes CSIStorageCapacity. Enable it under multiPoint, beside
+// VolumeBinding, and in one profile only: each holds its own reservations.
+package localstorage
+
+import (
+	"context"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	fwk "k8s.io/kube-scheduler/framework"
+
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/adapter"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/storageplugin"
+	policy "github.com/schedpolicy/schedpolicy/localstorage"
+)
+
+// Name is the plugin's name in a scheduler's configuration.
+const Name = "local-storage"
+
+// Args are the plugin's settings. Carina's own come from its ConfigMap.
+type Args struct {
+	metav1.TypeMeta `json:",inline"`
+	// GracePeriod is how long a driver may take to report a new volume. The
+	// default is 2m.
+	GracePeriod metav1.Duration `json:"gracePeriod"`
+	// CarinaNamespace holds Carina's ConfigMap. The default is kube-system.
+	CarinaNamespace string `json:"carinaNamespace"`
+}
+
+// New is the plugin's factory.
+func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+	var args Args
+	if err := adapter.DecodeArgs(rawArgs, &args); err != nil {
+		return nil, err
+	}
+	options := func() policy.Options { return policy.Options{Now: time.Now(), GracePeriod: args.GracePeriod.Duration} }
+	if err := options().Validate(); err != nil {
+		return nil, err
+	}
+	m, err := mirror.NewLocalStorage(ctx, adapter.Cluster(h), args.CarinaNamespace)
+	if err != nil {
+		return nil, err
+	}
+	nodes := func(nodes []*v1.Node) policy.Objects { return policy.Objects{Nodes: nodes} }
+	return storageplugin.New(ctx, storageplugin.Policy[*policy.Snapshot, policy.Objects]{
+		Name: Name,
+		View: &adapter.View[*policy.Snapshot, policy.Objects]{
+			Handle: h, Mirror: m, Nodes: nodes,
+			WithNode: func(s *policy.Snapshot, node *v1.Node, _ []*v1.Pod) *policy.Snapshot {
+				return s.With(nodes([]*v1.Node{node}))
+			},
+		},
+		Evaluate: func(s *policy.Snapshot, pod *v1.Pod) (storageplugin.Evaluation, error) {
+			return s.Evaluate(pod, options())
+		},
+		Reservations: func(r []*policy.Reservation) policy.Objects { return policy.Objects{Reservations: r} },
+	})
+}

@@ -1,0 +1,135 @@
+// Package pdbchecker is preemption that never breaks a disruption budget.
+// Enable it under multiPoint and disable DefaultPreemption, which would
+// otherwise take the victims that this plugin spares.
+package pdbchecker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/util/feature"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
+	pluginfeature "k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
+
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/adapter"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/pdb"
+)
+
+// Name is the plugin's name in a scheduler's configuration.
+const Name = "PDBChecker"
+
+// Args are those of DefaultPreemption, and one more.
+type Args struct {
+	metav1.TypeMeta `json:",inline"`
+	// MinCandidateNodesPercentage is 10 by default.
+	MinCandidateNodesPercentage int32 `json:"minCandidateNodesPercentage"`
+	// MinCandidateNodesAbsolute is 100 by default.
+	MinCandidateNodesAbsolute int32 `json:"minCandidateNodesAbsolute"`
+	// MaxSearchCalls bounds how often one cycle runs the filters, over all nodes,
+	// in search of victims other than kube-scheduler's. The default is 20,000.
+	MaxSearchCalls int `json:"maxSearchCalls"`
+}
+
+// victimMemory is how long a victim counts as gone if its deletion never shows,
+// as long as the disruption controller gives an eviction.
+const victimMemory = 2 * time.Minute
+
+type plugin struct {
+	stock          *defaultpreemption.DefaultPreemption
+	view           *adapter.View[*pdb.Snapshot, pdb.Objects]
+	retrier        *retrier
+	maxSearchCalls int
+	// victims are terminating copies of the pods that earlier cycles chose.
+	// Deletion is asynchronous, so the next cycle may still see them running.
+	victims []*v1.Pod
+}
+
+var _ interface {
+	fwk.PostFilterPlugin
+	fwk.PreEnqueuePlugin
+	fwk.EnqueueExtensions
+	fwk.SignPlugin
+} = (*plugin)(nil)
+
+// New is the plugin's factory.
+func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+	args := Args{MinCandidateNodesPercentage: 10, MinCandidateNodesAbsolute: 100, MaxSearchCalls: 4 * pdb.DefaultMaxCalls}
+	if err := adapter.DecodeArgs(rawArgs, &args); err != nil {
+		return nil, err
+	}
+	if args.MaxSearchCalls < 0 {
+		return nil, errors.New("maxSearchCalls is negative")
+	}
+	stock, err := defaultpreemption.New(ctx, &config.DefaultPreemptionArgs{
+		MinCandidateNodesPercentage: args.MinCandidateNodesPercentage, MinCandidateNodesAbsolute: args.MinCandidateNodesAbsolute,
+	}, h, pluginfeature.NewSchedulerFeaturesFromGates(feature.DefaultFeatureGate))
+	if err != nil {
+		return nil, err
+	}
+	stock.Evaluator.PluginName, stock.Evaluator.Interface = Name, selector{stock, h}
+	m, err := mirror.NewBudgets(adapter.Cluster(h))
+	if err != nil {
+		return nil, err
+	}
+	retrier, err := startRetrier(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	view := &adapter.View[*pdb.Snapshot, pdb.Objects]{Handle: h, Mirror: m, WithNode: (*pdb.Snapshot).WithNode}
+	return &plugin{stock: stock, view: view, retrier: retrier, maxSearchCalls: args.MaxSearchCalls}, nil
+}
+
+func (*plugin) Name() string { return Name }
+
+func (p *plugin) PostFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
+	loosenings := p.retrier.loosenings.Load()
+	snap, err := p.view.Snapshot(ctx, state)
+	if err != nil {
+		return nil, fwk.AsStatus(err)
+	}
+	p.victims = slices.DeleteFunc(p.victims, p.settled)
+	ledger, err := snap.With(pdb.Objects{Pods: p.victims}).Ledger(pdb.Options{Recount: true})
+	if err != nil {
+		return nil, fwk.AsStatus(err)
+	}
+	s := &search{ledger: ledger, callsLeft: p.maxSearchCalls, victims: map[string][]*v1.Pod{}}
+	cycleSearch.Write(state, s)
+	result, status := p.stock.PostFilter(ctx, state, pod, statuses)
+	if status.IsSuccess() {
+		for _, victim := range s.victims[result.NominatedNodeName] {
+			terminating := *victim
+			terminating.DeletionTimestamp = new(metav1.Now())
+			p.victims = append(p.victims, &terminating)
+		}
+	} else if s.stoppedByBudget {
+		p.retrier.remember(pod, loosenings)
+	}
+	return result, status
+}
+
+// settled reports whether the scheduler's snapshot now has the truth on a victim.
+func (p *plugin) settled(victim *v1.Pod) bool {
+	node, err := p.view.Handle.SnapshotSharedLister().NodeInfos().Get(victim.Spec.NodeName)
+	return err != nil || time.Since(victim.DeletionTimestamp.Time) > victimMemory ||
+		!slices.ContainsFunc(adapter.Pods(node), func(pod *v1.Pod) bool { return pod.UID == victim.UID && pod.DeletionTimestamp == nil })
+}
+
+// PreEnqueue holds a preemptor back until its victims' deletions are sent.
+func (p *plugin) PreEnqueue(ctx context.Context, pod *v1.Pod) *fwk.Status {
+	return p.stock.PreEnqueue(ctx, pod)
+}
+
+func (p *plugin) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithHint, error) {
+	return p.stock.EventsToRegister(ctx)
+}
+
+// SignPod signs every pod: the plugin has no say in where one fits or scores.
+func (*plugin) SignPod(context.Context, *v1.Pod) ([]fwk.SignFragment, *fwk.Status) { return nil, nil }

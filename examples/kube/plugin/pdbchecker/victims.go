@@ -1,0 +1,121 @@
+package pdbchecker
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
+	"k8s.io/kubernetes/pkg/scheduler/framework/preemption"
+
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/adapter"
+	"github.com/schedpolicy/schedpolicy/pdb"
+)
+
+const cycleSearch adapter.Slot[*search] = Name + "/search"
+
+// A search is what one cycle's trials share. They run in parallel.
+type search struct {
+	ledger *pdb.Ledger
+
+	mu              sync.Mutex
+	callsLeft       int
+	victims         map[string][]*v1.Pod // by node
+	stoppedByBudget bool
+}
+
+// plan tries kube-scheduler's own victims on all nodes at once. Only the nodes
+// that need a search take turns, so that one bound holds exactly over them all.
+func (s *search) plan(ctx context.Context, node string, candidates []*v1.Pod, fits pdb.FitsFunc) (pdb.Plan, error) {
+	plan, err := s.ledger.SelectVictims(ctx, node, candidates, fits, pdb.SearchOptions{MaxCalls: new(0)})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil && plan.Outcome == pdb.OutcomeUndecided && s.callsLeft > 0 {
+		plan, err = s.ledger.SelectVictims(ctx, node, candidates, fits, pdb.SearchOptions{MaxCalls: new(min(s.callsLeft, pdb.DefaultMaxCalls))})
+		s.callsLeft -= plan.SearchCalls
+	}
+	s.victims[node] = plan.Victims
+	s.stoppedByBudget = s.stoppedByBudget || plan.Outcome == pdb.OutcomeBlocked || plan.Outcome == pdb.OutcomeUndecided
+	return plan, err
+}
+
+// A selector is the stock plugin with another choice of victims on a node.
+type selector struct {
+	*defaultpreemption.DefaultPreemption
+	handle fwk.Handle
+}
+
+func (s selector) SelectVictimsOnNode(
+	ctx context.Context, state fwk.CycleState, preemptor *v1.Pod, node fwk.NodeInfo, possible []*preemption.DomainVictim, _ []*policyv1.PodDisruptionBudget,
+) (victims []*v1.Pod, violations int, status *fwk.Status) {
+	search, status := cycleSearch.Read(state)
+	if !status.IsSuccess() {
+		return nil, 0, status
+	}
+	t := &trial{handle: s.handle, state: state, preemptor: preemptor, node: node, infos: map[*v1.Pod]fwk.PodInfo{}}
+	var pods []*v1.Pod
+	for _, victim := range possible {
+		// A pod group goes whole or not at all, which a plan cannot express.
+		if !victim.IsGroup() {
+			info := victim.Pods()[0]
+			pods, t.infos[info.GetPod()] = append(pods, info.GetPod()), info
+		}
+	}
+	candidates := pdb.Candidates(preemptor, pods)
+	if len(candidates) == 0 {
+		return nil, 0, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) had no pod of lower priority")
+	}
+	plan, err := search.plan(ctx, node.Node().Name, candidates, t.fitsWithout)
+	switch {
+	case err != nil:
+		return nil, 0, fwk.AsStatus(err)
+	case !plan.Found():
+		return nil, 0, fwk.NewStatus(fwk.Unschedulable, plan.Outcome.String())
+	default:
+		return plan.Victims, plan.Violations, nil
+	}
+}
+
+// A trial is a private copy of one node and of the cycle's state, from which
+// pods are taken and to which they are put back.
+type trial struct {
+	handle    fwk.Handle
+	state     fwk.CycleState
+	preemptor *v1.Pod
+	node      fwk.NodeInfo
+	infos     map[*v1.Pod]fwk.PodInfo
+	removed   []*v1.Pod
+}
+
+func (t *trial) fitsWithout(ctx context.Context, victims []*v1.Pod) (bool, error) {
+	for _, pod := range t.removed {
+		if slices.Contains(victims, pod) {
+			continue
+		}
+		t.node.AddPodInfo(t.infos[pod])
+		if status := t.handle.RunPreFilterExtensionAddPod(ctx, t.state, t.preemptor, t.infos[pod], t.node); !status.IsSuccess() {
+			return false, status.AsError()
+		}
+	}
+	for _, pod := range victims {
+		if slices.Contains(t.removed, pod) {
+			continue
+		}
+		if err := t.node.RemovePod(klog.FromContext(ctx), pod); err != nil {
+			return false, err
+		}
+		if status := t.handle.RunPreFilterExtensionRemovePod(ctx, t.state, t.preemptor, t.infos[pod], t.node); !status.IsSuccess() {
+			return false, status.AsError()
+		}
+	}
+	t.removed = victims
+	status := t.handle.RunFilterPluginsWithNominatedPods(ctx, t.state, t.preemptor, t.node)
+	if status.Code() == fwk.Error {
+		return false, status.AsError()
+	}
+	return status.IsSuccess(), nil
+}
