@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/big"
-	"math/bits"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
+	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
@@ -106,17 +104,13 @@ func weightedMeans(sweeps []sweep, nodes int) []int64 {
 // Arbiter has this function but never has it called, so [Evaluation.Score] does
 // not call it either.
 func NormalizeScore(scores []int64) []int64 {
-	normalized := make([]int64, len(scores))
-	if len(scores) == 0 {
-		return normalized
+	var highest int64
+	for _, score := range scores {
+		highest = max(highest, score)
 	}
-	highest := slices.Max(scores)
+	normalized := make([]int64, len(scores))
 	for i, score := range scores {
-		if score > 0 {
-			high, low := bits.Mul64(uint64(score), engine.MaxScore)
-			quotient, _ := bits.Div64(high, low, uint64(highest))
-			normalized[i] = int64(quotient)
-		}
+		normalized[i] = amount.Percent(max(score, 0), highest)
 	}
 	return normalized
 }

@@ -13,6 +13,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/randfill"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
@@ -21,6 +22,12 @@ import (
 
 func oneOf[T any](values ...T) func(*T, randfill.Continue) {
 	return func(value *T, c randfill.Continue) { *value = values[c.Intn(len(values))] }
+}
+
+func fill(c randfill.Continue, targets ...any) {
+	for _, target := range targets {
+		c.Fill(target)
+	}
 }
 
 var hostileNames = []string{"a", "b", "", "default", "kube-system", "cpu", "memory", "__proto__", "\xff\x1b\n"}
@@ -33,8 +40,19 @@ func hostile(data []byte) *randfill.Filler {
 		quantities = append(quantities, resource.MustParse(text))
 	}
 	return randfill.NewFromGoFuzz(data).NilChance(0.15).NumElements(0, 3).
-		SkipFieldsWithPattern(regexp.MustCompile("Volume|Affinity|Security|Probe|Lifecycle|Env|Ephemeral|Statuses|Topology|Config")).
 		Funcs(
+			// Only the fields that scoring computes with: the views have a fuzzer of their own.
+			func(m *metav1.ObjectMeta, c randfill.Continue) {
+				fill(c, &m.Namespace, &m.Name, &m.Labels, &m.DeletionTimestamp)
+			},
+			func(p *v1.Pod, c randfill.Continue) {
+				fill(c, &p.ObjectMeta, &p.Spec.NodeName, &p.Spec.Containers, &p.Spec.InitContainers, &p.Spec.Overhead, &p.Status.Phase, &p.Status.StartTime)
+			},
+			func(container *v1.Container, c randfill.Continue) {
+				fill(c, &container.Resources.Requests, &container.Resources.Limits)
+			},
+			func(n *v1.Node, c randfill.Continue) { fill(c, &n.ObjectMeta, &n.Status.Capacity) },
+			func(t *metav1.Time, c randfill.Continue) { c.Fill(&t.Time) },
 			oneOf(hostileNames...),
 			oneOf(quantities...),
 			oneOf[v1.ResourceName]("cpu", "memory", ""),

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/internal/fixture"
 )
 
 const noRecords = `{"endTime":null,"records":null,"startTime":null}`
@@ -117,6 +118,10 @@ func TestIndicantsAttachByNodeName(t *testing.T) {
 	} {
 		same(t, seen(t, measured(c.indicant), listing), c.want)
 	}
+
+	namespaced := fixture.Parse[arbiter.Objects](t, `{"kind": "ObservabilityIndicant", "metadata": {"namespace": "m", "name": "x"},
+		"spec": {"targetRef": {"version": "v1", "kind": "Node", "name": "a", "namespace": "m", "index": 3}}, "status": {"metrics": {"cpu": []}}}`)
+	same(t, seen(t, measured(namespaced.Indicants...), listing), `["cpu"]`)
 
 	moved := measured(newIndicant("m/x", "", metrics{"cpu": item("a", "1")})).
 		With(arbiter.Objects{Indicants: []*arbiter.ObservabilityIndicant{newIndicant("m/x", "", metrics{"cpu": item("b", "1")})}})

@@ -98,18 +98,15 @@ func TestNoWayOut(t *testing.T) {
 	same(t, see(t, measured(), subject(), arbiter.Options{}, "[typeof require, typeof process, typeof setTimeout, typeof fetch, Object.keys(console)]"),
 		`["undefined","undefined","undefined","undefined",["error","log","warn"]]`)
 
-	// The parser would refuse the script if it read this file.
-	file := filepath.Join(t.TempDir(), "not-a.map")
-	if err := os.WriteFile(file, []byte("not JSON"), 0o600); err != nil {
+	// If the parser read this map, stack traces would name its source.
+	file := filepath.Join(t.TempDir(), "script.map")
+	if err := os.WriteFile(file, []byte(`{"version": 3, "sources": ["secret.js"], "names": [], "mappings": "AACA;AACA;AACA"}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	comment := "\n//# sourceMappingURL=" + filepath.ToSlash(file)
-	for _, source := range []string{
-		returning("7") + comment,
-		returning("eval(" + strconv.Quote("7"+comment) + ")"),
-	} {
-		if got := runOnce(t, source); got.Result != 7 {
-			t.Errorf("%q: %v", source, got)
+	source := "console.log(new Error().stack)\n//# sourceMappingURL=file://" + filepath.ToSlash(file)
+	for _, source := range []string{source, "eval(" + strconv.Quote(source) + ")"} {
+		if trace := runOnce(t, source).Log[0]; strings.Contains(trace, "secret") {
+			t.Errorf("%q read the file: %s", source, trace)
 		}
 	}
 }

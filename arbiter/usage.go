@@ -6,6 +6,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
 )
 
 // A usage is CPU in millicores and memory in bytes. Neither is negative and
@@ -22,31 +24,30 @@ const (
 )
 
 func (u usage) plus(other usage) usage {
-	return usage{u.cpu + min(other.cpu, math.MaxInt64-u.cpu), u.memory + min(other.memory, math.MaxInt64-u.memory)}
+	return usage{amount.Add(u.cpu, other.cpu), amount.Add(u.memory, other.memory)}
 }
 
 // usageOf reads a resource list, taking from missing what the list leaves out.
 func usageOf(list v1.ResourceList, missing usage) usage {
 	u := missing
 	if cpu, ok := list[v1.ResourceCPU]; ok {
-		u.cpu = amount(cpu, resource.Milli)
+		u.cpu = millicores(cpu)
 	}
 	if memory, ok := list[v1.ResourceMemory]; ok {
-		u.memory = amount(memory, 0)
+		u.memory = max(0, amount.Of(memory))
 	}
 	return u
 }
 
-// amount saturates where ScaledValue would wrap around.
-func amount(q resource.Quantity, scale resource.Scale) int64 {
-	const nearlyMaxInt64 = 9.2e18
-	switch {
-	case q.Sign() <= 0:
+// millicores saturates where MilliValue would wrap around.
+func millicores(q resource.Quantity) int64 {
+	switch cores := amount.Of(q); {
+	case cores <= 0:
 		return 0
-	case q.AsApproximateFloat64() >= nearlyMaxInt64*math.Pow10(int(scale)):
+	case cores > math.MaxInt64/1000:
 		return math.MaxInt64
 	default:
-		return q.ScaledValue(scale)
+		return q.MilliValue()
 	}
 }
 

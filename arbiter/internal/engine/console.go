@@ -9,8 +9,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 )
 
-// MaxLogSize is the number of bytes that one run may log.
-const MaxLogSize = 64 << 10
+// maxLogSize is the number of bytes that one run may log.
+const maxLogSize = 64 << 10
 
 // A console is the source of the global of that name. Its functions are made
 // only for scripts that ask for them.

@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// MaxCallDepth bounds recursion, which the engine would otherwise follow
+	// maxCallDepth bounds recursion, which the engine would otherwise follow
 	// until memory runs out.
-	MaxCallDepth = 1024
-	// MaxScore is the highest valid result.
-	MaxScore = 100
+	maxCallDepth = 1024
+	// maxScore is the highest valid result.
+	maxScore = 100
 	// DebugLogic logs a script's inputs.
 	DebugLogic = `console.log("[arbiter]", "pod:", JSON.stringify(pod), "node:", JSON.stringify(node));`
 )
@@ -97,7 +97,7 @@ func must(value goja.Value, err error) goja.Value {
 }
 
 func (r *Runtime) prepare() {
-	r.vm.SetMaxCallStackSize(MaxCallDepth)
+	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	r.vm.SetTimeSource(func() time.Time { return r.inputs.Now })
 	r.vm.SetRandSource(r.nextRandom)
@@ -110,7 +110,7 @@ func (r *Runtime) prepare() {
 	if r.inputs.Debug && r.inputs.KeepLog {
 		must(r.vm.RunProgram(debugCode()))
 	}
-	r.console.room = MaxLogSize
+	r.console.room = maxLogSize
 }
 
 func (r *Runtime) setGlobal(name string, source jsonview.Object) {
@@ -137,10 +137,10 @@ func (r *Runtime) callScore() (int64, *Fault) {
 	}
 	result := must(score(goja.Undefined()))
 	// NaN fails both comparisons.
-	if whole := math.Trunc(result.ToNumber().ToFloat()); whole >= 0 && whole <= MaxScore {
+	if whole := math.Trunc(result.ToNumber().ToFloat()); whole >= 0 && whole <= maxScore {
 		return int64(whole), nil
 	}
-	return 0, &Fault{Cause: ErrInvalidResult, Message: fmt.Sprintf("score returned %s, not a number from 0 to %d", describe(result), MaxScore)}
+	return 0, &Fault{Cause: ErrInvalidResult, Message: fmt.Sprintf("score returned %s, not a number from 0 to %d", describe(result), maxScore)}
 }
 
 // describe runs none of the script's code.
@@ -160,7 +160,7 @@ func (p *Program) uncatchable(problem any) *Fault {
 		return p.faultAt(interrupted.Stack(), interrupted.Unwrap(), "interrupted")
 	}
 	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
-		return p.faultAt(overflow.Stack(), ErrThrown, fmt.Sprintf("calls are nested more than %d deep", MaxCallDepth))
+		return p.faultAt(overflow.Stack(), ErrThrown, fmt.Sprintf("calls are nested more than %d deep", maxCallDepth))
 	}
 	return p.faultAt(nil, ErrThrown, fmt.Sprint("the engine failed: ", problem))
 }
