@@ -53,7 +53,7 @@ func (e *Evaluation) HasFilter() bool { return e.fit.HasFilter() }
 func (e *Evaluation) HasScore() bool { return e.fit.HasFilter() }
 
 // Filter judges whether the node holds all of the pod's volumes together. It does
-// not allocate, for up to 64 pools on the node and 32 volumes.
+// not allocate, for a node of up to 128 pools.
 func (e *Evaluation) Filter(node string) Reason { return e.fit.Filter(node) }
 
 // Feasible returns the names of the nodes that pass, sorted.

@@ -1,6 +1,8 @@
 package localstorage_test
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"testing"
 
@@ -47,4 +49,22 @@ func TestEachNodeReachesThePoolsThatSelectIt(t *testing.T) {
 			}
 		}
 	})
+}
+
+// In a cluster of this size, forks share one layout of the nodes for several updates.
+func TestEveryForkOfALargeClusterSeesItsOwnReports(t *testing.T) {
+	const nodes = 64
+	snap, sizes := cluster().With(claims(sf.Claim("data", "ssd", "1Gi"))), map[string]int64{}
+	var forks []*localstorage.Snapshot
+	var wants [][]string
+	for step := range 4 * nodes {
+		node := fmt.Sprint("n", step*7%nodes)
+		sizes[node] = int64(step % 3)
+		snap = snap.With(objects{Nodes: sf.Nodes(node)}).With(report(node, free{"ssd": localstorage.Amount(sizes[node])}))
+		forks = append(forks, snap)
+		wants = append(wants, slices.DeleteFunc(slices.Sorted(maps.Keys(sizes)), func(node string) bool { return sizes[node] == 0 }))
+	}
+	for step, fork := range slices.Backward(forks) {
+		sf.Same(t, fmt.Sprint("feasible at step ", step), evaluate(t, fork, "db", sf.Claim("data", "ssd", "1Gi")).Feasible(), wants[step])
+	}
 }

@@ -57,8 +57,8 @@ func (e *Evaluation) score(trial *placement.Trial, shares []amount.Share) int64 
 	for i := range e.groups {
 		group := &e.groups[i]
 		shares[i] = amount.Share{Part: group.Units}
-		for _, slot := range trial.Slots {
-			if slot.Serves(group) {
+		for j := range trial.Slots {
+			if slot := &trial.Slots[j]; slot.Serves(group) {
 				shares[i].Whole = amount.Add(shares[i].Whole, slot.Free())
 			}
 		}

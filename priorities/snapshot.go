@@ -105,11 +105,11 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 		return s
 	}
 	next, b := *s, new(immutable.Batch)
-	next.ledger.Put(b, placement.Objects{Nodes: []*v1.Node{node}}, useOf)
 	next.ledger.DeletePodsOn(b, node.Name)
 	for pod := range object.NonNil(pods) {
 		next.putPod(b, pod, node.Name)
 	}
+	next.ledger.Put(b, placement.Objects{Nodes: []*v1.Node{node}}, useOf)
 	return &next
 }
 

@@ -2,6 +2,7 @@ package priorities
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
@@ -14,8 +15,9 @@ type View struct {
 	eval  *Evaluation
 	node  string
 	trial placement.Trial
-	// shares is scratch space, which saves allocating for each node.
-	shares []amount.Share
+	// These are scratch space, which saves allocating for each node.
+	shares      []amount.Share
+	slotOfShare []int
 }
 
 // Node returns the node's name.
@@ -74,8 +76,8 @@ func (v *View) claims(kind Kind) (count int64) {
 
 // freeDisks counts the node's devices or mount points that were free before the pod.
 func (v *View) freeDisks(kind Kind) (count int64) {
-	for _, slot := range v.trial.Slots {
-		if slot.Report().Kind == kind && !slot.Taken() {
+	for i := range v.trial.Slots {
+		if slot := &v.trial.Slots[i]; slot.Kind() == kind && !slot.Taken() {
 			count++
 		}
 	}
@@ -85,22 +87,25 @@ func (v *View) freeDisks(kind Kind) (count int64) {
 // sharesOf returns, for each pool of the kind that received claims (or inline
 // volumes), the share of it that they take. The result lasts until the next call.
 func (v *View) sharesOf(kind Kind, inline bool) []amount.Share {
-	v.shares = v.shares[:0]
+	v.shares, v.slotOfShare = v.shares[:0], v.slotOfShare[:0]
 	demands := v.demands()
-	for i, slot := range v.trial.Slots {
-		share, received := amount.Share{Whole: slot.Report().Size}, false
-		for j, chosen := range v.trial.Chosen {
-			if d := &demands[j]; chosen == i && d.Inline == inline && d.Kind == kind {
-				share.Part, received = amount.Add(share.Part, d.Size), true
-			}
-		}
-		if !received {
+	for i, slot := range v.trial.Chosen {
+		if d := &demands[i]; d.Inline != inline || d.Kind != kind {
 			continue
 		}
-		if kind == KindLVM && v.eval.byFreeSpace {
-			share.Whole = slot.Free()
+		at := slices.Index(v.slotOfShare, slot)
+		if at < 0 {
+			at, v.slotOfShare = len(v.shares), append(v.slotOfShare, slot)
+			v.shares = append(v.shares, amount.Share{Whole: v.sizeOf(kind, &v.trial.Slots[slot])})
 		}
-		v.shares = append(v.shares, share)
+		v.shares[at].Part = amount.Add(v.shares[at].Part, demands[i].Size)
 	}
 	return v.shares
+}
+
+func (v *View) sizeOf(kind Kind, slot *placement.Slot) int64 {
+	if kind == KindLVM && v.eval.byFreeSpace {
+		return slot.Free()
+	}
+	return slot.Size()
 }

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -33,6 +34,8 @@ type Evaluation struct {
 	request Request
 	ledger  Ledger
 	batch   *immutable.Batch
+	// rows is laid out on the first trial, when all charges are in.
+	rows func() siteRows
 }
 
 // Evaluate forks the ledger for one pod. Nothing that is held for the pod, or for
@@ -40,6 +43,7 @@ type Evaluation struct {
 // instead, if its node is already decided.
 func (l *Ledger) Evaluate(request Request) *Evaluation {
 	e := &Evaluation{Pins: slices.Clip(request.Pins), request: request, ledger: *l, batch: new(immutable.Batch)}
+	e.rows = sync.OnceValue(e.ledger.rows)
 	e.ledger.DeletePod(e.batch, request.Pod)
 	e.ledger.replaceReservation(e.batch, request.Pod, nil)
 	e.Demands = make([]Demand, len(request.Volumes))

@@ -16,8 +16,8 @@ type Report struct {
 	Group string
 	// Size is the room before any charge, or amount.Invalid.
 	Size int64
-	// If Capped, no volume may exceed MaxVolume, and one that is alone in the
-	// pool may reach it whatever Size says.
+	// In a shared pool that is Capped, no volume may exceed MaxVolume, and one that
+	// is alone there may reach it whatever Size says.
 	MaxVolume int64
 	Capped    bool
 	Name      string
@@ -34,6 +34,7 @@ type account struct {
 	free     int64
 	reported bool
 	Report
+	sort           sort
 	used, reserved load
 	// lapse is when the first charge that only waits for a report ends.
 	lapse time.Time
@@ -56,6 +57,8 @@ var (
 	promise = charge{+1, false}
 	refund  = charge{-1, false}
 )
+
+func (a *account) report(r Report) { a.Report, a.reported, a.sort = r, true, sortOf(r.Kind, r.Group) }
 
 func (a *account) apply(c charge, v Volume) {
 	l := &a.reserved
@@ -82,20 +85,26 @@ func (a *account) void() bool     { return !a.reported && !a.occupied() }
 
 // A site is all that is known under one node's name.
 type site struct {
-	exists   bool // as a Node
+	slots    []Slot // of the accounts that are reported
+	links    []link // by pool
 	reported bool
+	exists   bool      // as a Node
 	accounts []account // by name, then kind
-	links    []link    // by pool
 }
 
 // A link leads from a node to a shared pool.
-type link struct{ group, pool string }
+type link struct {
+	sort sort
+	pool string
+}
 
 // An Inventory holds the pools of every node, net of their charges. It forks by
 // assignment, as an [immutable.Map] does. The zero Inventory is empty.
 type Inventory struct {
 	sites  immutable.Map[string, *site]
 	shared immutable.Map[string, *account]
+	// changed holds the sites written since the last [Ledger.rebase].
+	changed immutable.Map[string, *site]
 }
 
 // Reported reports whether the node has a report of its own pools.
@@ -126,15 +135,16 @@ func (inv *Inventory) replaceReports(b *immutable.Batch, node string, reports []
 		}
 		for _, r := range reports {
 			a := s.open(r.Kind, r.Name)
-			a.Report, a.reported = r, true
+			a.report(r)
 			a.balance()
 		}
+		s.layOutSlots()
 	})
 }
 
 // PutShared adds or replaces a pool that nodes reach through [Inventory.Link].
 func (inv *Inventory) PutShared(b *immutable.Batch, r Report) {
-	inv.editAccount(b, "", r.Kind, r.Name, func(a *account) { a.Report, a.reported = r, true })
+	inv.editAccount(b, "", r.Kind, r.Name, func(a *account) { a.report(r) })
 }
 
 // DeleteShared removes a shared pool, to which no node may be linked any more.
@@ -146,7 +156,7 @@ func (inv *Inventory) DeleteShared(b *immutable.Batch, pool string) {
 func (inv *Inventory) Link(b *immutable.Batch, node, group, pool string) {
 	inv.editSite(b, node, func(s *site) {
 		i, _ := slices.BinarySearchFunc(s.links, pool, func(l link, pool string) int { return cmp.Compare(l.pool, pool) })
-		s.links = slices.Insert(slices.Clip(s.links), i, link{group, pool})
+		s.links = slices.Insert(slices.Clip(s.links), i, link{sortOf(KindCSICapacity, group), pool})
 	})
 }
 
@@ -177,6 +187,7 @@ func (inv *Inventory) editAccount(b *immutable.Batch, node string, kind Kind, po
 			if a.balance(); a.void() {
 				s.accounts = slices.DeleteFunc(s.accounts, func(a account) bool { return a.void() })
 			}
+			s.layOutSlots()
 		})
 		return
 	}
@@ -199,10 +210,20 @@ func (inv *Inventory) editSite(b *immutable.Batch, node string, edit func(*site)
 		*s = *old
 	}
 	edit(s)
+	inv.changed.Set(b, node, s)
 	if s.exists || s.reported || len(s.accounts)+len(s.links) > 0 {
 		inv.sites.Set(b, node, s)
 	} else {
 		inv.sites.Delete(b, node)
+	}
+}
+
+func (s *site) layOutSlots() {
+	s.slots = make([]Slot, 0, len(s.accounts))
+	for i := range s.accounts {
+		if a := &s.accounts[i]; a.reported {
+			s.slots = append(s.slots, a.slot())
+		}
 	}
 }
 

@@ -25,7 +25,8 @@ type Objects struct {
 // It forks by assignment. The zero Ledger is empty.
 type Ledger struct {
 	Inventory
-	nodes   nodeset.Set
+	nodes   nodeset.Set // for their names only
+	base    func() siteRows
 	classes immutable.Map[string, *storagev1.StorageClass]
 
 	claims         immutable.Map[types.NamespacedName, *v1.PersistentVolumeClaim]
@@ -58,11 +59,14 @@ type Use struct {
 }
 
 // Put adds or replaces the objects. useOf says what a volume takes from a pool
-// whose report is not net of it, and otherwise returns nil.
+// whose report is not net of it, and otherwise returns nil. Put must be the
+// batch's last write to the ledger.
 func (l *Ledger) Put(b *immutable.Batch, objects Objects, useOf func(*v1.PersistentVolume) *Use) {
+	nodesChanged := false
 	for node := range object.NonNil(objects.Nodes) {
-		l.nodes.Put(b, node)
 		if s := l.sites.At(node.Name); s == nil || !s.exists {
+			nodesChanged = true
+			l.nodes.Put(b, node)
 			l.editSite(b, node.Name, func(s *site) { s.exists = true })
 		}
 	}
@@ -78,9 +82,11 @@ func (l *Ledger) Put(b *immutable.Batch, objects Objects, useOf func(*v1.Persist
 	for r := range object.NonNil(objects.Reservations) {
 		l.replaceReservation(b, r.Pod, r)
 	}
+	l.rebase(nodesChanged)
 }
 
-// Delete removes the objects of these names.
+// Delete removes the objects of these names. It must be the batch's last write to
+// the ledger.
 func (l *Ledger) Delete(b *immutable.Batch, objects Objects) {
 	for node := range object.NonNil(objects.Nodes) {
 		l.nodes.Delete(b, node.Name)
@@ -98,6 +104,7 @@ func (l *Ledger) Delete(b *immutable.Batch, objects Objects) {
 	for r := range object.NonNil(objects.Reservations) {
 		l.replaceReservation(b, r.Pod, nil)
 	}
+	l.rebase(len(objects.Nodes) > 0)
 }
 
 // Claim returns the claim, or nil.

@@ -2,9 +2,15 @@ package placement
 
 import (
 	"time"
+	"unique"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 )
+
+// A sort is a kind and a group, in a form that compares without reading text.
+type sort struct{ kind, group unique.Handle[string] }
+
+func sortOf(kind Kind, group string) sort { return sort{unique.Make(string(kind)), unique.Make(group)} }
 
 // A Demand is a volume that is still to be placed.
 type Demand struct {
@@ -13,42 +19,59 @@ type Demand struct {
 	Units int64
 	// roomiest prefers the pool with the most space left to the tightest one.
 	roomiest bool
+	sort     sort
+	shared   bool
 }
 
 // With spread, a volume that is free to choose among groups takes the roomiest.
 func newDemand(v Volume, spread bool) Demand {
-	return Demand{Volume: v, Units: amount.Units(v.Size, v.Kind.unit()), roomiest: spread && v.Group == ""}
+	return Demand{
+		Volume: v, Units: amount.Units(v.Size, v.Kind.unit()),
+		roomiest: spread && v.Group == "", sort: sortOf(v.Kind, v.Group), shared: v.Kind.shared(),
+	}
 }
 
-// A Slot is a pool during the trial of one node.
+func (d *Demand) takes(s sort) bool {
+	return s.kind == d.sort.kind && (s.group == d.sort.group || d.Group == "")
+}
+
+// A Slot is a pool during the trial of one node. It repeats what nearly every trial
+// needs of the account, which then stays out of the processor's cache.
 type Slot struct {
-	account *account
-	left    int64
+	sort             sort
+	size, free, left int64
+	occupied         bool
+	account          *account
 }
 
-// Report returns what the driver says of the pool, which must not be changed.
-func (s Slot) Report() *Report { return &s.account.Report }
+func (a *account) slot() Slot { return Slot{a.sort, a.Size, a.free, a.free, a.occupied(), a} }
+
+// Kind returns the pool's kind.
+func (s *Slot) Kind() Kind { return Kind(s.sort.kind.Value()) }
+
+// Size returns the units that the driver reports.
+func (s *Slot) Size() int64 { return s.size }
 
 // Free returns the units that were free before the trial.
-func (s Slot) Free() int64 { return max(s.account.free, 0) }
+func (s *Slot) Free() int64 { return max(s.free, 0) }
 
 // Taken reports whether an exclusive volume held the pool before the trial.
-func (s Slot) Taken() bool { return s.account.taken() }
+func (s *Slot) Taken() bool { return s.free == closed && s.account.taken() }
 
 // Lapse returns when the first charge made by [Evaluation.ChargeUnreported] ends,
 // or the zero time.
-func (s Slot) Lapse() time.Time { return s.account.lapse }
+func (s *Slot) Lapse() time.Time { return s.account.lapse }
 
 // Serves reports whether the pool is of the kind and group that d asks for.
-func (s Slot) Serves(d *Demand) bool { return d.accepts(s.account.Kind, s.account.Group) }
+func (s *Slot) Serves(d *Demand) bool { return d.takes(s.sort) }
 
-func (s Slot) holds(d *Demand) bool {
+func (s *Slot) holds(d *Demand) bool {
 	a := s.account
 	switch {
-	case d.Exclusive && (a.occupied() || s.left != a.free):
+	case d.Exclusive && (s.occupied || s.left != s.free):
 		return false
-	case a.Capped:
-		return d.Units <= a.MaxVolume && (d.Units <= s.left || s.left == a.Size)
+	case d.shared && a.Capped:
+		return d.Units <= a.MaxVolume && (d.Units <= s.left || s.left == s.size)
 	default:
 		return d.Units <= s.left
 	}
@@ -61,7 +84,8 @@ const None = -1
 // Slots are in name order, and the first wins a tie.
 func choose(slots []Slot, d *Demand) int {
 	best := None
-	for i, s := range slots {
+	for i := range slots {
+		s := &slots[i]
 		if !s.Serves(d) || !s.holds(d) {
 			continue
 		}
@@ -83,16 +107,11 @@ func (s *Slot) take(d *Demand) {
 // appendSlots adds the site's own pools, and the shared ones that some demand
 // could use.
 func (inv *Inventory) appendSlots(slots []Slot, s *site, demands []Demand) []Slot {
-	for i := range s.accounts {
-		if a := &s.accounts[i]; a.reported {
-			slots = append(slots, Slot{a, a.free})
-		}
-	}
+	slots = append(slots, s.slots...)
 	for _, l := range s.links {
 		for i := range demands {
-			if demands[i].accepts(KindCSICapacity, l.group) {
-				a := inv.shared.At(l.pool)
-				slots = append(slots, Slot{a, a.free})
+			if demands[i].takes(l.sort) {
+				slots = append(slots, inv.shared.At(l.pool).slot())
 				break
 			}
 		}
@@ -102,12 +121,12 @@ func (inv *Inventory) appendSlots(slots []Slot, s *site, demands []Demand) []Slo
 
 // refusal says why no slot holds d.
 func (s *site) refusal(slots []Slot, d *Demand) Reason {
-	for _, slot := range slots {
-		if slot.Serves(d) {
+	for i := range slots {
+		if slots[i].Serves(d) {
 			return ReasonTooSmall
 		}
 	}
-	if d.Kind.shared() && len(s.links) > 0 || !d.Kind.shared() && s.reported {
+	if d.shared && len(s.links) > 0 || !d.shared && s.reported {
 		return ReasonNoSuchPool
 	}
 	return ReasonNoReport

@@ -10,33 +10,44 @@ type Trial struct {
 	Slots []Slot
 	// Chosen holds the slot of each demand, as far as placement got.
 	Chosen []int
+
+	nextRow int32
 }
 
-// Try overwrites t with the trial of a node.
+// Try overwrites t with the trial of a node. Nodes are quickest to find in name order.
 func (e *Evaluation) Try(t *Trial, node string) {
-	t.Reason, t.Slots, t.Chosen = e.try(node, t.Slots[:0], t.Chosen[:0])
+	rows := e.rows()
+	row := t.nextRow
+	if int(row) >= rows.nodes.Len() || rows.nodes.Names[row] != node {
+		row = rows.nodes.Row(node)
+	}
+	t.nextRow, t.Slots, t.Chosen = row+1, t.Slots[:0], t.Chosen[:0]
+	s := rows.at(row)
+	if s == nil {
+		t.Reason = ReasonUnknownNode
+		return
+	}
+	t.Slots = e.ledger.appendSlots(t.Slots, s, e.Demands)
+	t.Reason = e.place(node, s, t.Slots, &t.Chosen)
 }
 
-// try keeps its results apart, so that a caller's buffers can stay on the stack.
-func (e *Evaluation) try(node string, slots []Slot, chosen []int) (Reason, []Slot, []int) {
-	s := e.ledger.sites.At(node)
-	if s == nil || !s.exists {
-		return ReasonUnknownNode, slots, chosen
-	}
-	slots = e.ledger.appendSlots(slots, s, e.Demands)
+// place takes each demand out of the slots in turn, and notes which in chosen, unless
+// that is nil.
+func (e *Evaluation) place(node string, s *site, slots []Slot, chosen *[]int) Reason {
 	if reason := e.admit(node); !reason.Fits() {
-		return reason, slots, chosen
+		return reason
 	}
 	for i := range e.Demands {
 		d := &e.Demands[i]
 		slot := choose(slots, d)
 		if slot == None {
-			return s.refusal(slots, d), slots, chosen
+			return s.refusal(slots, d)
 		}
-		slots[slot].take(d)
-		chosen = append(chosen, slot)
+		if slots[slot].take(d); chosen != nil {
+			*chosen = append(*chosen, slot)
+		}
 	}
-	return ReasonFits, slots, chosen
+	return ReasonFits
 }
 
 func (e *Evaluation) admit(node string) Reason {
@@ -54,25 +65,28 @@ func (e *Evaluation) admit(node string) Reason {
 // HasFilter reports whether any known node could be refused.
 func (e *Evaluation) HasFilter() bool { return len(e.Demands)+len(e.Pins) > 0 }
 
-// Filter judges one node. It allocates nothing for up to 64 pools and 32 volumes.
+// Filter judges one node. It allocates nothing for a node of up to 128 pools.
 func (e *Evaluation) Filter(node string) Reason {
-	var slots [64]Slot
-	var chosen [32]int
-	reason, _, _ := e.try(node, slots[:0], chosen[:0])
-	return reason
-}
-
-// Nodes returns the names of the nodes for which keep is true, sorted.
-func (e *Evaluation) Nodes(keep func(node string) bool) []string {
-	table := e.ledger.nodes.Table()
-	return table.NamesWhere(func(row int32) bool { return keep(table.Names[row]) })
+	rows := e.rows()
+	s := rows.at(rows.nodes.Row(node))
+	if s == nil {
+		return ReasonUnknownNode
+	}
+	// Clearing the large buffer would cost more than the whole of a usual trial.
+	if len(s.slots)+len(s.links) > 8 {
+		var slots [128]Slot
+		return e.place(node, s, e.ledger.appendSlots(slots[:0], s, e.Demands), nil)
+	}
+	var slots [8]Slot
+	return e.place(node, s, e.ledger.appendSlots(slots[:0], s, e.Demands), nil)
 }
 
 // Feasible returns the names of the nodes that pass, sorted.
 func (e *Evaluation) Feasible() []string {
 	var t Trial
-	return e.Nodes(func(node string) bool {
-		e.Try(&t, node)
+	nodes := e.rows().nodes
+	return nodes.NamesWhere(func(row int32) bool {
+		e.Try(&t, nodes.Names[row])
 		return t.Reason.Fits()
 	})
 }

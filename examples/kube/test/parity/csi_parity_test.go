@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
@@ -162,9 +163,9 @@ func newCSIUpstream(t fataler, o localstorage.Objects) csiUpstream {
 	return u
 }
 
-// feasible runs PreFilter, and Filter on every node.
+// feasible runs PreFilter, and Filter on every node, with logging off.
 func (u csiUpstream) feasible(t fataler, pod *v1.Pod) []string {
-	ctx, state := context.Background(), framework.NewCycleState()
+	ctx, state := klog.NewContext(context.Background(), klog.Logger{}), framework.NewCycleState()
 	if _, status := u.plugin.PreFilter(ctx, state, pod, u.nodes); !status.IsSuccess() {
 		t.Fatal(status)
 	}
