@@ -12,7 +12,7 @@ import (
 
 // countPerNode returns, for each row of nodes, how many of pod's neighbours in
 // its namespace sel selects there. An empty selector counts nothing.
-func (x podIndex) countPerNode(pod *v1.Pod, sel selector.Selector, nodes *nodeset.Table) []int32 {
+func (x *podIndex) countPerNode(pod *v1.Pod, sel selector.Selector, nodes *nodeset.Table) []int32 {
 	counts := make([]int32, nodes.Len())
 	if len(sel) == 0 {
 		return counts
@@ -44,7 +44,7 @@ func (x podIndex) countPerNode(pod *v1.Pod, sel selector.Selector, nodes *nodese
 			}
 		}
 	}
-	if own := ns.byName.At(pod.Name); own != nil && sel.Matches(own.labels) {
+	if own := x.find(pod); own != nil && sel.Matches(own.labels) {
 		add(own.node, -1)
 	}
 	return counts

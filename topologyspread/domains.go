@@ -14,7 +14,10 @@ type Constraint struct {
 	MaxSkew           int                              `json:"maxSkew"`
 	MinDomains        int                              `json:"minDomains"`
 	// Selector is in the syntax of kubectl's -l flag, matchLabelKeys included.
+	// An empty one is "" and a nil one "<nothing>"; neither counts any pod.
 	Selector string `json:"selector"`
+	// SelectsPod is false if placing the pod would not add to any count.
+	SelectsPod bool `json:"selectsPod"`
 	// Default is set if the constraint comes from the options, not the pod.
 	Default bool `json:"default,omitempty"`
 }
@@ -25,8 +28,8 @@ type ConstraintDomains struct {
 	// Domains lists those with an eligible node, sorted by value. For a soft
 	// hostname constraint each node is a domain, under its own name.
 	Domains []Domain `json:"domains"`
-	// Minimum is what skew is measured from: the lowest count, or 0 while there
-	// are fewer than MinDomains domains.
+	// Minimum is what a hard constraint measures skew from: the lowest count, or 0
+	// while there are fewer than MinDomains domains. It is 0 for a soft one.
 	Minimum int `json:"minimum"`
 }
 
@@ -43,15 +46,10 @@ func (e *Evaluation) Domains() []ConstraintDomains {
 	all := make([]ConstraintDomains, len(e.tallies))
 	for i := range e.tallies {
 		t := &e.tallies[i]
-		all[i] = ConstraintDomains{Constraint: t.describe(), Domains: e.domainsOf(t)}
-		if domains := all[i].Domains; len(domains) >= max(t.minDomains, 1) {
-			all[i].Minimum = slices.MinFunc(domains, byPods).Pods
-		}
+		all[i] = ConstraintDomains{Constraint: t.describe(), Domains: e.domainsOf(t), Minimum: t.minimum()}
 	}
 	return all
 }
-
-func byPods(a, b Domain) int { return cmp.Compare(a.Pods, b.Pods) }
 
 func (e *Evaluation) domainsOf(t *tally) []Domain {
 	byValue := map[string]Domain{}
@@ -77,13 +75,13 @@ func (e *Evaluation) domainValue(t *tally, row int32) string {
 	return t.column.Values[t.column.Domains[row]]
 }
 
-func (c *constraint) describe() Constraint {
+func (l *layout) describe() Constraint {
 	when := v1.ScheduleAnyway
-	if c.hard {
+	if l.hard {
 		when = v1.DoNotSchedule
 	}
 	return Constraint{
-		TopologyKey: c.key, WhenUnsatisfiable: when, MaxSkew: c.maxSkew, MinDomains: c.minDomains,
-		Selector: c.selector.String(), Default: c.isDefault,
+		TopologyKey: l.key, WhenUnsatisfiable: when, MaxSkew: l.maxSkew, MinDomains: l.minDomains,
+		Selector: l.selector.String(), SelectsPod: l.self == 1, Default: l.isDefault,
 	}
 }

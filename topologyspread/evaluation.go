@@ -17,6 +17,10 @@ type Evaluation struct {
 	// tallies holds the hard constraints in the pod's order, then the soft ones.
 	tallies   []tally
 	hardCount int
+	// ownRow is where the snapshot has the pod's own copy, which is not counted.
+	// namesakes is how many pods of that name WithPod has put there since.
+	ownRow    int32
+	namesakes int
 }
 
 // Evaluate counts the pods that the pod's constraints select, or those of the
@@ -33,7 +37,10 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{pod: pod, nodes: s.nodes.Table()}
+	e := &Evaluation{pod: pod, nodes: s.nodes.Table(), ownRow: nodeset.None}
+	if own := s.pods.find(pod); own != nil {
+		e.ownRow = e.nodes.Row(own.node)
+	}
 	if len(constraints) == 0 {
 		return e, nil
 	}
@@ -86,7 +93,8 @@ func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 // WithoutPod returns an evaluation that counts one such pod fewer on the node.
-// It undoes [Evaluation.WithPod]. A node's count never falls below 0.
+// It undoes [Evaluation.WithPod]. A node's count never falls below 0, and taking
+// away the evaluated pod's own copy, which was not counted, changes nothing.
 func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 	return e.shifted(pod, node, -1)
 }
@@ -99,20 +107,19 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation 
 	if row == nodeset.None {
 		return e
 	}
-	next := e
-	var b *immutable.Batch
-	for i := range e.tallies {
-		t := &e.tallies[i]
-		if !t.counts(pod) || t.perNode.at(row)+int(delta) < 0 {
-			continue
+	next, b := *e, new(immutable.Batch)
+	if row == e.ownRow && pod.Name == e.pod.Name {
+		if next.namesakes += int(delta); next.namesakes < 0 {
+			return e
 		}
-		if next == e {
-			next, b = new(*e), new(immutable.Batch)
-			next.tallies = slices.Clone(e.tallies)
-		}
-		next.tallies[i].shift(b, row, delta)
 	}
-	return next
+	next.tallies = slices.Clone(e.tallies)
+	for i := range next.tallies {
+		if t := &next.tallies[i]; t.counts(pod) && t.perNode.at(row)+int(delta) >= 0 {
+			t.shift(b, row, delta)
+		}
+	}
+	return &next
 }
 
 // Counts reports whether any of pod's constraints would count other on an

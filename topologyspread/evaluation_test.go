@@ -87,6 +87,7 @@ func TestInvalidOptions(t *testing.T) {
 	for want, options := range map[string]topologyspread.Options{
 		"defaultingType: Unsupported":   {DefaultingType: "list"},
 		"they need defaultingType List": {DefaultConstraints: listed},
+		"[0].topologyKey: Invalid":      {DefaultingType: topologyspread.ListDefaulting, DefaultConstraints: []v1.TopologySpreadConstraint{{TopologyKey: "a b"}}},
 		"[0].labelSelector":             {DefaultingType: topologyspread.ListDefaulting, DefaultConstraints: []v1.TopologySpreadConstraint{hardZone()}},
 		"[1]: Duplicate":                {DefaultingType: topologyspread.ListDefaulting, DefaultConstraints: append(listed, listed...)},
 	} {
@@ -110,4 +111,41 @@ func TestARefusalSaysWhyAClosedDomainCounts(t *testing.T) {
 
 	objects.Nodes[1].Spec.Taints = []v1.Taint{{Key: "gpu", Effect: v1.TaintEffectNoExecute}}
 	same(t, "by both", refusal(), start+", which counts although all its 2 nodes are tainted or outside the pod's node affinity, because nodeTaintsPolicy and nodeAffinityPolicy are Ignore")
+}
+
+func TestThePodsOwnCopyIsNeverTakenAway(t *testing.T) {
+	objects := topologyspread.Objects{Nodes: nodes("a-0", "b-0"), Pods: webPods("a-0", "a-0")}
+	pod := webPod(hardZone())
+	pod.Name = objects.Pods[0].Name
+	eval := evaluate(t, objects, pod)
+	inZoneA := func(eval *topologyspread.Evaluation) int { return eval.Domains()[0].Domains[0].Pods }
+	same(t, "without its own copy", inZoneA(eval.WithoutPod(objects.Pods[0], "a-0")), 1)
+	same(t, "with it as a template", inZoneA(eval.WithPod(pod, "a-0").WithPod(pod, "a-0").WithoutPod(pod, "a-0")), 2)
+}
+
+func TestAnExplanationPointsOutAnIdleSelector(t *testing.T) {
+	for want, selector := range map[string]*metav1.LabelSelector{
+		"the node would hold 0, skew 0 <= 1 (the labelSelector is empty or missing, so no pods count)": nil,
+		"the node would hold 1, skew 1 <= 1 (the labelSelector is empty or missing, so no pods count)": {},
+		"the node would hold 0, skew 0 <= 1 (the selector does not select this pod)":                   {MatchLabels: map[string]string{"app": "wbe"}},
+	} {
+		c := spreadWeb(v1.LabelHostname, v1.DoNotSchedule)
+		c.LabelSelector = selector
+		eval := evaluate(t, topologyspread.Objects{Nodes: nodes("x"), Pods: webPods("x")}, webPod(c))
+		same(t, "text", eval.Explain([]string{"x"})[0].String(), want)
+	}
+}
+
+func TestCountsTellsWhichPodsMatter(t *testing.T) {
+	snap := topologyspread.NewSnapshot(topologyspread.Objects{Services: webService()})
+	web, db, elsewhere, finished := webPod(), webPod(), webPod(), webPod()
+	db.Labels["app"], elsewhere.Namespace, finished.Status.Phase = "db", "dev", v1.PodFailed
+	for _, pod := range []*v1.Pod{webPod(hardZone()), webPod()} {
+		var got []bool
+		for _, other := range []*v1.Pod{web, db, elsewhere, finished, nil} {
+			got = append(got, snap.Counts(pod, other, topologyspread.Options{}))
+		}
+		same(t, "counts", got, []bool{true, false, false, false, false})
+	}
+	same(t, "without defaults", snap.Counts(web, web, topologyspread.Options{DefaultingType: topologyspread.ListDefaulting}), false)
 }

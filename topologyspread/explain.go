@@ -30,24 +30,22 @@ type HardCheck struct {
 	Domain string `json:"domain"`
 	// Pods is what the domain would hold with the pod in it.
 	Pods int `json:"pods"`
-	// Skew is Pods less the minimum.
-	Skew    int     `json:"skew"`
-	Minimum Minimum `json:"minimum"`
+	// Skew is Pods less Minimum.
+	Skew int `json:"skew"`
+	// Minimum is the count of the emptiest eligible domain, or 0 while there are
+	// fewer EligibleDomains than MinDomains.
+	Minimum         int `json:"minimum"`
+	EligibleDomains int `json:"eligibleDomains"`
+	// Emptiest is zero if there is no eligible domain.
+	Emptiest EmptiestDomain `json:"emptiest,omitzero"`
 }
 
-// A Minimum is the count that skew is measured from, and where it comes from.
-type Minimum struct {
-	Pods int `json:"pods"`
-	// EligibleDomains below the constraint's MinDomains force Pods to 0, and
-	// leave the remaining fields empty.
-	EligibleDomains int `json:"eligibleDomains"`
-	// Domain holds the minimum. Among several, one that the pod cannot enter is
-	// named first, since it is what keeps the minimum from rising.
-	Domain string `json:"domain"`
-	// Nodes is the number of eligible nodes in Domain. Of those, Tainted have a
-	// taint that the pod does not tolerate, and OutsideAffinity others do not
-	// match its node selector or affinity.
-	Nodes           int `json:"nodes"`
+// An EmptiestDomain is an eligible domain with the lowest count. Among several,
+// it is one that the pod cannot enter, since that keeps the minimum from rising.
+type EmptiestDomain struct {
+	Domain
+	// Of its Nodes, Tainted have a taint that the pod does not tolerate, and
+	// OutsideAffinity others do not match its node selector or affinity.
 	Tainted         int `json:"tainted"`
 	OutsideAffinity int `json:"outsideAffinity"`
 }
@@ -88,15 +86,15 @@ func (e *Evaluation) explainHard(explanations []Explanation) {
 	obstacles := findObstacles(e.pod, nil, e.nodes, outsideAffinity|tainted)
 	for i := range e.hard() {
 		t := &e.tallies[i]
-		constraint, minimum := t.describe(), t.explainMinimum(obstacles)
+		everywhere := HardCheck{Constraint: t.describe(), Minimum: t.minimum(), EligibleDomains: t.eligibleDomains, Emptiest: t.emptiest(obstacles)}
 		for j := range explanations {
 			x := &explanations[j]
 			row := e.nodes.Row(x.Node)
 			if row == nodeset.None {
 				continue
 			}
-			check := HardCheck{Constraint: constraint, Reason: t.filter(row), Minimum: minimum}
-			if t.hasKey(row) {
+			check := everywhere
+			if check.Reason = t.filter(row); t.hasKey(row) {
 				check.Domain, check.Pods, check.Skew = e.domainValue(t, row), t.podsAround(row)+t.self, t.skew(row)
 			}
 			x.Hard = append(x.Hard, check)
@@ -104,44 +102,39 @@ func (e *Evaluation) explainHard(explanations []Explanation) {
 	}
 }
 
-func (t *tally) explainMinimum(obstacles []obstacles) Minimum {
-	if t.eligibleDomains < t.minDomains || t.eligibleDomains == 0 {
-		return Minimum{EligibleDomains: t.eligibleDomains}
-	}
-	lowest := map[int32]Minimum{}
+func (t *tally) emptiest(obstacles []obstacles) EmptiestDomain {
+	tied := map[int32]EmptiestDomain{}
 	for i, domain := range t.column.Domains {
 		row := int32(i)
 		if !t.eligible(row) || t.perDomain.at(domain) != t.lowest {
 			continue
 		}
-		m := lowest[domain]
-		m.Domain = t.column.Values[domain]
-		m.Nodes++
+		d := tied[domain]
+		d.Domain = Domain{Value: t.column.Values[domain], Nodes: d.Nodes + 1, Pods: t.lowest}
 		if obstacles[row]&tainted != 0 {
-			m.Tainted++
+			d.Tainted++
 		} else if obstacles[row]&outsideAffinity != 0 {
-			m.OutsideAffinity++
+			d.OutsideAffinity++
 		}
-		lowest[domain] = m
+		tied[domain] = d
 	}
-	var named Minimum
-	for _, m := range lowest {
-		if named.Nodes == 0 || m.namedBefore(named) {
-			named = m
+	var named EmptiestDomain
+	for _, d := range tied {
+		if named.Nodes == 0 || d.namedBefore(named) {
+			named = d
 		}
 	}
-	named.Pods, named.EligibleDomains = t.lowest, t.eligibleDomains
 	return named
 }
 
 // closed reports whether the pod can use none of the domain's nodes.
-func (m Minimum) closed() bool { return m.Nodes > 0 && m.Tainted+m.OutsideAffinity == m.Nodes }
+func (d EmptiestDomain) closed() bool { return d.Nodes > 0 && d.Tainted+d.OutsideAffinity == d.Nodes }
 
-func (m Minimum) namedBefore(other Minimum) bool {
-	if m.closed() != other.closed() {
-		return m.closed()
+func (d EmptiestDomain) namedBefore(other EmptiestDomain) bool {
+	if d.closed() != other.closed() {
+		return d.closed()
 	}
-	return m.Domain < other.Domain
+	return d.Value < other.Value
 }
 
 func (e *Evaluation) explainSoft(explanations []Explanation) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 const unknownNodeText = "the node is not in the snapshot"
@@ -37,19 +39,19 @@ func (c HardCheck) text() string {
 	if c.Reason == ReasonMissingLabel {
 		return "the node has no label " + c.TopologyKey
 	}
-	holds := fmt.Sprintf("%s would hold %d, skew %d", c.domainText(c.Domain), c.Pods, c.Skew)
+	holds := fmt.Sprintf("%s would hold %d, skew %d", c.ownDomainText(c.Domain), c.Pods, c.Skew)
 	if c.Reason.Fits() {
-		return fmt.Sprintf("%s <= %d", holds, c.MaxSkew)
+		return fmt.Sprintf("%s <= %d%s", holds, c.MaxSkew, c.selectorCaveat())
 	}
-	return fmt.Sprintf("%s > %d; %s", holds, c.MaxSkew, c.minimumText())
+	return fmt.Sprintf("%s > %d%s; %s", holds, c.MaxSkew, c.selectorCaveat(), c.minimumText())
 }
 
 func (c HardCheck) minimumText() string {
-	m := c.Minimum
-	if m.EligibleDomains < c.MinDomains {
-		return fmt.Sprintf("the minimum is 0 because minDomains is %d and the number of eligible domains is %d", c.MinDomains, m.EligibleDomains)
+	if c.EligibleDomains < c.MinDomains {
+		return fmt.Sprintf("the minimum is 0 because minDomains is %d and the number of eligible domains is %d", c.MinDomains, c.EligibleDomains)
 	}
-	where := fmt.Sprintf("the minimum is %d in %s", m.Pods, c.domainText(m.Domain))
+	m := c.Emptiest
+	where := fmt.Sprintf("the minimum is %d in %s", m.Pods, c.domainText(m.Value))
 	if !m.closed() {
 		return where
 	}
@@ -70,14 +72,30 @@ func (c HardCheck) minimumText() string {
 }
 
 func (t SoftTerm) text() string {
-	switch {
-	case t.MissingLabel:
+	if t.MissingLabel {
 		return "the node has no label " + t.TopologyKey + " to score by"
-	case t.TopologyKey == v1.LabelHostname:
-		return fmt.Sprintf("the node holds %d", t.Pods)
-	default:
-		return fmt.Sprintf("%s holds %d", t.domainText(t.Domain), t.Pods)
 	}
+	return fmt.Sprintf("%s holds %d%s", t.ownDomainText(t.Domain), t.Pods, t.selectorCaveat())
+}
+
+// selectorCaveat points out the slips that make a constraint do nothing.
+func (c Constraint) selectorCaveat() string {
+	switch {
+	case c.Selector == "" || c.Selector == selector.Nothing().String():
+		return " (the labelSelector is empty or missing, so no pods count)"
+	case !c.SelectsPod:
+		return " (the selector does not select this pod)"
+	default:
+		return ""
+	}
+}
+
+// ownDomainText is for the domain of the node explained.
+func (c Constraint) ownDomainText(value string) string {
+	if c.TopologyKey == v1.LabelHostname {
+		return "the node"
+	}
+	return c.domainText(value)
 }
 
 // domainText turns topology.kubernetes.io/zone and a into "zone a".

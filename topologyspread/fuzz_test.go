@@ -46,6 +46,7 @@ func survivesMalformedObjects(t *rapid.T) {
 	}
 	must(t, err)
 	for _, pod := range s.Objects.Pods {
+		snap.Counts(s.Pod, pod, s.Options)
 		eval = eval.WithoutPod(pod, draw.Pick(t, "from", names...)).WithPod(pod, draw.Pick(t, "to", names...))
 	}
 	must(t, law.InRange(names, eval.Score(names)))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -43,6 +44,9 @@ func (o Options) Validate() error {
 	path := field.NewPath("defaultConstraints")
 	faults := validateConstraints(o.DefaultConstraints, path)
 	for i, c := range o.DefaultConstraints {
+		if c.TopologyKey != "" {
+			faults = append(faults, metavalidation.ValidateLabelName(c.TopologyKey, path.Index(i).Child("topologyKey"))...)
+		}
 		if c.LabelSelector != nil {
 			faults = append(faults, field.Forbidden(path.Index(i).Child("labelSelector"), "it is worked out for each pod"))
 		}

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
@@ -39,10 +40,15 @@ func canCount(pod *v1.Pod) bool {
 	return !podstate.Terminating(pod) && !podstate.Finished(pod)
 }
 
+// find returns the entry of the pod's namespace and name, or nil.
+func (x *podIndex) find(pod *v1.Pod) *placedPod {
+	return x.namespaces.At(pod.Namespace).byName.At(pod.Name)
+}
+
 // put records the pod as being on node, or forgets it if it cannot count.
 func (x *podIndex) put(b *immutable.Batch, pod *v1.Pod, node string) {
 	counts := node != "" && canCount(pod)
-	if old := x.namespaces.At(pod.Namespace).byName.At(pod.Name); old != nil {
+	if old := x.find(pod); old != nil {
 		if counts && old.node == node && maps.Equal(old.labels, pod.Labels) {
 			return
 		}
@@ -53,8 +59,8 @@ func (x *podIndex) put(b *immutable.Batch, pod *v1.Pod, node string) {
 	}
 }
 
-func (x *podIndex) delete(b *immutable.Batch, namespace, name string) {
-	if old := x.namespaces.At(namespace).byName.At(name); old != nil {
+func (x *podIndex) delete(b *immutable.Batch, pod *v1.Pod) {
+	if old := x.find(pod); old != nil {
 		x.remove(b, old)
 	}
 }
@@ -62,13 +68,13 @@ func (x *podIndex) delete(b *immutable.Batch, namespace, name string) {
 // replaceNode writes only what differs, since schedulers hand over a whole
 // node for each pod that they place.
 func (x *podIndex) replaceNode(b *immutable.Batch, node string, pods []*v1.Pod) {
-	staying := make(map[[2]string]bool, len(pods))
+	staying := make(map[types.NamespacedName]bool, len(pods))
 	for pod := range object.NonNil(pods) {
-		staying[[2]string{pod.Namespace, pod.Name}] = true
+		staying[object.Key(pod)] = true
 	}
 	// The members are those of the version before b, which b never writes to.
 	for old := range x.byNode.Members(node) {
-		if !staying[[2]string{old.namespace, old.name}] {
+		if !staying[types.NamespacedName{Namespace: old.namespace, Name: old.name}] {
 			x.remove(b, old)
 		}
 	}

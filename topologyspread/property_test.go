@@ -97,9 +97,9 @@ func TestExplainAgreesWithFilterAndScore(t *testing.T) {
 				t.Fatalf("%+v, but Filter says %q and Score %d", x, eval.Filter(x.Node), scores[x.Node])
 			}
 			for i, check := range x.Hard {
-				same(t, "minimum", check.Minimum.Pods, eval.Domains()[i].Minimum)
+				same(t, "minimum", check.Minimum, eval.Domains()[i].Minimum)
 				if check.Reason != topologyspread.ReasonMissingLabel {
-					same(t, "skew", check.Skew, check.Pods-check.Minimum.Pods)
+					same(t, "skew", check.Skew, check.Pods-check.Minimum)
 					same(t, "verdict", check.Reason.Fits(), check.Skew <= check.MaxSkew)
 				}
 			}
@@ -154,6 +154,9 @@ func withNode(objects topologyspread.Objects, node *v1.Node, pods []*v1.Pod) top
 
 func TestWithPodAndWithoutPodEqualARecount(t *testing.T) {
 	forAll(t, func(t *rapid.T, s topologyspreadtest.Scenario) {
+		if len(s.Objects.Pods) > 0 && rapid.Bool().Draw(t, "already placed") {
+			s.Pod.Name = s.Objects.Pods[0].Name
+		}
 		recount := func() *topologyspread.Evaluation {
 			eval, _ := evaluateBoth(t, topologyspread.NewSnapshot(s.Objects), s)
 			return eval
@@ -168,7 +171,7 @@ func TestWithPodAndWithoutPodEqualARecount(t *testing.T) {
 			}
 			placed := s.Pod.DeepCopy()
 			placed.Name, placed.Spec.NodeName = fmt.Sprint("added", step), rapid.SampledFrom(s.NodeNames()).Draw(t, "node")
-			eval, s.Objects.Pods = eval.WithPod(s.Pod, placed.Spec.NodeName), append(s.Objects.Pods, placed)
+			eval, s.Objects.Pods = eval.WithPod(placed, placed.Spec.NodeName), append(s.Objects.Pods, placed)
 		}
 		same(t, "after the updates", answersOf(eval), answersOf(recount()))
 		same(t, "the first evaluation", answersOf(first), before)

@@ -11,7 +11,8 @@ import (
 
 // Objects is what a snapshot is made of. The objects are neither copied nor
 // changed, and the caller must not change them afterwards. Nil entries are
-// skipped, and of two with one namespace and name the last wins.
+// skipped, and of two with one namespace and name the last wins, so give each
+// copy of a template a name of its own.
 type Objects struct {
 	Nodes []*v1.Node
 	Pods  []*v1.Pod
@@ -58,7 +59,7 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 		next.nodes.Delete(b, node.Name)
 	}
 	for pod := range object.NonNil(objects.Pods) {
-		next.pods.delete(b, pod.Namespace, pod.Name)
+		next.pods.delete(b, pod)
 	}
 	next.workloads.delete(b, objects)
 	return &next

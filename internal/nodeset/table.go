@@ -2,6 +2,7 @@ package nodeset
 
 import (
 	"sync"
+	"sync/atomic"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -12,6 +13,8 @@ import (
 // that lacks a label.
 const None = -1
 
+const maxAbsentKeys = 64
+
 // A Table has a row for each node, in name order. Callers must not change the
 // slices in it.
 type Table struct {
@@ -21,8 +24,9 @@ type Table struct {
 	// Tainted lists the rows of the nodes that have any taint.
 	Tainted []int32
 
-	columns sync.Map // label key to *Column
-	zones   lazy[*Column]
+	columns    sync.Map // label key to *Column
+	absentKeys atomic.Int64
+	zones      lazy[*Column]
 }
 
 // A Column numbers the values that the nodes have for one label. Nodes with
@@ -56,8 +60,8 @@ func (t *Table) Column(key string) *Column {
 		value, ok := labels[key]
 		return value, ok
 	})
-	// Pods can name any key. Keeping only those that nodes have bounds the cache.
-	if len(c.Values) > 0 {
+	// Pods can name any key, so only a few of those that no node has are kept.
+	if len(c.Values) > 0 || t.absentKeys.Add(1) <= maxAbsentKeys {
 		t.columns.Store(key, c)
 	}
 	return c

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/manifest"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
@@ -25,8 +26,8 @@ func FilterKeepsInput(s Scenario, filter FilterFunc) error {
 }
 
 // FilterIgnoresBystanders checks that the same nodes pass when a node gains
-// copies of the pod that do not count: terminating, finished, or in another
-// namespace.
+// a pod that does not count: one that is terminating, finished, in another
+// namespace or not selected.
 func FilterIgnoresBystanders(s Scenario, filter FilterFunc) error {
 	return ignoresBystanders(s, filter.sorted)
 }
@@ -53,6 +54,12 @@ func FilterRelaxesWithMaxSkew(s Scenario, filter FilterFunc) error {
 	return nil
 }
 
+// FilterAgrees checks that the same nodes pass as with a reference, such as
+// [Filter].
+func FilterAgrees(s Scenario, filter, reference FilterFunc) error {
+	return law.Same("the nodes that pass differ from the reference's", reference.sorted(s), filter.sorted(s))
+}
+
 // ScoreInRange checks that each node gets one score, from 0 to 100.
 func ScoreInRange(s Scenario, score ScoreFunc) error {
 	return law.InRange(s.NodeNames(), score(s, s.NodeNames()))
@@ -69,13 +76,19 @@ func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
 	})
 }
 
-// ScoreKeepsInput checks that scoring changes nothing in the scenario.
+// ScoreKeepsInput checks that scoring changes neither the scenario nor the list
+// of nodes.
 func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
-	return law.KeepsInput(s, func() { score(s, s.NodeNames()) })
+	nodes := s.NodeNames()
+	return law.KeepsInput(struct {
+		Scenario
+		Nodes []string
+	}{s, nodes}, func() { score(s, nodes) })
 }
 
-// ScoreIgnoresBystanders checks that no score moves when a node gains copies of
-// the pod that do not count: terminating, finished, or in another namespace.
+// ScoreIgnoresBystanders checks that no score moves when a node gains a pod that
+// does not count: one that is terminating, finished, in another namespace or not
+// selected.
 func ScoreIgnoresBystanders(s Scenario, score ScoreFunc) error {
 	return ignoresBystanders(s, score.byNode)
 }
@@ -93,10 +106,21 @@ func ScorePrefersEmptierTwin(s Scenario, score ScoreFunc) error {
 		twinned := s
 		twinned.Objects.Nodes = append(slices.Clone(s.Objects.Nodes), twin)
 		if scores := score.byNode(twinned); scores[twin.Name] < scores[node.Name] {
-			return fmt.Errorf("node %s scores %d, but an empty node just like it only %d", node.Name, scores[node.Name], scores[twin.Name])
+			err := fmt.Errorf("node %s scores %d, but an empty node just like it only %d", node.Name, scores[node.Name], scores[twin.Name])
+			return withAddition(err, topologyspread.Objects{Nodes: []*v1.Node{twin}})
 		}
 	}
 	return nil
+}
+
+// ScoreAgrees checks that each node gets the same score as from a reference, such
+// as [Score]. The other laws are all met by a score that is always 0.
+func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
+	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
+}
+
+func withAddition(err error, added topologyspread.Objects) error {
+	return fmt.Errorf("%w\nto see it, append this to the scenario's dump:\n%s", err, manifest.Format(added))
 }
 
 func (filter FilterFunc) sorted(s Scenario) []string {
@@ -116,18 +140,23 @@ func ignoresBystanders[Answer any](s Scenario, answer func(Scenario) Answer) err
 		{"succeeded", func(pod *v1.Pod) { pod.Status.Phase = v1.PodSucceeded }},
 		{"failed", func(pod *v1.Pod) { pod.Status.Phase = v1.PodFailed }},
 		{"in another namespace", func(pod *v1.Pod) { pod.Namespace += "-other" }},
+		{"with other labels", func(pod *v1.Pod) { pod.Labels = map[string]string{"bystander": ""} }},
 	}
-	want := answer(s)
+	// With the zero options, the defaults count what selector spread does.
+	snap, want := topologyspread.NewSnapshot(s.Objects), answer(s)
 	for _, node := range s.NodeNames() {
 		for _, bystander := range bystanders {
 			pod := s.Pod.DeepCopy()
 			pod.Name, pod.Spec.NodeName = pod.Name+"-bystander", node
 			bystander.alter(pod)
+			if snap.Counts(s.Pod, pod, topologyspread.Options{}) {
+				continue
+			}
 			crowded := s
 			crowded.Objects.Pods = append(slices.Clone(s.Objects.Pods), pod)
 			what := fmt.Sprintf("the answer changed when node %s gained a copy of the pod, %s", node, bystander.what)
 			if err := law.Same(what, want, answer(crowded)); err != nil {
-				return err
+				return withAddition(err, topologyspread.Objects{Pods: []*v1.Pod{pod}})
 			}
 		}
 	}

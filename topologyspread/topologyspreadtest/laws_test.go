@@ -36,6 +36,7 @@ func TestFilterLaws(t *testing.T) {
 		"IgnoresOrder":      {kit.FilterIgnoresOrder, func(s kit.Scenario) []string { return []string{s.Objects.Nodes[0].Name} }},
 		"KeepsInput":        {kit.FilterKeepsInput, func(s kit.Scenario) []string { clear(s.Pod.Labels); return nil }},
 		"IgnoresBystanders": {kit.FilterIgnoresBystanders, func(s kit.Scenario) []string { return kit.Filter(revived(s)) }},
+		"Agrees":            {func(s kit.Scenario, f kit.FilterFunc) error { return kit.FilterAgrees(s, f, kit.Filter) }, kit.Scenario.NodeNames},
 		"RelaxesWithMaxSkew": {kit.FilterRelaxesWithMaxSkew, func(s kit.Scenario) []string {
 			fits := kit.Filter(s)
 			return slices.DeleteFunc(s.NodeNames(), func(node string) bool { return slices.Contains(fits, node) })
@@ -63,6 +64,15 @@ func TestScoreLaws(t *testing.T) {
 		"IgnoresOrder":       {kit.ScoreIgnoresOrder, altered(func(i int, score int64) int64 { return score - int64(i) })},
 		"PrefersEmptierTwin": {kit.ScorePrefersEmptierTwin, altered(func(_ int, score int64) int64 { return 100 - score })},
 		"IgnoresBystanders":  {kit.ScoreIgnoresBystanders, func(s kit.Scenario, nodes []string) []int64 { return kit.Score(revived(s), nodes) }},
+		"IgnoresUnselectedPods": {kit.ScoreIgnoresBystanders, func(s kit.Scenario, nodes []string) []int64 {
+			s.Objects.Pods = slices.Clone(s.Objects.Pods)
+			for i, pod := range s.Objects.Pods {
+				s.Objects.Pods[i] = pod.DeepCopy()
+				s.Objects.Pods[i].Labels = s.Pod.Labels
+			}
+			return kit.Score(s, nodes)
+		}},
+		"KeepsNodes": {kit.ScoreKeepsInput, func(_ kit.Scenario, nodes []string) []int64 { clear(nodes); return nil }},
 		"KeepsInput": {kit.ScoreKeepsInput, func(s kit.Scenario, nodes []string) []int64 {
 			slices.Reverse(s.Objects.Pods)
 			return kit.Score(s, nodes)
@@ -70,6 +80,11 @@ func TestScoreLaws(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { checkLaw(t, c.law, c.wrong, kit.Score, kit.SelectorSpreadScore) })
 	}
+}
+
+func TestScoreAgrees(t *testing.T) {
+	agrees := func(s kit.Scenario, f kit.ScoreFunc) error { return kit.ScoreAgrees(s, f, kit.Score) }
+	checkLaw[kit.ScoreFunc](t, agrees, kit.SelectorSpreadScore, kit.Score)
 }
 
 // checkLaw checks that the library obeys a law, and that the law can fail.
