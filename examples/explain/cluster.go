@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -116,6 +118,11 @@ func (c *cluster) index() error {
 func (c *cluster) pod(key types.NamespacedName) (*v1.Pod, error) {
 	if pod := c.pods[key]; pod != nil {
 		return pod, nil
+	}
+	for _, other := range slices.SortedFunc(maps.Keys(c.pods), object.CompareKeys) {
+		if other.Name == key.Name {
+			return nil, fmt.Errorf("the input has no pod %s, but it has %s", key, other)
+		}
 	}
 	return nil, c.lacks("pod " + key.String())
 }

@@ -39,12 +39,18 @@ func prepareNode(c *cluster, _ *options) (evaluator, error) {
 			used[node].add(requestsOf(pod), +1)
 		}
 	}
+	var notChecked []string
+	for _, node := range c.nodes {
+		if allocatableOf(node) == nil {
+			notChecked = []string{"resource requests on nodes without a status"}
+		}
+	}
 	return func(pod *v1.Pod) (evaluation, error) {
 		n := &nodeCheck{
 			cluster: c, used: used, pod: pod, placed: c.pods[object.Key(pod)],
 			requests: requestsToPlace(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod),
 		}
-		return evaluation{explain: n.explain, fitsWithout: func(node string, victims []*v1.Pod) bool {
+		return evaluation{explain: n.explain, notChecked: notChecked, fitsWithout: func(node string, victims []*v1.Pod) bool {
 			return c.nodes[node] != nil && n.check(c.nodes[node], victims).fits()
 		}}, nil
 	}, nil

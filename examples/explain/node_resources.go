@@ -3,11 +3,15 @@ package main
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
 )
 
 // amounts are resources, in which each pod is one of the resource "pods".
@@ -40,6 +44,14 @@ func requests(pod *v1.Pod, options resourcehelper.PodResourcesOptions) amounts {
 	defaulted.Spec.Containers = withDefaultRequests(pod.Spec.Containers)
 	defaulted.Spec.InitContainers = withDefaultRequests(pod.Spec.InitContainers)
 	total := amounts(resourcehelper.PodRequests(&defaulted, options))
+	if pod.Spec.Resources != nil {
+		// The same default for the pod's own limits, where nothing else asks.
+		for name, limit := range pod.Spec.Resources.Limits {
+			if _, requested := total[name]; !requested {
+				total[name] = limit
+			}
+		}
+	}
 	total[v1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 	return total
 }
@@ -65,10 +77,18 @@ type shortage struct {
 	Allocatable resource.Quantity `json:"allocatable"`
 }
 
+// allocatableOf is nil for a node that was written by hand without a status.
+func allocatableOf(node *v1.Node) v1.ResourceList {
+	if node.Status.Allocatable == nil {
+		return node.Status.Capacity // the API server's default
+	}
+	return node.Status.Allocatable
+}
+
 func shortagesOn(node *v1.Node, used, requested amounts) []shortage {
-	allocatable := node.Status.Allocatable
+	allocatable := allocatableOf(node)
 	if allocatable == nil {
-		allocatable = node.Status.Capacity // the API server's default
+		return nil
 	}
 	var shortages []shortage
 	for _, name := range slices.Sorted(maps.Keys(requested)) {
@@ -92,5 +112,13 @@ func (s shortage) String() string {
 	if s.Resource == v1.ResourcePods {
 		return fmt.Sprintf("too many pods: the node takes %s", &s.Allocatable)
 	}
-	return fmt.Sprintf("insufficient %s: %s requested, %s free of %s", s.Resource, &s.Requested, &s.Free, &s.Allocatable)
+	return fmt.Sprintf("insufficient %s: %s requested, %s free of %s", s.Resource, s.text(s.Requested), s.text(s.Free), s.text(s.Allocatable))
+}
+
+// text keeps to one kind of unit, which a quantity's own String does not.
+func (s shortage) text(q resource.Quantity) string {
+	if s.Resource == v1.ResourceMemory || s.Resource == v1.ResourceEphemeralStorage {
+		return amount.Format(int64(min(q.AsApproximateFloat64(), 1<<62)))
+	}
+	return strconv.FormatFloat(math.Round(q.AsApproximateFloat64()*1000)/1000, 'f', -1, 64)
 }

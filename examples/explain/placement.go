@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -85,7 +86,10 @@ func answerPlacements(c *cluster, o *options, out *printer) error {
 		out.remark("No pod is waiting for a node. Name one with -pod NS/NAME to see where it would fit.")
 	}
 	for _, pod := range pods {
-		answer := p.place(pod)
+		answer, err := p.place(pod)
+		if err != nil {
+			return err
+		}
 		if len(answer.survivors()) == 0 && answer.firstError() == "" {
 			answer.Preemption = preempt(pod, p.candidates, answer.fitsWithout)
 		}
@@ -107,7 +111,7 @@ func podsToPlace(c *cluster, o *options) ([]*v1.Pod, error) {
 		return []*v1.Pod{&unplaced}, nil
 	}
 	if len(c.pods) == 0 {
-		return nil, c.lacks("pods")
+		return nil, c.lacks("pods (the templates of workloads are not read)")
 	}
 	var pods []*v1.Pod
 	for _, pod := range c.pods {
@@ -137,13 +141,17 @@ func newPlacer(c *cluster, o *options) (*placer, error) {
 
 // place filters the candidates by every policy, and then has each score those
 // that passed them all.
-func (p *placer) place(pod *v1.Pod) *placement {
+func (p *placer) place(pod *v1.Pod) (*placement, error) {
 	answer := &placement{
 		Pod: object.Key(pod).String(), Policies: map[string]*verdict{}, candidates: p.candidates,
 		NotChecked: append(p.gaps.affecting(pod), p.notChecked...),
 	}
 	for i, policy := range p.policies {
-		v := p.filter(policy, p.evaluators[i], pod)
+		eval, err := p.evaluators[i](pod)
+		if _, unreadable := errors.AsType[inputError](err); unreadable {
+			return nil, err
+		}
+		v := p.filter(policy, eval, err)
 		answer.verdicts, answer.Policies[policy.name] = append(answer.verdicts, v), v
 		for _, gap := range v.evaluation.notChecked {
 			if !slices.Contains(answer.NotChecked, gap) {
@@ -159,13 +167,12 @@ func (p *placer) place(pod *v1.Pod) *placement {
 		}
 	}
 	answer.Summary = answer.summary()
-	return answer
+	return answer, nil
 }
 
-func (p *placer) filter(policy policy, evaluate evaluator, pod *v1.Pod) *verdict {
-	v := &verdict{Nodes: make(map[string]row, len(p.candidates)), policy: policy}
-	var err error
-	if v.evaluation, err = evaluate(pod); err != nil {
+func (p *placer) filter(policy policy, eval evaluation, err error) *verdict {
+	v := &verdict{Nodes: make(map[string]row, len(p.candidates)), policy: policy, evaluation: eval}
+	if err != nil {
 		v.Error = err.Error()
 	}
 	var known []string

@@ -73,6 +73,7 @@ func TestTheNodePolicy(t *testing.T) {
 		"exact fit":           {"", oneCPU, []string{running("a")}, fits},
 		"every shortage":      {"", `"containers":[{"resources":{"limits":{"cpu":"1","x.io/gpu":"1"}}}]`, []string{running("a"), running("b")}, "1 Insufficient cpu, 1 Insufficient x.io/gpu, 1 Too many pods."},
 		"init container":      {"", `"initContainers":[{"resources":{"requests":{"memory":"2Gi"}}}]`, nil, "1 Insufficient memory."},
+		"pod-level limit":     {"", `"resources":{"limits":{"cpu":"3"}}`, nil, "1 Insufficient cpu."},
 		"finished neighbour":  {"", twoCPUs, []string{fmt.Sprintf(resident, "a", "Succeeded")}, fits},
 		"its own copy":        {"", `"nodeName":"n",` + twoCPUs, nil, fits},
 	} {
@@ -113,6 +114,12 @@ func TestWhatWasNotCheckedIsNamed(t *testing.T) {
 		"Not checked: inter-pod affinity; host ports; default constraints, which could not be worked out: the input has no Services or controllers")
 	wantText(t, explain(listJSON(nodeJSON, pod, `{"kind":"Service","metadata":{"name":"s"}}`), "-f", "-", "-policy", "topologyspread").stdout,
 		"policy node", "the input has no ReplicaSet rs")
+}
+
+func TestHandWrittenObjects(t *testing.T) {
+	unnamed := `{"kind":"Pod","metadata":{"generateName":"p-"}}`
+	wantText(t, explain(listJSON(`{"kind":"Node","metadata":{"name":"n"}}`, unnamed, unnamed), "-f", "-").stdout,
+		"default/p-1: 1/1 nodes are available.", "default/p-2: 1/1", "resource requests on nodes without a status")
 }
 
 func TestFiveThousandNodesFitOnAScreen(t *testing.T) {

@@ -19,8 +19,11 @@ type policy struct {
 	prepare func(*cluster, *options) (evaluator, error)
 }
 
-// An evaluator's error is the policy's answer for that pod: no node at all.
+// An evaluator's error is the policy's answer for that pod: no node at all. Only
+// an inputError ends the command.
 type evaluator func(pod *v1.Pod) (evaluation, error)
+
+type inputError struct{ error }
 
 type evaluation struct {
 	// explain returns a row for each node, with scores relative to the list.

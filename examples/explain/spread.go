@@ -19,7 +19,7 @@ func prepareTopologySpread(c *cluster, _ *options) (evaluator, error) {
 	return func(pod *v1.Pod) (evaluation, error) {
 		args, err := manifest.PluginArgs[topologyspread.Options](c.objects, pod.Spec.SchedulerName, "PodTopologySpread", "IndexedTopologySpread")
 		if err != nil {
-			return evaluation{}, err
+			return evaluation{}, inputError{err}
 		}
 		eval, err := snap.Evaluate(pod, args)
 		if err != nil {

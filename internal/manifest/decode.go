@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"reflect"
@@ -33,7 +34,7 @@ func (s *Set) decode(kind string, sliceType reflect.Type) (reflect.Value, error)
 	places := map[[2]string]int{}
 	for i, e := range s.encoded[kind] {
 		object := reflect.New(sliceType.Elem().Elem())
-		if err := kubejson.Unmarshal(e.json, object.Interface()); err != nil {
+		if err := unmarshal(e.json, object); err != nil {
 			return list, fmt.Errorf("%s: %s %s: %w", e.source, kind, path.Join(e.namespace, e.name), err)
 		}
 		if meta, ok := object.Interface().(metav1.Object); ok {
@@ -53,4 +54,17 @@ func (s *Set) decode(kind string, sliceType reflect.Type) (reflect.Value, error)
 	}
 	s.decoded[sliceType] = list
 	return list, nil
+}
+
+func unmarshal(text []byte, object reflect.Value) error {
+	if hasOutsizeNumber(text) {
+		if err := checkQuantities(object.Type(), text, ""); err != nil {
+			return err
+		}
+	}
+	if err := kubejson.Unmarshal(text, object.Interface()); err != nil {
+		// A quantity's own error names neither the field nor the value.
+		return cmp.Or(checkQuantities(object.Type(), text, ""), err)
+	}
+	return nil
 }

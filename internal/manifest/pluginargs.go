@@ -49,7 +49,7 @@ func PluginArgs[Args any](s *Set, scheduler string, plugins ...string) (Args, er
 					continue
 				}
 				if err := kubejson.Unmarshal(c.Args, &args); err != nil {
-					return args, fmt.Errorf("KubeSchedulerConfiguration: args of %s: %w", c.Name, err)
+					return args, fmt.Errorf("%s: KubeSchedulerConfiguration: args of %s: %w", s.lastSource("KubeSchedulerConfiguration"), c.Name, err)
 				}
 				return args, nil
 			}
@@ -66,4 +66,8 @@ func FormatPluginArgs[Args any](plugin string, args Args) string {
 	}
 	only := profile{PluginConfig: []pluginConfig{{plugin, encoded}}}
 	return Format(configurations{[]*KubeSchedulerConfiguration{{Profiles: []profile{only}}}})
+}
+
+func (s *Set) lastSource(kind string) string {
+	return s.encoded[kind][len(s.encoded[kind])-1].source
 }

@@ -12,11 +12,8 @@ import (
 	"reflect"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // maxListDepth bounds lists within lists, each level of which is parsed anew.
@@ -52,11 +49,9 @@ type header struct {
 // Read adds the objects in a stream of YAML or JSON documents. Errors start
 // with source.
 func (s *Set) Read(source string, r io.Reader) error {
-	const lookAhead = 4096
-	decoder := yaml.NewYAMLOrJSONDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), lookAhead)
+	next := documents(r)
 	for n := 1; ; n++ {
-		var document json.RawMessage
-		err := decoder.Decode(&document)
+		document, err := next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -89,7 +84,7 @@ func (s *Set) add(source string, value json.RawMessage, implied metav1.TypeMeta,
 	k, known := lookUp(h.TypeMeta)
 	switch {
 	case h.Kind != "" && !isList && !known:
-		return nil
+		return checkUnknownKind(h.TypeMeta)
 	case err != nil:
 		return err
 	case h.Kind == "":
@@ -97,7 +92,10 @@ func (s *Set) add(source string, value json.RawMessage, implied metav1.TypeMeta,
 	case isList:
 		return s.addItems(source, h.Items, metav1.TypeMeta{APIVersion: h.APIVersion, Kind: itemKind}, depth+1)
 	}
-	object := encoded{source: source, name: cmp.Or(h.Metadata.Name, h.Metadata.GenerateName), json: value}
+	object := encoded{source: source, name: h.Metadata.Name, json: value}
+	if object.name == "" && h.Metadata.GenerateName != "" {
+		object.name = fmt.Sprint(h.Metadata.GenerateName, len(s.encoded[h.Kind])+1)
+	}
 	if object.name == "" && h.Kind != "KubeSchedulerConfiguration" {
 		return fmt.Errorf("the %s has no metadata.name", h.Kind)
 	}

@@ -1,8 +1,10 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 
@@ -32,16 +34,26 @@ func Format[Objects any](objects Objects) string {
 }
 
 func format(kind string, object reflect.Value) ([]byte, error) {
-	encoded, err := json.Marshal(object.Interface())
+	fields, err := topFields(object)
 	if err != nil {
 		return nil, err
 	}
-	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(encoded, &fields); err != nil {
+	// The API's structs write out a status and a spec even if nothing is set.
+	unset, err := topFields(reflect.New(object.Type().Elem()))
+	if err != nil {
 		return nil, err
 	}
+	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool { return bytes.Equal(value, unset[name]) })
 	fields["apiVersion"], fields["kind"] = fmt.Appendf(nil, "%q", kinds[kind].apiVersion()), fmt.Appendf(nil, "%q", kind)
 	return yaml.Marshal(fields)
+}
+
+func topFields(object reflect.Value) (fields map[string]json.RawMessage, err error) {
+	encoded, err := json.Marshal(object.Interface())
+	if err == nil {
+		err = json.Unmarshal(encoded, &fields)
+	}
+	return fields, err
 }
 
 // Comment returns the text as YAML comment lines, whatever it holds.
