@@ -45,7 +45,7 @@ func TestAllOfAPodsClaimsAreReservedAtOnce(t *testing.T) {
 		return evaluate(t, snap, name, sf.Claim(name+"-data", "vg0", "5Gi"), sf.Claim(name+"-log", "any", "5Gi"))
 	}
 	snap := twoNodes(15, 15)
-	sf.Same(t, "feasible", replica(snap.With(reserve(t, replica(snap, "db-0"), "a")), "db-1").Feasible(), sf.List("b"))
+	sf.Same(t, "feasible", replica(snap.With(reserve(t, replica(snap, "db-0"), "b")), "db-1").Feasible(), sf.List("a"))
 }
 
 // kubernetes/kubernetes#111755 and #133121
