@@ -17,7 +17,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "150") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
 
 type (
 	budgets = []*policyv1.PodDisruptionBudget

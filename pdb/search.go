@@ -41,7 +41,7 @@ func newSearch(l *Ledger, o *oracle, maxCalls int) *search {
 	return s
 }
 
-func (s *search) calls() int { return s.oracle.calls - s.callsBefore }
+func (s *search) used() int { return s.calls - s.callsBefore }
 
 // best finds any safe set first, so as to have an answer if the bound strikes.
 // Then, from the most important pod down, it looks for a set that spares each
@@ -96,7 +96,7 @@ func (s *search) probe(pool podSet) bool {
 	if fits, known := s.answers[string(pool)]; known && !fits || slices.ContainsFunc(s.tooFew, pool.within) {
 		return false
 	}
-	if s.cutShort || 1+pool.len() > s.maxCalls-s.calls() {
+	if s.cutShort || 1+pool.len() > s.maxCalls-s.used() {
 		s.cutShort = true
 		return false
 	}

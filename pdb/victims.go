@@ -74,7 +74,7 @@ func (l *Ledger) plan(o *oracle, options SearchOptions) Plan {
 	}
 	s := newSearch(l, o, options.maxCalls())
 	safe, found := s.best()
-	plan := Plan{Budgets: broken, SearchCalls: s.calls(), Exhaustive: !s.cutShort}
+	plan := Plan{Budgets: broken, SearchCalls: s.used(), Exhaustive: !s.cutShort}
 	switch {
 	case found:
 		plan.Outcome, plan.Victims = OutcomeSafe, o.podsIn(safe)
