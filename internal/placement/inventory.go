@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -92,17 +91,13 @@ type site struct {
 	accounts []account // by name, then kind
 }
 
-// A link leads from a node to a shared pool.
-type link struct {
-	sort sort
-	pool string
-}
-
 // An Inventory holds the pools of every node, net of their charges. It forks by
 // assignment, as an [immutable.Map] does. The zero Inventory is empty.
 type Inventory struct {
 	sites  immutable.Map[string, *site]
 	shared immutable.Map[string, *account]
+	// linked lists the nodes that reach each shared pool.
+	linked immutable.Groups[string, string]
 	// changed holds the sites written since the last [Ledger.rebase].
 	changed immutable.Map[string, *site]
 }
@@ -142,31 +137,6 @@ func (inv *Inventory) replaceReports(b *immutable.Batch, node string, reports []
 	})
 }
 
-// PutShared adds or replaces a pool that nodes reach through [Inventory.Link].
-func (inv *Inventory) PutShared(b *immutable.Batch, r Report) {
-	inv.editAccount(b, "", r.Kind, r.Name, func(a *account) { a.report(r) })
-}
-
-// DeleteShared removes a shared pool, to which no node may be linked any more.
-func (inv *Inventory) DeleteShared(b *immutable.Batch, pool string) {
-	inv.editAccount(b, "", KindCSICapacity, pool, func(a *account) { a.reported = false })
-}
-
-// Link lets the node reach a shared pool of this group.
-func (inv *Inventory) Link(b *immutable.Batch, node, group, pool string) {
-	inv.editSite(b, node, func(s *site) {
-		i, _ := slices.BinarySearchFunc(s.links, pool, func(l link, pool string) int { return cmp.Compare(l.pool, pool) })
-		s.links = slices.Insert(slices.Clip(s.links), i, link{sortOf(KindCSICapacity, group), pool})
-	})
-}
-
-// Unlink undoes [Inventory.Link].
-func (inv *Inventory) Unlink(b *immutable.Batch, node, pool string) {
-	inv.editSite(b, node, func(s *site) {
-		s.links = slices.DeleteFunc(slices.Clone(s.links), func(l link) bool { return l.pool == pool })
-	})
-}
-
 // Use charges the volume's pool for a volume that exists.
 func (inv *Inventory) Use(b *immutable.Batch, node string, v Volume) { inv.charge(b, use, node, v) }
 
@@ -179,28 +149,19 @@ func (inv *Inventory) charge(b *immutable.Batch, c charge, node string, v Volume
 
 // editAccount changes a copy of an account. A shared one needs no node.
 func (inv *Inventory) editAccount(b *immutable.Batch, node string, kind Kind, pool string, edit func(*account)) {
-	if !kind.shared() {
-		inv.editSite(b, node, func(s *site) {
-			s.accounts = slices.Clone(s.accounts)
-			a := s.open(kind, pool)
-			edit(a)
-			if a.balance(); a.void() {
-				s.accounts = slices.DeleteFunc(s.accounts, func(a account) bool { return a.void() })
-			}
-			s.layOutSlots()
-		})
+	if kind.shared() {
+		inv.editShared(b, pool, edit)
 		return
 	}
-	a := new(account)
-	if old := inv.shared.At(pool); old != nil {
-		*a = *old
-	}
-	edit(a)
-	if a.balance(); a.void() {
-		inv.shared.Delete(b, pool)
-	} else {
-		inv.shared.Set(b, pool, a)
-	}
+	inv.editSite(b, node, func(s *site) {
+		s.accounts = slices.Clone(s.accounts)
+		a := s.open(kind, pool)
+		edit(a)
+		if a.balance(); a.void() {
+			s.accounts = slices.DeleteFunc(s.accounts, func(a account) bool { return a.void() })
+		}
+		s.layOutSlots()
+	})
 }
 
 // editSite changes a copy of a site, whose slices are still shared.

@@ -108,10 +108,11 @@ func (s *Slot) take(d *Demand) {
 // could use.
 func (inv *Inventory) appendSlots(slots []Slot, s *site, demands []Demand) []Slot {
 	slots = append(slots, s.slots...)
-	for _, l := range s.links {
+	for j := range s.links {
+		l := &s.links[j]
 		for i := range demands {
 			if demands[i].takes(l.sort) {
-				slots = append(slots, inv.shared.At(l.pool).slot())
+				slots = append(slots, inv.follow(l))
 				break
 			}
 		}

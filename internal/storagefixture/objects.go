@@ -2,6 +2,7 @@
 package storagefixture
 
 import (
+	"reflect"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -80,5 +81,13 @@ func Must(t fixture.Fataler, err error) {
 // Same fails the test unless got equals want.
 func Same[T any](t fixture.Fataler, what string, got, want T) {
 	t.Helper()
-	Must(t, law.Same(what, want, got))
+	Must(t, same(what, want, got))
+}
+
+// same spares most comparisons the cost of a diff, which would dominate a fuzzer's time.
+func same[T any](what string, want, got T) error {
+	if reflect.DeepEqual(want, got) {
+		return nil
+	}
+	return law.Same(what, want, got)
 }

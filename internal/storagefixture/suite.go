@@ -144,9 +144,9 @@ func (s Suite[Objects, S, E, Explanation]) ForksConcurrently(t *rapid.T) {
 	for i := range faults {
 		group.Go(func() {
 			faults[i] = errors.Join(
-				law.Same("a fork", wantFork, fork(snap)),
-				law.Same("the shared evaluation", want, s.answer(eval, nil)),
-				law.Same("the shared snapshot", want, s.answer(evaluate(snap, pod))))
+				same("a fork", wantFork, fork(snap)),
+				same("the shared evaluation", want, s.answer(eval, nil)),
+				same("the shared snapshot", want, s.answer(evaluate(snap, pod))))
 		})
 	}
 	group.Wait()

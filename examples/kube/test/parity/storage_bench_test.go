@@ -11,23 +11,24 @@ import (
 )
 
 // BenchmarkCSICycle sets a whole cycle here against VolumeBinding's PreFilter and
-// Filter alone.
+// Filter alone. Those grow with the square of the cluster, and so run at one size.
 func BenchmarkCSICycle(b *testing.B) {
+	typical := storageCluster{nodes: 1000}
 	for _, c := range []storageScenario{
-		{"typical", storageCluster{nodes: 1000}},
+		{"typical", typical},
 		{"5000-nodes", storageCluster{nodes: 5000}},
 		{"in-flight", storageCluster{nodes: 1000, inFlight: 100}},
 	} {
 		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkLocalStorageCycle(b, c.csi(), "fast", "fast") })
-		b.Run(c.name+"/baseline", func(b *testing.B) {
-			objects := c.csi()
-			pod, claims := storagePod(0, "10Gi", "fast", "fast")
-			objects.PersistentVolumeClaims = append(objects.PersistentVolumeClaims, claims...)
-			upstream := newCSIUpstream(b, objects)
-			loopWithCPU(b, func(int) { upstream.feasible(b, pod) })
-			reportStorageCostPerNode(b, c.nodes)
-		})
 	}
+	b.Run("typical/baseline", func(b *testing.B) {
+		objects := typical.csi()
+		pod, claims := storagePod(0, "10Gi", "fast", "fast")
+		objects.PersistentVolumeClaims = append(objects.PersistentVolumeClaims, claims...)
+		upstream := newCSIUpstream(b, objects)
+		loopWithCPU(b, func(int) { upstream.feasible(b, pod) })
+		reportStorageCostPerNode(b, typical.nodes)
+	})
 }
 
 type storageScenario struct {
