@@ -1,0 +1,81 @@
+package extender
+
+import (
+	"strings"
+	"testing"
+
+	v1 "k8s.io/api/core/v1"
+	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
+)
+
+type (
+	filterResult = extenderv1.ExtenderFilterResult
+	failures     = extenderv1.FailedNodesMap
+)
+
+func TestFilterListsEveryCandidateOnceInTheFormGiven(t *testing.T) {
+	policies := policiesOf(
+		spreadOf(testNodes("a1", "a2", "b1", "b2", "b3"), testPod("web-0", "web", "a1")),
+		carinaOf(map[string]int{"a1": 50, "a2": 5, "b1": 50, "b2": 5, "b3": 10}),
+	)
+	pod := claiming(spreading(testPod("web-1", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule), "data")
+	inBothForms(t, func(t *testing.T, args form) {
+		passing := args(pod, "b3", "b1")
+		wantEqual(t, "result", call[filterResult](t, policies, "/filter", args(pod, "b3", "a1", "a2", "b2", "b1")), filterResult{
+			Nodes: passing.Nodes, NodeNames: passing.NodeNames,
+			FailedNodes:                failures{"a1": string(topologyspread.ReasonSkew), "a2": string(topologyspread.ReasonSkew)},
+			FailedAndUnresolvableNodes: failures{"b2": string(localstorage.ReasonTooSmall)},
+		})
+	})
+}
+
+func TestFilterPassesEvenUnknownNodesIfNoPolicyApplies(t *testing.T) {
+	got := call[filterResult](t, policiesOf(spreadOf(nil), carinaOf(nil)), "/filter", byName(testPod("plain", "plain", ""), "a1"))
+	wantEqual(t, "passing", got.NodeNames, &[]string{"a1"})
+}
+
+func TestFilterGivesAnEmptyListRatherThanNull(t *testing.T) {
+	got := call[filterResult](t, policiesOf(carinaOf(map[string]int{"a1": 1})), "/filter", byName(claiming(testPod("db", "db", ""), "data"), "a1"))
+	wantEqual(t, "passing", got.NodeNames, &[]string{})
+	wantEqual(t, "error", got.Error, "")
+}
+
+func TestFilterTrustsTheRequestsNodesAndDoesNotKeepThem(t *testing.T) {
+	unlabelled := testNode("a1")
+	unlabelled.Labels = nil
+	policies := policiesOf(spreadOf([]*v1.Node{unlabelled}))
+	pod := spreading(testPod("web", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule)
+	wantEqual(t, "passing objects", call[filterResult](t, policies, "/filter", byObject(pod, "a1", "b1")).Nodes, byObject(pod, "a1", "b1").Nodes)
+	wantEqual(t, "refused names", call[filterResult](t, policies, "/filter", byName(pod, "a1", "b1")).FailedAndUnresolvableNodes,
+		failures{"a1": string(topologyspread.ReasonMissingLabel), "b1": string(topologyspread.ReasonUnknownNode)})
+}
+
+func TestFilterAsksForARetryWhereItsCacheMayBeBehind(t *testing.T) {
+	policies := policiesOf(carinaOf(map[string]int{"full": 1, "free": 50}))
+	for name, test := range map[string]struct {
+		claim     string
+		nodes     []string
+		wantError string
+	}{
+		"a missing claim":                   {"new", []string{"free"}, `PersistentVolumeClaim "new"`},
+		"only an unknown node could fit":    {"data", []string{"full", "new"}, "1 of them are not in the extender's cache"},
+		"an unknown node beside a free one": {"data", []string{"free", "new"}, ""},
+	} {
+		got := call[filterResult](t, policies, "/filter", byName(claiming(testPod("db", "db", ""), test.claim), test.nodes...))
+		if !strings.Contains(got.Error, test.wantError) || (got.Error == "") != (test.wantError == "") {
+			t.Errorf("%s: the error is %q, want %q", name, got.Error, test.wantError)
+		}
+	}
+}
+
+func TestFilterRefusesAnInvalidPodEverywhere(t *testing.T) {
+	pod := spreading(testPod("web", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule)
+	pod.Spec.TopologySpreadConstraints[0].MaxSkew = 0
+	got := call[filterResult](t, policiesOf(spreadOf(testNodes("a1", "b1"))), "/filter", byName(pod, "a1", "b1"))
+	if refused := got.FailedAndUnresolvableNodes; got.Error != "" || len(refused) != 2 || !strings.Contains(refused["a1"], "maxSkew") {
+		t.Errorf("got %s, want both nodes refused for maxSkew", show(got))
+	}
+}

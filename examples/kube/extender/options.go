@@ -1,0 +1,85 @@
+package extender
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/priorities"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
+)
+
+// A Policy names one of the library's policies.
+type Policy string
+
+// The policies, in the order in which they filter.
+const (
+	TopologySpread Policy = "topologyspread"
+	SelectorSpread Policy = "selectorspread"
+	LocalStorage   Policy = "localstorage"
+	// Priorities is open-local's.
+	Priorities Policy = "priorities"
+	Arbiter    Policy = "arbiter"
+	// PDB takes part in preemption only.
+	PDB Policy = "pdb"
+)
+
+var allPolicies = []Policy{TopologySpread, SelectorSpread, LocalStorage, Priorities, Arbiter, PDB}
+
+const maxWeight = 100
+
+// Options choose the policies and hold their settings. The extender sets each
+// Now itself.
+type Options struct {
+	// Policies are those to run, each with the weight of its score, from 0 to
+	// 100. A policy of weight 0 only filters.
+	Policies map[Policy]int64
+
+	TopologySpread topologyspread.Options
+	LocalStorage   localstorage.Options
+	// CarinaNamespace holds Carina's ConfigMap. The default is kube-system.
+	CarinaNamespace string
+	Priorities      priorities.Options
+	// Arbiter has safer defaults than the library's, since a script can end the
+	// process: ScriptNamespaces is the home namespace alone, CallTimeout is 2s,
+	// and there is a Limiter.
+	Arbiter arbiter.Options
+}
+
+// Validate reports every fault in the options, as [Watch] would.
+func (o Options) Validate() error {
+	var faults []error
+	if len(o.Policies) == 0 {
+		faults = append(faults, fmt.Errorf("no policy is chosen: the policies are %v", allPolicies))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Policies)) {
+		if !slices.Contains(allPolicies, name) {
+			faults = append(faults, fmt.Errorf("unknown policy %q: the policies are %v", name, allPolicies))
+		} else if weight := o.Policies[name]; weight < 0 || weight > maxWeight {
+			faults = append(faults, fmt.Errorf("the weight of %s is %d, want 0 to %d", name, weight, maxWeight))
+		}
+	}
+	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.Priorities.Validate(), guarded(o.Arbiter).Validate())...)
+}
+
+// guarded fills in the defaults that [Options.Arbiter] promises.
+func guarded(o arbiter.Options) arbiter.Options {
+	o.Now = time.Now()
+	// kube-scheduler gives up on a call after 5s, unless told otherwise.
+	o.CallTimeout = cmp.Or(o.CallTimeout, 2*time.Second)
+	if len(o.ScriptNamespaces) == 0 {
+		o.ScriptNamespaces = []string{cmp.Or(o.HomeNamespace, metav1.NamespaceSystem)}
+	}
+	if o.Limiter == nil {
+		// One more than can run at once, so that a stuck script stops no other.
+		o.Limiter = arbiter.NewLimiter(max(o.Parallelism, 1) + 1)
+	}
+	return o
+}
