@@ -1,0 +1,19 @@
+# Create the two TLS Secrets first: docs/extender.md has the commands.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- rbac.yaml
+- deployment.yaml
+- service.yaml
+# A second, stock kube-scheduler. If you can change your own scheduler's
+# configuration, drop these two and the generator, and copy the extenders entry.
+- scheduler-rbac.yaml
+- scheduler-deployment.yaml
+configMapGenerator:
+- name: extended-scheduler
+  namespace: kube-system
+  files: [scheduler.yaml]
+images:
+- name: schedpolicy
+  newName: schedpolicy # your registry's name for it
+  newTag: dev
