@@ -1,0 +1,75 @@
+package schedpolicy_test
+
+import (
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/schedpolicy/schedpolicy"
+
+var policies = []string{"topologyspread", "pdb", "localstorage", "priorities", "arbiter"}
+
+// A goPackage leaves out what only its tests import.
+type goPackage struct {
+	ImportPath    string
+	Imports, Deps []string
+}
+
+// packages returns the module's packages by their path within it.
+func packages(t *testing.T) map[string]goPackage {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-json=ImportPath,Imports,Deps", "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := map[string]goPackage{}
+	for decoder := json.NewDecoder(strings.NewReader(string(out))); decoder.More(); {
+		var p goPackage
+		if err := decoder.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		all[strings.TrimPrefix(p.ImportPath, module+"/")] = p
+	}
+	return all
+}
+
+// under returns those of the paths that are, or lie below, one of the roots.
+func under(paths []string, roots ...string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		return !slices.ContainsFunc(roots, func(root string) bool { return path == root || strings.HasPrefix(path, root+"/") })
+	})
+}
+
+func TestImportRules(t *testing.T) {
+	all := packages(t)
+	forbid := func(name, why string, found []string) {
+		if len(found) > 0 {
+			t.Errorf("%s has %v: %s", name, found, why)
+		}
+	}
+	for name, p := range all {
+		forbid(name, "the module compiles no client", under(p.Deps, "k8s.io/client-go", "k8s.io/kubernetes"))
+		if len(under([]string{name}, "arbiter")) == 0 {
+			forbid(name, "only arbiter imports the engine", under(p.Imports, "github.com/dop251/goja"))
+		}
+	}
+	for _, policy := range policies {
+		p, ok := all[policy]
+		if !ok {
+			t.Fatal("no package ", policy)
+		}
+		forbid(policy, "rapid registers global flags", under(p.Deps, "pgregory.net/rapid"))
+		for _, other := range policies {
+			if other != policy {
+				forbid(policy, "no policy imports another", under(p.Deps, module+"/"+other))
+			}
+		}
+		for _, path := range append(under(p.Deps, module), p.ImportPath) {
+			part := strings.TrimPrefix(path, module+"/")
+			forbid(part, "a policy is pure", under(all[part].Imports, "os", "net", "log", "syscall", "k8s.io/klog"))
+		}
+	}
+	forbid("the root package", "it holds documentation only", all[module].Imports)
+}
