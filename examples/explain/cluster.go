@@ -19,7 +19,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
-const dumpCommand = "kubectl get nodes,pods,services,rc,rs,sts,deploy,pdb,pvc,pv,sc,csidrivers,csistoragecapacities -A -o json > dump.json"
+const dumpCommand = "kubectl get nodes,pods,services,rc,rs,sts,deploy,pdb,priorityclasses,pvc,pv,sc,csidrivers,csistoragecapacities -A -o json > dump.json"
 
 //go:embed sample/*.yaml
 var sample embed.FS

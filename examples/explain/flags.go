@@ -42,7 +42,7 @@ type options struct {
 
 	evict []types.NamespacedName
 	drain string
-	rules string
+	rules string // empty unless given
 }
 
 // A usageError is a fault in the command line rather than in the input.
@@ -53,7 +53,7 @@ func usageErrorf(format string, args ...any) error {
 }
 
 func parseFlags(args []string, help io.Writer) (*options, error) {
-	o := &options{maxInput: resource.QuantityValue{Quantity: resource.MustParse("4Gi")}, rules: "eviction"}
+	o := &options{maxInput: resource.QuantityValue{Quantity: resource.MustParse("4Gi")}}
 	flags := o.flagSet()
 	err := flags.Parse(args)
 	switch {
@@ -114,7 +114,7 @@ func (o *options) flagSet() *flag.FlagSet {
 		}
 		return nil
 	})
-	flags.Func("rules", "judge evictions by the rules of `eviction` or preemption (default eviction)", func(rules string) error {
+	flags.Func("rules", "judge budgets by these `RULES`: eviction or preemption\n(default: eviction for -evict and -drain, preemption for making room)", func(rules string) error {
 		o.rules = rules
 		return oneOf(rules, "eviction", "preemption")
 	})

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -42,7 +43,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	if m.exceeded(m.total) {
 		n, err = 0, m.tooLarge()
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		m.failed = err
 	}
 	return n, err

@@ -58,6 +58,9 @@ func (p *placement) writeFits(page *page) {
 func (p *placement) describeFit(node string) group {
 	var g group
 	for _, v := range p.verdicts {
+		if v.evaluation.silent {
+			continue
+		}
 		r := v.Nodes[node]
 		g.score += r.points()
 		if r.score != nil {

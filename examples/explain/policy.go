@@ -31,6 +31,8 @@ type evaluation struct {
 	// fitsWithout judges a node as if the victims were gone from it. It is nil
 	// if that cannot change the verdict.
 	fitsWithout func(node string, victims []*v1.Pod) bool
+	// silent keeps a policy with nothing to say about this pod out of the table.
+	silent bool
 	// notChecked names what the input did not allow the policy to look at.
 	notChecked []string
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,9 +21,10 @@ func documents(r io.Reader) func() (json.RawMessage, error) {
 	stream, _, isJSON := yaml.GuessJSONStream(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), lookAhead)
 	if isJSON {
 		decoder := yaml.NewYAMLOrJSONDecoder(stream, lookAhead)
-		return func() (document json.RawMessage, err error) {
-			err = decoder.Decode(&document)
-			return document, err
+		return func() (json.RawMessage, error) {
+			var document compacted
+			err := decoder.Decode(&document)
+			return document.Bytes(), err
 		}
 	}
 	// That decoder lets a repeated key win, so of two YAML files joined without a
@@ -41,4 +43,12 @@ func documents(r io.Reader) func() (json.RawMessage, error) {
 		}
 		return document, err
 	}
+}
+
+// compacted is JSON without its indentation, which is over half of a dump.
+type compacted struct{ bytes.Buffer }
+
+func (c *compacted) UnmarshalJSON(text []byte) error {
+	c.Reset()
+	return json.Compact(&c.Buffer, text)
 }

@@ -29,6 +29,7 @@ var kinds = map[string]kind{
 	"Deployment":                 {"apps", "v1", true},
 	"ReplicaSet":                 {"apps", "v1", true},
 	"StatefulSet":                {"apps", "v1", true},
+	"Scale":                      {"autoscaling", "v1", true},
 	"PodDisruptionBudget":        {"policy", "v1", true},
 	"PriorityClass":              {"scheduling.k8s.io", "v1", false},
 	"CSIDriver":                  {"storage.k8s.io", "v1", false},
