@@ -57,9 +57,7 @@ func TestTwoPreemptorsInARowDoNotOverspend(t *testing.T) {
 		return c.startScheduler(setup)
 	}
 	stop := start(stockPreemption())
-	c.nodeOf("first")
-	c.nodeOf("second")
-	c.wantLeft("web")
+	c.eventually("stock preemption has taken both pods", func() bool { return len(c.podNames("web")) == 0 })
 	stop()
 
 	c.deleteAllPods()

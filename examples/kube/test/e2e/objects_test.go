@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 )
 
 const namespace = metav1.NamespaceDefault
@@ -46,7 +50,15 @@ func (c *cluster) addPod(name, app string, options ...podOption) {
 	for _, option := range options {
 		option(pod)
 	}
-	pod = must(c.client.CoreV1().Pods(namespace).Create(c.t.Context(), pod, metav1.CreateOptions{}))
+	// Admission learns of a new PriorityClass a moment later.
+	patient := wait.Backoff{Steps: 200, Duration: 50 * time.Millisecond}
+	c.check(retry.OnError(patient, apierrors.IsForbidden, func() error {
+		created, err := c.client.CoreV1().Pods(namespace).Create(c.t.Context(), pod, metav1.CreateOptions{})
+		if err == nil {
+			pod = created
+		}
+		return err
+	}))
 	if pod.Spec.NodeName != "" {
 		pod.Status = v1.PodStatus{Phase: v1.PodRunning, QOSClass: pod.Status.QOSClass, StartTime: new(metav1.Now())}
 		pod.Status.Conditions = []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}
