@@ -16,9 +16,7 @@ import (
 type budget struct {
 	*policyv1.PodDisruptionBudget
 	selector selector.Selector
-	// anchor is the requirement under which the index files the budget, or nil.
-	anchor *selector.Requirement
-	mark   mark
+	mark     mark
 }
 
 func sameSelector(a, b *metav1.LabelSelector) bool {
@@ -40,14 +38,14 @@ func (bu *budget) lists(pod string) bool {
 	return listed
 }
 
-// keysOf returns the budgets' names, sorted.
-func keysOf(budgets []*budget) []types.NamespacedName {
+// keysOf returns the budgets' names, sorted, in the empty buffer if they fit.
+func keysOf(budgets []*budget, buffer []types.NamespacedName) []types.NamespacedName {
 	if len(budgets) == 0 {
 		return nil
 	}
-	keys := make([]types.NamespacedName, len(budgets))
-	for i, bu := range budgets {
-		keys[i] = bu.key()
+	keys := buffer
+	for _, bu := range budgets {
+		keys = append(keys, bu.key())
 	}
 	if len(keys) > 1 {
 		slices.SortFunc(keys, object.CompareKeys)

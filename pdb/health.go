@@ -10,6 +10,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // The writes here keep Snapshot.healthy true: for each budget, the number of
@@ -60,22 +61,22 @@ func (s *Snapshot) countPod(b *immutable.Batch, pod *v1.Pod, delta int64) {
 }
 
 func (s *Snapshot) putBudget(b *immutable.Batch, api *policyv1.PodDisruptionBudget) {
-	var bu *budget
+	old, bu := s.budgets.get(object.Key(api)), &budget{PodDisruptionBudget: api, mark: markOf(api.Name)}
 	var selected int64
-	if old := s.budgets.get(object.Key(api)); old != nil && sameSelector(old.Spec.Selector, api.Spec.Selector) {
+	if old != nil && sameSelector(old.Spec.Selector, api.Spec.Selector) {
 		// Most updates are of the status alone, and need not visit the pods.
-		selected = s.healthy.At(old) + s.healthyButListed(old)
-		s.healthy.Delete(b, old)
-		bu = s.budgets.update(b, old, api)
+		bu.selector, selected = old.selector, s.healthy.At(old)+s.healthyButListed(old)
 	} else {
-		s.deleteBudget(b, object.Key(api))
-		bu = s.budgets.add(b, api)
+		// An invalid selector selects nothing, here as for the API server.
+		bu.selector, _ = selector.Parse(api.Spec.Selector)
 		for pod := range s.pods.selected(bu.Namespace, bu.selector) {
 			if healthy(pod) {
 				selected++
 			}
 		}
 	}
+	s.budgets.put(b, bu)
+	s.healthy.Delete(b, old)
 	if count := selected - s.healthyButListed(bu); count > 0 {
 		s.healthy.Set(b, bu, count)
 	}
@@ -83,7 +84,7 @@ func (s *Snapshot) putBudget(b *immutable.Batch, api *policyv1.PodDisruptionBudg
 
 func (s *Snapshot) deleteBudget(b *immutable.Batch, key types.NamespacedName) {
 	if old := s.budgets.get(key); old != nil {
-		s.budgets.remove(b, old)
+		s.budgets.delete(b, old)
 		s.healthy.Delete(b, old)
 	}
 }

@@ -34,11 +34,16 @@ func (s *Snapshot) Ledger(options Options) (*Ledger, error) {
 // One that is already charged is allowed, and spends nothing more; a pod is
 // known by its namespace, name and UID.
 func (l *Ledger) Check(pod *v1.Pod) Verdict {
+	// This is inlined, so a verdict that the caller drops stays on its stack.
+	return l.check(pod, make([]types.NamespacedName, 0, 1))
+}
+
+func (l *Ledger) check(pod *v1.Pod, buffer []types.NamespacedName) Verdict {
 	if pod == nil {
 		return Verdict{Reason: ReasonInvalidPod}
 	}
 	reason, budgets := l.judge(l.payers(pod, make([]*budget, 0, usualBudgets)))
-	return Verdict{reason, keysOf(budgets)}
+	return Verdict{reason, keysOf(budgets, buffer)}
 }
 
 // Charge returns the ledger in which the pods have gone. It charges even a pod
@@ -59,7 +64,8 @@ func (l *Ledger) Charge(pods ...*v1.Pod) *Ledger {
 }
 
 // Violations returns how many of the pods are refused if all of them go, the
-// most important first. It is zero exactly when they break no budget.
+// most important first. It is zero exactly when they break no budget. Of two
+// pods with one namespace and name the last counts.
 func (l *Ledger) Violations(pods []*v1.Pod) int {
 	count, _ := l.violations(byImportance(pods))
 	return count

@@ -250,8 +250,14 @@ func TestVerdictString(t *testing.T) {
 func TestAllocationsDoNotGrowWithTheBudgets(t *testing.T) {
 	objects := workloads(2000, 1)
 	ledger, covered, uncovered := newLedger(t, objects, pdb.Options{}).Charge(objects.Pods[1:]...), objects.Pods[0], newPod("a", "app=other")
-	wantEqual(t, "a check that names no budget", 0, testing.AllocsPerRun(10, func() { ledger.Check(uncovered) }))
-	if allocs := testing.AllocsPerRun(10, func() { ledger.Check(covered); ledger.Charge(covered) }); allocs > 2 {
-		t.Errorf("a check and a charge allocate %v times, want at most 2", allocs)
+	// A check that is not inlined, as under -cover, allocates its verdict's list.
+	for what, run := range map[string]func(){
+		"a check of a covered pod":    func() { ledger.Check(covered) },
+		"a check of an uncovered pod": func() { ledger.Check(uncovered) },
+		"a charge":                    func() { ledger.Charge(covered) },
+	} {
+		if allocs := testing.AllocsPerRun(10, run); allocs > 1 {
+			t.Errorf("%s allocates %v times, want at most once", what, allocs)
+		}
 	}
 }

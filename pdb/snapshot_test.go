@@ -87,7 +87,7 @@ func withNode(held pdb.Objects, node string, onNode pods) pdb.Objects {
 	return fixture.With(held, moved)
 }
 
-// There are enough label keys here for the index to go by the pod's labels.
+// The budgets start with more label keys than a pod has, and end with fewer.
 func TestIndexesAgainstAScan(t *testing.T) {
 	choices := map[string][]string{}
 	for i := range 14 {

@@ -52,6 +52,35 @@ func TestTheIndexFindsWhatApimachineryMatches(t *testing.T) {
 	})
 }
 
+func TestAMapKeepsItsForksAndDoesNotAllocate(t *testing.T) {
+	web := map[string]string{"app": "web"}
+	var first selector.Map[int, int]
+	b := new(immutable.Batch)
+	for name := range 40 {
+		first.Set(b, name, []selector.Selector{selector.FromLabels(web), {}}[name%2], name)
+	}
+	second, b := first, new(immutable.Batch)
+	var wantFirst, wantSecond []int
+	for name := range 40 {
+		switch wantFirst = append(wantFirst, name); name % 3 {
+		case 0:
+			second.Delete(b, name)
+		case 1:
+			second.Set(b, name, selector.FromLabels(web), 100+name)
+			wantSecond = append(wantSecond, 100+name)
+		default:
+			second.Set(b, name, selector.Nothing(), name)
+		}
+	}
+	for m, want := range map[*selector.Map[int, int]][]int{&first: wantFirst, &second: wantSecond} {
+		got := make([]int, 0, 40)
+		allocs := testing.AllocsPerRun(5, func() { got = m.AppendMatching(got[:0], web) })
+		if slices.Sort(got); !slices.Equal(got, want) || allocs > 0 {
+			t.Errorf("got %v with %v allocations, want %v with none", got, allocs, want)
+		}
+	}
+}
+
 func TestAnInvalidSelectorMatchesNothing(t *testing.T) {
 	for _, e := range []metav1.LabelSelectorRequirement{
 		{Key: "app", Operator: "In"},
