@@ -2,9 +2,9 @@ package pdb
 
 import "slices"
 
-// maxTooFew keeps the look through failed pools cheap beside a call of fits.
+// maxLearnt keeps the look through failed pools cheap beside a call of fits.
 // The first ones are kept, as they are the largest.
-const maxTooFew = 128
+const maxLearnt = 128
 
 // A search looks for victims that both fit and are safe. A subset of a safe set
 // is safe, and a superset of a set that fits is taken to fit. Nothing else is
@@ -14,6 +14,7 @@ type search struct {
 	callsBefore, maxCalls int
 	cutShort              bool
 	tooFew                []podSet // pools that do not fit, and so rule out their subsets
+	learnt                int      // how many of them the search itself has added
 
 	allowed podSet  // the pods that could go alone
 	payers  [][]int // for each of them, its budgets, as positions in room
@@ -24,6 +25,13 @@ type search struct {
 func newSearch(l *Ledger, o *oracle, maxCalls int) *search {
 	n := len(o.pods)
 	s := &search{oracle: o, callsBefore: o.calls, maxCalls: maxCalls, allowed: everyPod(n), payers: make([][]int, n), taken: make([]bool, n)}
+	// What kube-scheduler's procedure was refused often settles the matter: a
+	// node full of exhausted budgets then needs no call at all.
+	for set, fits := range o.answers {
+		if !fits {
+			s.tooFew = append(s.tooFew, podSet(set))
+		}
+	}
 	positions := map[*budget]int{}
 	for i, pod := range o.pods {
 		reason, payers := l.judge(l.payers(pod, nil))
@@ -101,8 +109,8 @@ func (s *search) probe(pool podSet) bool {
 		return false
 	}
 	fits := s.fits(pool)
-	if !fits && len(s.tooFew) < maxTooFew {
-		s.tooFew = append(s.tooFew, pool)
+	if !fits && s.learnt < maxLearnt {
+		s.tooFew, s.learnt = append(s.tooFew, pool), s.learnt+1
 	}
 	return fits
 }

@@ -25,6 +25,8 @@ type SearchOptions struct {
 	// MaxCalls bounds the search's calls of the [FitsFunc]. Nil means
 	// [DefaultMaxCalls], and zero or less means no search, so one bound holds
 	// over many nodes if each [Plan.SearchCalls] is taken off it.
+	// The search stops early enough to put back needless victims, so it needs
+	// more calls than there are candidates to start.
 	// kube-scheduler's procedure always runs, and is not counted: it makes one
 	// call for each candidate, and one more.
 	MaxCalls *int `json:"maxCalls,omitempty"`

@@ -52,6 +52,15 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
+func TestExhaustedBudgetsBlockWithoutASearch(t *testing.T) {
+	ledger := newLedger(t, pdb.Objects{Budgets: budgets{newBudget("web", "app=web", 0)}}, pdb.Options{})
+	for _, free := range []int{0, 2} {
+		candidates := slices.Concat(alike("web", "app=web", 5, cpus(1)), alike("free", "", free, cpus(1)))
+		plan := must(ledger.SelectVictims(t.Context(), "n", candidates, freeing(3), pdb.SearchOptions{MaxCalls: new(0)}))
+		wantEqual(t, "plan", pdb.Plan{Node: "n", Outcome: pdb.OutcomeBlocked, Budgets: verdict("", "web").Budgets, Exhaustive: true}, plan)
+	}
+}
+
 // kube-scheduler marks b as violating, evicts it alone, and counts 1.
 func TestViolationsAreRecounted(t *testing.T) {
 	ledger := newLedger(t, pdb.Objects{Budgets: budgets{newBudget("all", "", 1)}}, pdb.Options{})
