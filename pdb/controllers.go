@@ -115,6 +115,7 @@ func (x controllerIndex) find(namespace string, ref *metav1.OwnerReference) (con
 	default:
 		key.uid = ref.UID
 	}
+	// Only a manifest lacks a UID, and applying one keeps the UID of its namesake.
 	c, found := x.Get(key)
-	return key, found && c.GetUID() == ref.UID
+	return key, found && (c.GetUID() == ref.UID || c.GetUID() == "" || ref.UID == "")
 }

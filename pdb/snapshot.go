@@ -12,14 +12,16 @@ import (
 
 // Objects is what a snapshot is made of. The objects are neither copied nor
 // changed, and the caller must not change them afterwards. Nil entries are
-// skipped, and of two with one namespace and name the last wins.
+// skipped, and of two with one namespace and name the last wins, so give each
+// copy of a template a name of its own.
 type Objects struct {
 	Budgets []*policyv1.PodDisruptionBudget
 
 	// Pods matter only to [Options.Recount] and [Snapshot.Status].
 	Pods []*v1.Pod
 
-	// The rest matter only to [Snapshot.Status].
+	// The rest matter only to [Snapshot.Status]. A controller must have the UID
+	// that its pods name, unless one of the two is empty, as in a manifest.
 	Deployments            []*appsv1.Deployment
 	ReplicaSets            []*appsv1.ReplicaSet
 	StatefulSets           []*appsv1.StatefulSet

@@ -100,7 +100,9 @@ func TestStatusScale(t *testing.T) {
 		"the sum saturates":                    {ownedPods(rs("huge"), rs("bare")), math.MaxInt32},
 		"no controller":                        {ownedPods(nil), 0},
 		"a missing controller":                 {ownedPods(rs("gone")), missing},
-		"another UID":                          {ownedPods(owner("apps/v1", "ReplicaSet", "bare", "earlier")), missing},
+		"another UID":                          {ownedPods(owner("apps/v1", "Deployment", "web", "earlier")), missing},
+		"a controller without a UID":           {ownedPods(owner("apps/v1", "ReplicaSet", "bare", "live")), 3},
+		"a reference without a UID":            {ownedPods(owner("apps/v1", "Deployment", "web", "")), 10},
 		"a namesake in another group":          {ownedPods(owner("a.example/v1", "ReplicaSet", "bare", "")), missing},
 		"a Job":                                {ownedPods(owner("batch/v1", "Job", "web", "j")), missing},
 	} {
