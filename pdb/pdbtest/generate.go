@@ -31,7 +31,8 @@ func podLabels() map[string][]string {
 // pods on each and up to 4 budgets, under either rules, with and without a
 // recount. Budgets overlap, list disrupted pods, and have statuses that lag.
 // Some pods are unlabelled, unready, pending, finished, terminating or in
-// another namespace; some have lost their controller.
+// another namespace; some have lost their controller. Each pod, budget and
+// controller has a UID of its own.
 func Scenarios() *rapid.Generator[Scenario] {
 	return rapid.Custom(func(t *rapid.T) Scenario {
 		s := Scenario{Options: pdb.Options{Rules: draw.Pick(t, "rules", pdb.Preemption, pdb.Eviction), Recount: draw.OneIn(t, "recount", 4)}}
@@ -42,10 +43,13 @@ func Scenarios() *rapid.Generator[Scenario] {
 		s.Objects.Budgets = draw.Named(t, "budget", draw.Pick(t, "at least", 0, 1, 1, 2), 4, func(t *rapid.T) *policyv1.PodDisruptionBudget {
 			return drawBudget(t, s.Objects.Pods)
 		})
+		for _, budget := range s.Objects.Budgets {
+			budget.UID = uidOf("PodDisruptionBudget", budget.Namespace, budget.Name)
+		}
 		drawControllers(t, &s.Objects)
 		s.Evictions = rapid.SliceOfN(rapid.SampledFrom(s.Objects.Pods), draw.Pick(t, "at least", 1, 6), 16).Draw(t, "evictions")
 		s.Pod = &v1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "incoming"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "incoming", UID: uidOf("Pod", "prod", "incoming")},
 			Spec: v1.PodSpec{
 				Priority:   new(int32(preemptorPriority)),
 				Containers: containers(draw.Pick[int64](t, "cpu", 2, 3, 4, 6, 8, 12), draw.Pick[int64](t, "memory", 0, 2, 4, 8)),
@@ -69,7 +73,7 @@ func containers(cpu, mebibytes int64) []v1.Container {
 func drawNode(t *rapid.T, name string) (*v1.Node, []*v1.Pod) {
 	pods := draw.Named(t, name+"-p", draw.Pick(t, "at least", 1, 5, 9, maxPodsPerNode), maxPodsPerNode, drawPod)
 	for _, pod := range pods {
-		pod.Spec.NodeName = name
+		pod.UID, pod.Spec.NodeName = uidOf("Pod", pod.Namespace, pod.Name), name
 	}
 	running := Scenario{Objects: pdb.Objects{Pods: pods}}.podsOn(name)
 	allocatable := resources(

@@ -124,6 +124,11 @@ func TestLedgerLaws(t *testing.T) {
 				return pdbtest.NewLedger(s)
 			},
 		}},
+		"Agrees": {func(s pdbtest.Scenario, newLedger pdbtest.LedgerFunc) error {
+			return pdbtest.LedgerAgrees(s, newLedger, newInPlace)
+		}, map[string]pdbtest.LedgerFunc{
+			"takes every pod for running": alteringCopies(func(pod *v1.Pod) { pod.Status.Phase = v1.PodRunning }),
+		}},
 		"UnchangedByUse": {pdbtest.LedgerUnchangedByUse, map[string]pdbtest.LedgerFunc{"charges in place": newInPlace}},
 		"KeepsInput": {pdbtest.LedgerKeepsInput, map[string]pdbtest.LedgerFunc{
 			"marks the pods that it sees": func(s pdbtest.Scenario) pdbtest.Ledger {
@@ -141,6 +146,33 @@ func TestALedgerThatChargesInPlaceObeysTheOtherLaws(t *testing.T) {
 		s := pdbtest.Scenarios().Example(seed)
 		if err := errors.Join(pdbtest.LedgerNeverOverspends(s, newInPlace), pdbtest.LedgerRefusesOnlyWithCause(s, newInPlace),
 			pdbtest.LedgerKeepsNamespacesApart(s, newInPlace), pdbtest.LedgerIgnoresOrder(s, newInPlace), pdbtest.LedgerKeepsInput(s, newInPlace)); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// byUID is a right ledger that tells pods apart by their UIDs alone.
+type byUID struct {
+	pdbtest.Ledger
+	gone []types.UID
+}
+
+func (l byUID) Allows(pod *v1.Pod) bool {
+	return slices.Contains(l.gone, pod.UID) || l.Ledger.Allows(pod)
+}
+
+func (l byUID) Charge(pod *v1.Pod) pdbtest.Ledger {
+	if slices.Contains(l.gone, pod.UID) {
+		return l
+	}
+	return byUID{l.Ledger.Charge(pod), append(slices.Clip(l.gone), pod.UID)}
+}
+
+func TestALedgerMayKnowPodsByUID(t *testing.T) {
+	newLedger := func(s pdbtest.Scenario) pdbtest.Ledger { return byUID{Ledger: pdbtest.NewLedger(s)} }
+	for seed := range 30 {
+		s := pdbtest.Scenarios().Example(seed)
+		if err := errors.Join(pdbtest.LedgerNeverOverspends(s, newLedger), pdbtest.LedgerKeepsNamespacesApart(s, newLedger)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -171,6 +203,9 @@ func TestVictimLaws(t *testing.T) {
 		}},
 		"BreakNoBudget":     {pdbtest.VictimsBreakNoBudget, map[string]pdbtest.VictimsFunc{"only prefers budgets": withoutSearch(true)}},
 		"FoundIfAnyAreSafe": {pdbtest.VictimsFoundIfAnyAreSafe, map[string]pdbtest.VictimsFunc{"is greedy": withoutSearch(false)}},
+		"Agree": {func(s pdbtest.Scenario, choose pdbtest.VictimsFunc) error {
+			return pdbtest.VictimsAgree(s, choose, pdbtest.Victims)
+		}, map[string]pdbtest.VictimsFunc{"does not search": withoutSearch(false)}},
 		"AreNeeded": {pdbtest.VictimsAreNeeded, map[string]pdbtest.VictimsFunc{
 			"takes every candidate": func(s pdbtest.Scenario, node string) ([]*v1.Pod, bool) { return s.Candidates(node), true },
 		}},

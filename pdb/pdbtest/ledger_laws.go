@@ -48,7 +48,7 @@ func LedgerKeepsNamespacesApart(s Scenario, newLedger LedgerFunc) error {
 	elsewhere := func(pods []*v1.Pod) (copies []*v1.Pod) {
 		for _, pod := range pods {
 			pod = pod.DeepCopy()
-			pod.Namespace += "-other"
+			pod.Namespace, pod.UID = pod.Namespace+"-other", pod.UID+"-other"
 			copies = append(copies, pod)
 		}
 		return copies
@@ -59,7 +59,7 @@ func LedgerKeepsNamespacesApart(s Scenario, newLedger LedgerFunc) error {
 	guarded := unguarded
 	for _, budget := range s.Objects.Budgets {
 		budget = budget.DeepCopy()
-		budget.Namespace += "-other"
+		budget.Namespace, budget.UID = budget.Namespace+"-other", budget.UID+"-other"
 		budget.Status.DisruptionsAllowed = 0
 		guarded.Objects.Budgets = append(slices.Clip(guarded.Objects.Budgets), budget)
 	}
@@ -116,6 +116,12 @@ func LedgerUnchangedByUse(s Scenario, newLedger LedgerFunc) error {
 // scenario.
 func LedgerKeepsInput(s Scenario, newLedger LedgerFunc) error {
 	return law.KeepsInput(s, func() { newLedger.try(s) })
+}
+
+// LedgerAgrees checks that the evictions, tried in order, get the same verdicts
+// as from a reference, such as [NewLedger].
+func LedgerAgrees(s Scenario, newLedger, reference LedgerFunc) error {
+	return law.Same(fmt.Sprintf("the verdicts on %v differ from the reference's", names(s.Evictions)), reference.try(s), newLedger.try(s))
 }
 
 // try offers the evictions in order, and charges those that are allowed.

@@ -89,6 +89,12 @@ func VictimsKeepInput(s Scenario, choose VictimsFunc) error {
 	return law.KeepsInput(s, func() { choose.byNode(s) })
 }
 
+// VictimsAgree checks that each node gets the same victims, in any order, as
+// from a reference, such as [Victims].
+func VictimsAgree(s Scenario, choose, reference VictimsFunc) error {
+	return law.Same("the victims differ from the reference's", reference.byNode(s), choose.byNode(s))
+}
+
 func (choose VictimsFunc) byNode(s Scenario) map[string][]string {
 	byNode := map[string][]string{}
 	for _, node := range s.NodeNames() {
