@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,17 +23,68 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb/pdbtest"
 )
 
-func TestMalformedObjects(t *testing.T) { rapid.Check(t, survivesMalformedObjects) }
-
-func FuzzMalformedObjects(f *testing.F) {
-	f.Add(fixture.FuzzSeed())
-	f.Fuzz(rapid.MakeFuzz(survivesMalformedObjects))
+func TestMalformedObjects(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		survivesMalformedObjects(t, pdbtest.Scenarios().Draw(t, "scenario").Objects)
+		survivesMalformedObjects(t, smallCluster(t))
+	})
 }
 
-// survivesMalformedObjects takes spoilt objects through every entry point.
-func survivesMalformedObjects(t *rapid.T) {
-	s := pdbtest.Scenarios().Draw(t, "scenario")
-	objects := spoil(t, s.Objects)
+// maxChoices is enough for the largest small cluster, spoilt.
+const maxChoices = 1024
+
+// FuzzMalformedObjects takes each byte as one of rapid's choices, and the
+// plainest for those beyond the input. Every mutation then changes something,
+// and no input runs out.
+func FuzzMalformedObjects(f *testing.F) {
+	for seed := range slices.Chunk(fixture.FuzzSeed()[:8*maxChoices/2], maxChoices/2) {
+		f.Add(seed)
+	}
+	// Rapid logs each draw while fuzzing, but not those inside a generator.
+	quietly := rapid.Custom(func(t *rapid.T) bool {
+		survivesMalformedObjects(t, smallCluster(t))
+		return true
+	})
+	run := rapid.MakeFuzz(func(t *rapid.T) { quietly.Draw(t, "survived") })
+	f.Fuzz(func(t *testing.T, choices []byte) {
+		words := make([]byte, 8*maxChoices)
+		for i := range min(8*len(choices), len(words)) {
+			words[i] = choices[i/8]
+		}
+		run(t, words)
+	})
+}
+
+// smallCluster draws a few pods and budgets, which keeps a fuzzer's runs short.
+func smallCluster(t *rapid.T) pdb.Objects {
+	meta := metav1.ObjectMeta{Namespace: "prod", Name: "new"}
+	deployed := meta
+	deployed.OwnerReferences = owner("apps/v1", "Deployment", "new", "")
+	return pdb.Objects{
+		Pods: draw.Named(t, "n0-p", 2, 6, func(t *rapid.T) *v1.Pod {
+			pod := newPod("", "", draw.Pick(t, "state", started(1), started(2), priority(1), unready, terminating, phase(v1.PodPending), phase(v1.PodFailed)))
+			pod.Labels["app"], pod.Spec.NodeName = draw.Pick(t, "app", "web", "db"), draw.Pick(t, "node", "n0", "n1")
+			pod.OwnerReferences = draw.Pick(t, "owner", nil, owner("apps/v1", "ReplicaSet", "new", ""), owner("apps/v1", "StatefulSet", "new", ""),
+				owner("v1", "ReplicationController", "new", ""), owner("example.com/v1", "Rollout", "new", ""))
+			return pod
+		}),
+		Budgets: draw.Named(t, "budget", 1, 3, func(t *rapid.T) *policyv1.PodDisruptionBudget {
+			budget := newBudget("", "", rapid.Int32Range(0, 3).Draw(t, "allowed"), draw.Pick(t, "state", health(3, 1), health(1, 2), listing("n0-p0"), stale, alwaysAllow))
+			budget.Spec.Selector = draw.Selector(t, map[string][]string{"app": {"web", "db"}})
+			*draw.Pick(t, "limit", &budget.Spec.MinAvailable, &budget.Spec.MaxUnavailable) = new(draw.Pick(t, "amount", intstr.FromInt32(1), intstr.FromString("50%")))
+			return budget
+		}),
+		Deployments:            []*appsv1.Deployment{{ObjectMeta: meta}},
+		ReplicaSets:            []*appsv1.ReplicaSet{{ObjectMeta: deployed}},
+		StatefulSets:           []*appsv1.StatefulSet{{ObjectMeta: meta}},
+		ReplicationControllers: []*v1.ReplicationController{{ObjectMeta: meta}},
+	}
+}
+
+// survivesMalformedObjects spoils the objects, and takes them through every
+// entry point.
+func survivesMalformedObjects(t *rapid.T, objects pdb.Objects) {
+	objects = spoil(t, objects)
 	half := objects.Pods[:len(objects.Pods)/2]
 	snap := pdb.NewSnapshot(objects).Without(pdb.Objects{Pods: half}).WithNode(draw.Pick(t, "node", nil, newNode("n0"), newNode("")), half).With(objects)
 	wantEqual(t, "answers after updates", answers(pdb.NewSnapshot(objects), objects), answers(snap, objects))
@@ -47,7 +99,7 @@ func survivesMalformedObjects(t *rapid.T) {
 		}
 	}
 
-	start := must(snap.Ledger(s.Options))
+	start := must(snap.Ledger(pdb.Options{Rules: draw.Pick(t, "rules", pdb.Preemption, pdb.Eviction), Recount: rapid.Bool().Draw(t, "recount")}))
 	ledger := start
 	for _, pod := range objects.Pods {
 		v := ledger.Check(pod)
@@ -62,10 +114,10 @@ func survivesMalformedObjects(t *rapid.T) {
 	}
 
 	options := pdb.SearchOptions{BestEffort: rapid.Bool().Draw(t, "best effort"), MaxCalls: new(draw.Pick(t, "bound", 200, 0, 5, math.MinInt))}
-	need, even := rapid.IntRange(0, 8).Draw(t, "need"), rapid.Bool().Draw(t, "even")
+	need, even := rapid.IntRange(0, len(objects.Pods)).Draw(t, "need"), rapid.Bool().Draw(t, "even")
 	fits := func(victims []*v1.Pod) bool { return len(victims) >= need && (!even || len(victims)%2 == 0) }
 	plans := []pdb.Plan{{Outcome: pdb.OutcomeViolating, Violations: math.MaxInt, Victims: objects.Pods}}
-	for _, candidates := range []pods{objects.Pods, pdb.Candidates(draw.Pick(t, "preemptor", s.Pod, nil, new(v1.Pod)), half)} {
+	for _, candidates := range []pods{objects.Pods, pdb.Candidates(draw.Pick(t, "preemptor", newPod("incoming", "", priority(100)), nil, new(v1.Pod)), half)} {
 		plan := must(start.SelectVictims(t.Context(), "n", candidates, fitsIf(fits), options))
 		if plan.Found() && !fits(plan.Victims) || plan.Violations != start.Violations(plan.Victims) ||
 			plan.Violations > 0 && !options.BestEffort || plan.SearchCalls > max(0, *options.MaxCalls) {

@@ -2,6 +2,8 @@ package pdb_test
 
 import (
 	"context"
+	"flag"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -17,7 +19,13 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
+func TestMain(m *testing.M) {
+	// By default a fuzzer spends up to a minute on shortening each new input.
+	if err := flag.Set("test.fuzzminimizetime", "10x"); err != nil {
+		panic(err)
+	}
+	fixture.RunSeeded(m, "100")
+}
 
 type (
 	budgets = []*policyv1.PodDisruptionBudget
@@ -130,6 +138,9 @@ func names(pods []*v1.Pod) string {
 
 func wantEqual[T any](t fixture.Fataler, what string, want, got T) {
 	t.Helper()
+	if reflect.DeepEqual(want, got) {
+		return // far sooner than a diff would
+	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatal(what, " (-want +got):\n", diff)
 	}
