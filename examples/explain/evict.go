@@ -32,6 +32,10 @@ type eviction struct {
 	Reason    string   `json:"reason"`
 	Budgets   []string `json:"budgets"`
 	Retryable bool     `json:"retryable"`
+	// Note says why an allowed pod may go.
+	Note string `json:"note,omitempty"`
+
+	covering []types.NamespacedName
 }
 
 type skippedPod struct {
@@ -56,18 +60,46 @@ func answerEvictions(c *cluster, o *options, out *printer) error {
 	if err != nil {
 		return err
 	}
-	ledger := budgets.ledger
+	answer.try(pods, budgets)
+	return out.print(answer)
+}
+
+// try offers the pods to one ledger, in order.
+func (e *evictions) try(pods []*v1.Pod, budgets *clusterBudgets) {
+	ledger, gone := budgets.ledger, map[*v1.Pod]bool{}
 	var concerned []types.NamespacedName
 	for _, pod := range pods {
 		v := ledger.Check(pod)
-		if v.Allowed() {
-			ledger = ledger.Charge(pod)
+		row := eviction{
+			Pod: object.Key(pod).String(), Allowed: v.Allowed(), Reason: v.Reason.String(),
+			Budgets: keyStrings(v.Budgets), Retryable: v.Reason.Retryable(), covering: budgets.covering(pod),
 		}
-		answer.Evictions = append(answer.Evictions, eviction{object.Key(pod).String(), v.Allowed(), v.Reason.String(), keyStrings(v.Budgets), v.Reason.Retryable()})
-		concerned = append(concerned, v.Budgets...)
+		if row.Allowed {
+			row.Note = whyAllowed(pod, row, e.Rules, gone[pod])
+			ledger, gone[pod] = ledger.Charge(pod), true
+		}
+		e.Evictions, concerned = append(e.Evictions, row), append(concerned, row.covering...)
 	}
-	answer.Budgets, answer.inputHasBudgets = budgets.lines(ledger, concerned, pods), c.objects.Has("PodDisruptionBudget")
-	return out.print(answer)
+	e.Budgets, e.inputHasBudgets = budgets.lines(ledger, concerned), len(budgets.origins) > 0
+}
+
+func whyAllowed(pod *v1.Pod, row eviction, rules pdb.Rules, gone bool) string {
+	switch {
+	case gone:
+		return "it has gone already"
+	case len(row.Budgets) > 0:
+		return "it spends one disruption"
+	case len(row.covering) == 0:
+		return "no budget covers it"
+	case rules == pdb.Preemption:
+		return "it is already counted among the disrupted pods"
+	case podstate.Terminating(pod):
+		return "it is terminating, so no budget is asked"
+	case podstate.Finished(pod) || pod.Status.Phase == v1.PodPending:
+		return "its phase is " + string(pod.Status.Phase) + ", so no budget is asked"
+	default:
+		return "it is not ready, and the budget lets such a pod go free"
+	}
 }
 
 func podsNamed(c *cluster, keys []types.NamespacedName) ([]*v1.Pod, error) {
@@ -82,7 +114,8 @@ func podsNamed(c *cluster, keys []types.NamespacedName) ([]*v1.Pod, error) {
 }
 
 // podsToDrain returns the node's pods by name, less those that kubectl drain
-// leaves in place.
+// leaves in place. A DaemonSet of another API group, such as OpenKruise's, is an
+// ordinary controller to it.
 func podsToDrain(c *cluster, node string) (pods []*v1.Pod, skipped []skippedPod, err error) {
 	if len(c.pods) == 0 {
 		return nil, nil, c.lacks("pods")
@@ -95,7 +128,7 @@ func podsToDrain(c *cluster, node string) (pods []*v1.Pod, skipped []skippedPod,
 		switch owner := metav1.GetControllerOfNoCopy(pod); {
 		case metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey):
 			skipped = append(skipped, skippedPod{key.String(), "it is a mirror pod"})
-		case owner != nil && owner.Kind == "DaemonSet" && !podstate.Finished(pod):
+		case owner != nil && owner.APIVersion == "apps/v1" && owner.Kind == "DaemonSet" && !podstate.Finished(pod):
 			skipped = append(skipped, skippedPod{key.String(), "a DaemonSet controls it"})
 		default:
 			pods = append(pods, pod)
@@ -140,7 +173,7 @@ func (e *evictions) writeTo(page *page) {
 	writeBudgetLines(page, e.Budgets)
 	if !e.inputHasBudgets {
 		page.line("")
-		page.line("The input has no PodDisruptionBudgets.")
+		page.line(noBudgets)
 	}
 }
 
@@ -151,9 +184,7 @@ func (e eviction) writeTo(page *page) {
 		page.row(e.Pod, "waits", budgets, e.Reason)
 	case !e.Allowed:
 		page.row(e.Pod, "fails", budgets, e.Reason)
-	case budgets == "":
-		page.row(e.Pod, "goes", "-", "it spends from no budget")
 	default:
-		page.row(e.Pod, "goes", budgets, "it spends one disruption")
+		page.row(e.Pod, "goes", cmp.Or(budgets, strings.Join(keyStrings(e.covering), ", "), "-"), e.Note)
 	}
 }

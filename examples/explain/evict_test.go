@@ -68,8 +68,8 @@ func TestDrain(t *testing.T) {
 		"shop/web-1 waits shop/web "+exhausted,
 		"ops/agent skipped - a DaemonSet controls it",
 		"ops/proxy-n0 skipped - it is a mirror pod",
-		"shop/web 1 0 computed, as the input has none",
-		`shop/report 0 0 none in the input, and it cannot be computed: missing object: no scale is known for "Job" "report"`)
+		"shop/web 3 2 1 0 computed, as the input has none",
+		`shop/report 0 0 0 0 none in the input, and it cannot be computed: missing object: no scale is known for "Job" "report"`)
 }
 
 func TestEvictFollowsTheOrderAndTheRules(t *testing.T) {
@@ -105,6 +105,44 @@ func TestEvictNamesWhatTheInputLacks(t *testing.T) {
 			t.Errorf("%v: status %d, want %d", c.args, r.status, c.status)
 		}
 	}
+}
+
+func TestDrainExplainsItself(t *testing.T) {
+	const ready = "phase: Running, conditions: [{type: Ready, status: 'True'}]"
+	pod := func(meta, status string) string {
+		return "---\nkind: Pod\nmetadata: {name: a, namespace: shop, labels: {app: web}, " + meta + "}\nspec: {nodeName: n0}\nstatus: {" + status + "}\n"
+	}
+	budget := func(version, meta, spec, status string) string {
+		return "---\napiVersion: policy/" + version + "\nkind: PodDisruptionBudget\nmetadata: {name: b, " + meta + "}\nspec: {" + spec + "}\nstatus: {" + status + "}\n"
+	}
+	inShop := func(spec, status string) string {
+		return budget("v1", "namespace: shop", "selector: {}, "+spec, status)
+	}
+	ownedBy := func(apiVersion, kind string) string {
+		return "ownerReferences: [{apiVersion: " + apiVersion + ", kind: " + kind + ", name: web, uid: u1, controller: true}]"
+	}
+	plain, exhausted := pod("", ready), inShop("", "currentHealthy: 2, desiredHealthy: 2, expectedPods: 3")
+	for name, c := range map[string]struct{ input, rules, want string }{
+		"uncovered":                  {plain, "eviction", "shop/a goes - no budget covers it"},
+		"pending":                    {pod("", "phase: Pending") + exhausted, "eviction", "shop/a goes shop/b its phase is Pending"},
+		"terminating":                {pod("deletionTimestamp: '2026-01-01T00:00:00Z'", ready) + exhausted, "eviction", "goes shop/b it is terminating"},
+		"unready":                    {pod("", "phase: Running") + exhausted, "eviction", "goes shop/b it is not ready"},
+		"listed":                     {plain + inShop("", "disruptedPods: {a: '2026-01-01T00:00:00Z'}"), "preemption", "goes shop/b it is already counted"},
+		"another group's DaemonSet":  {pod(ownedBy("apps.kruise.io/v1alpha1", "DaemonSet"), ready) + exhausted, "eviction", "shop/a waits shop/b"},
+		"a status of zeros":          {plain + inShop("minAvailable: 0", "currentHealthy: 0, conditions: [], disruptedPods: {}"), "eviction", "shop/b 1 0 1 0 computed"},
+		"a manifest's namespace":     {plain + budget("v1", "", "selector: {}, minAvailable: 1", ""), "eviction", "it selects no pod in namespace default"},
+		"an invalid selector":        {plain + budget("v1", "", "selector: {matchLabels: {a b: c}}", ""), "eviction", "cannot be computed: invalid budget: spec.selector"},
+		"v1beta1's empty selector":   {plain + budget("v1beta1", "namespace: shop", "selector: {}, minAvailable: 1", ""), "eviction", "no budget covers it"},
+		"pods without a controller":  {plain + inShop("maxUnavailable: 1", ""), "eviction", "it expects no pods"},
+		"a controller's manifest":    {pod(ownedBy("apps/v1", "StatefulSet"), ready) + inShop("maxUnavailable: 1", "") + "---\nkind: StatefulSet\nmetadata: {name: web, namespace: shop}\n", "eviction", "shop/b 1 0 1 0 computed"},
+		"a controller that gives up": {plain + inShop("", "conditions: [{type: DisruptionAllowed, reason: SyncFailed, message: no scale}]"), "eviction", "as reported; the disruption controller failed: no scale"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := explain(c.input, "-f", "-", "-rules", c.rules, "-drain", "n0")
+			wantText(t, strings.Join(strings.Fields(r.stdout+r.stderr), " "), c.want)
+		})
+	}
+	wantText(t, explain(plain, "-f", "-", "-evict", "shop/a,shop/a").stdout, "it has gone already")
 }
 
 func TestSampleDrainWaitsForABudget(t *testing.T) {

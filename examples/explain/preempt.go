@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -35,7 +36,8 @@ type preemption struct {
 	Exhaustive bool         `json:"exhaustive"`
 	Budgets    []budgetLine `json:"budgets,omitempty"`
 
-	tried []string
+	tried          []string
+	withoutBudgets bool // the victims were chosen from an input that has none
 }
 
 // A preemptor is asked about a pod that fits none of the candidates. Victims
@@ -71,6 +73,11 @@ func (f *victimFinder) preempt(pod *v1.Pod, nodes []string, fitsWithout func(str
 		answer.Summary = "none, as the pod's preemptionPolicy is Never"
 		return answer
 	}
+	if leaving := f.leavingFor(pod, nodes); len(leaving) > 0 && fitsWithout(pod.Status.NominatedNodeName, leaving) {
+		answer.Node, answer.Victims = pod.Status.NominatedNodeName, podNames(leaving)
+		answer.Summary = fmt.Sprintf("under way on %s, which has room once these have terminated: %s", answer.Node, strings.Join(answer.Victims, ", "))
+		return answer
+	}
 	plans, err := f.plans(pod, nodes, fitsWithout, answer)
 	switch best, found := pdb.BestPlan(plans); {
 	case err != nil:
@@ -83,6 +90,29 @@ func (f *victimFinder) preempt(pod *v1.Pod, nodes []string, fitsWithout func(str
 		f.describeObstacles(plans, answer)
 	}
 	return answer
+}
+
+// leavingFor returns the terminating candidates on the node that the pod is
+// nominated to. Their budgets have paid for them already.
+func (f *victimFinder) leavingFor(pod *v1.Pod, nodes []string) (leaving []*v1.Pod) {
+	if !slices.Contains(nodes, pod.Status.NominatedNodeName) {
+		return nil
+	}
+	candidates, original := f.candidates(pod, pod.Status.NominatedNodeName)
+	for _, candidate := range candidates {
+		if podstate.Terminating(candidate) {
+			leaving = append(leaving, original[candidate])
+		}
+	}
+	return leaving
+}
+
+func podNames(pods []*v1.Pod) []string {
+	names := make([]string, len(pods))
+	for i, pod := range pods {
+		names[i] = object.Key(pod).String()
+	}
+	return names
 }
 
 // plans tries each node that has candidates, and notes the results in answer.
@@ -136,10 +166,10 @@ func (f *victimFinder) describeBest(best pdb.Plan, answer *preemption) {
 	answer.Summary, answer.Node, answer.Avoided = fmt.Sprintf("on %s, %s", best.Node, best), best.Node, keyStrings(best.Budgets)
 	concerned := slices.Clone(best.Budgets)
 	for _, victim := range best.Victims {
-		answer.Victims = append(answer.Victims, object.Key(victim).String())
-		concerned = append(concerned, f.budgets.ledger.Check(victim).Budgets...)
+		concerned = append(concerned, f.budgets.covering(victim)...)
 	}
-	answer.Budgets = f.budgets.lines(f.budgets.ledger.Charge(best.Victims...), concerned, best.Victims)
+	answer.Victims, answer.withoutBudgets = podNames(best.Victims), len(f.budgets.origins) == 0
+	answer.Budgets = f.budgets.lines(f.budgets.ledger.Charge(best.Victims...), concerned)
 }
 
 func (f *victimFinder) describeObstacles(plans []pdb.Plan, answer *preemption) {
@@ -147,7 +177,7 @@ func (f *victimFinder) describeObstacles(plans []pdb.Plan, answer *preemption) {
 	for _, plan := range plans {
 		concerned = append(concerned, plan.Budgets...)
 	}
-	answer.Budgets = f.budgets.lines(f.budgets.ledger, concerned, nil)
+	answer.Budgets = f.budgets.lines(f.budgets.ledger, concerned)
 	switch {
 	case !answer.Exhaustive:
 		answer.Summary = "none found that breaks no budget"
@@ -162,6 +192,9 @@ func (p *preemption) writeTo(page *page) {
 	page.line("Preemption: %s.", p.Summary)
 	if len(p.Avoided) > 0 {
 		page.line("kube-scheduler's victims on that node would break %s.", strings.Join(p.Avoided, ", "))
+	}
+	if p.withoutBudgets {
+		page.line(noBudgets)
 	}
 	if !p.Exhaustive {
 		page.line("The search stopped at its limit; -nodes narrows it.")

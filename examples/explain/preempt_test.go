@@ -50,6 +50,8 @@ func TestPreemption(t *testing.T) {
 		spread = "priority: 10, topologySpreadConstraints: [{topologyKey: host, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: a}}}]"
 	)
 	two := fullNode("n0", "", "")
+	leaving := strings.Replace(two, "name: n0-0,", "name: n0-0, deletionTimestamp: '2026-01-01T00:00:00Z',", 1)
+	const nominated = "status: {nominatedNodeName: n0}\n"
 	for name, c := range map[string]struct {
 		input string
 		want  []string
@@ -61,19 +63,27 @@ func TestPreemption(t *testing.T) {
 			two + fullNode("n1", "") + fullNode("n2", "priority: 10") + budgetOfAll(1) + podOfCPUs("new", 2, "priority: 10"),
 			[]string{
 				"Preemption: none that breaks no budget.", "n0 every set of victims that makes room breaks a budget (default/all)",
-				"n1 no set of victims makes room", "n2 no pod has a lower priority", "default/all 1 1 as reported",
+				"n1 no set of victims makes room", "n2 no pod has a lower priority", "default/all 0 0 1 1 as reported",
 			},
 		},
-		"too large":              {two + podOfCPUs("new", 3, "priority: 10"), []string{"none, as no set of victims makes room"}},
-		"no lower priority":      {two + podOfCPUs("new", 1, ""), []string{"none, as no pod on these nodes has a lower priority"}},
-		"never preempts":         {two + podOfCPUs("new", 1, "priority: 10, preemptionPolicy: Never"), []string{"preemptionPolicy is Never"}},
-		"priority from a class":  {two + classes + podOfCPUs("new", 1, "priorityClassName: high"), []string{"on n0, evict default/n0-1,"}},
-		"policy from a class":    {two + classes + podOfCPUs("new", 1, "priorityClassName: polite"), []string{"preemptionPolicy is Never"}},
-		"a built-in class":       {two + podOfCPUs("new", 1, "priorityClassName: system-node-critical"), []string{"on n0"}},
-		"the default class":      {fullNode("n0", "priority: 4", "") + usual + podOfCPUs("new", 1, ""), []string{"on n0, evict default/n0-0,"}},
-		"a missing class":        {two + podOfCPUs("new", 1, "priorityClassName: high"), []string{"unknown, as the input has no PriorityClass high"}},
-		"victims with classes":   {fullNode("n0", "priorityClassName: high", "priorityClassName: gone") + classes + podOfCPUs("new", 1, "priority: 11"), []string{"evict default/n0-0,"}},
-		"spread must be met too": {two + fullNode("n1") + podOfCPUs("new", 1, spread), []string{"on n0, evict default/n0-0, default/n0-1,"}},
+		"too large":               {two + podOfCPUs("new", 3, "priority: 10"), []string{"none, as no set of victims makes room"}},
+		"no lower priority":       {two + podOfCPUs("new", 1, ""), []string{"none, as no pod on these nodes has a lower priority"}},
+		"never preempts":          {two + podOfCPUs("new", 1, "priority: 10, preemptionPolicy: Never"), []string{"preemptionPolicy is Never"}},
+		"priority from a class":   {two + classes + podOfCPUs("new", 1, "priorityClassName: high"), []string{"on n0, evict default/n0-1,"}},
+		"policy from a class":     {two + classes + podOfCPUs("new", 1, "priorityClassName: polite"), []string{"preemptionPolicy is Never"}},
+		"a built-in class":        {two + podOfCPUs("new", 1, "priorityClassName: system-node-critical"), []string{"on n0"}},
+		"the default class":       {fullNode("n0", "priority: 4", "") + usual + podOfCPUs("new", 1, ""), []string{"on n0, evict default/n0-0,"}},
+		"a missing class":         {two + podOfCPUs("new", 1, "priorityClassName: high"), []string{"unknown, as the input has no PriorityClass high"}},
+		"victims with classes":    {fullNode("n0", "priorityClassName: high", "priorityClassName: gone") + classes + podOfCPUs("new", 1, "priority: 11"), []string{"evict default/n0-0,"}},
+		"spread must be met too":  {two + fullNode("n1") + podOfCPUs("new", 1, spread), []string{"on n0, evict default/n0-0, default/n0-1,"}},
+		"no budgets in the input": {two + podOfCPUs("new", 1, "priority: 10"), []string{"which breaks no budget. " + noBudgets}},
+		"victims are on their way": {
+			leaving + budgetOfAll(0) + podOfCPUs("new", 1, "priority: 10") + nominated,
+			[]string{"under way on n0, which has room once these have terminated: default/n0-0."},
+		},
+		"those on their way are too few": {
+			leaving + budgetOfAll(0) + podOfCPUs("new", 2, "priority: 10") + nominated, []string{"none that breaks no budget"},
+		},
 		"the search has a limit": {
 			fullNode("n0", make([]string, 24)...) + budgetOfAll(6) + podOfCPUs("new", 7, "priority: 10"),
 			[]string{"none found that breaks no budget. The search stopped at its limit"},
