@@ -47,16 +47,20 @@ func (x *podIndex) find(pod *v1.Pod) *placedPod {
 
 // put records the pod as being on node, or forgets it if it cannot count.
 func (x *podIndex) put(b *immutable.Batch, pod *v1.Pod, node string) {
-	counts := node != "" && canCount(pod)
-	if old := x.find(pod); old != nil {
-		if counts && old.node == node && maps.Equal(old.labels, pod.Labels) {
-			return
-		}
+	old := x.find(pod)
+	if old.standsFor(pod, node) {
+		return
+	}
+	if old != nil {
 		x.remove(b, old)
 	}
-	if counts {
+	if node != "" && canCount(pod) {
 		x.add(b, &placedPod{node: node, labels: pod.Labels, namespace: pod.Namespace, name: pod.Name})
 	}
+}
+
+func (p *placedPod) standsFor(pod *v1.Pod, node string) bool {
+	return p != nil && p.node == node && canCount(pod) && maps.Equal(p.labels, pod.Labels)
 }
 
 func (x *podIndex) delete(b *immutable.Batch, pod *v1.Pod) {
@@ -68,18 +72,18 @@ func (x *podIndex) delete(b *immutable.Batch, pod *v1.Pod) {
 // replaceNode writes only what differs, since schedulers hand over a whole
 // node for each pod that they place.
 func (x *podIndex) replaceNode(b *immutable.Batch, node string, pods []*v1.Pod) {
-	staying := make(map[types.NamespacedName]bool, len(pods))
-	for pod := range object.NonNil(pods) {
-		staying[object.Key(pod)] = true
-	}
-	// The members are those of the version before b, which b never writes to.
+	unlisted := make(map[types.NamespacedName]*placedPod, x.byNode.Count(node))
 	for old := range x.byNode.Members(node) {
-		if !staying[types.NamespacedName{Namespace: old.namespace, Name: old.name}] {
-			x.remove(b, old)
-		}
+		unlisted[types.NamespacedName{Namespace: old.namespace, Name: old.name}] = old
 	}
 	for pod := range object.NonNil(pods) {
-		x.put(b, pod, node)
+		if !unlisted[object.Key(pod)].standsFor(pod, node) {
+			x.put(b, pod, node)
+		}
+		delete(unlisted, object.Key(pod))
+	}
+	for _, old := range unlisted {
+		x.remove(b, old)
 	}
 }
 
