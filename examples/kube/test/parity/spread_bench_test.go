@@ -1,7 +1,6 @@
 package parity
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -47,7 +46,7 @@ func benchmarkOurSpreadCycle(b *testing.B, c spreadCluster, objects topologyspre
 			b.Fatal(err)
 		}
 		fits := filterAll(eval)
-		snap = placeOnBest(snap, pod, fits, eval.Score(fits))
+		snap = placeOnBest(snap, pod, i, fits, eval.Score(fits))
 	})
 }
 
@@ -75,7 +74,7 @@ func benchmarkSelectorSpreadCycle(b *testing.B, c spreadCluster, objects topolog
 		if err != nil || !eval.HasScore() {
 			b.Fatal("nothing to score: ", err)
 		}
-		snap = placeOnBest(snap, pod, names, eval.Score(names))
+		snap = placeOnBest(snap, pod, i, names, eval.Score(names))
 	})
 }
 
@@ -87,9 +86,21 @@ func benchmarkNodeNames(objects topologyspread.Objects) []string {
 	return names
 }
 
-func placeOnBest(snap *topologyspread.Snapshot, pod *v1.Pod, nodes []string, scores []int64) *topologyspread.Snapshot {
-	pod.Spec.NodeName = nodes[slices.Index(scores, slices.Max(scores))]
+func placeOnBest(snap *topologyspread.Snapshot, pod *v1.Pod, cycle int, nodes []string, scores []int64) *topologyspread.Snapshot {
+	pod.Spec.NodeName = nodes[best(cycle, len(scores), func(i int) int64 { return scores[i] })]
 	return snap.With(topologyspread.Objects{Pods: []*v1.Pod{pod}})
+}
+
+// best finds a top score from another starting point in each cycle. Most nodes
+// tie, and kube-scheduler would not put every pod on the first.
+func best(cycle, n int, score func(i int) int64) int {
+	start := cycle * 7919 % n
+	for i := start; i < start+n; i++ {
+		if score(i%n) == 100 {
+			return i % n
+		}
+	}
+	return start
 }
 
 // benchmarkUpstreamSpreadCycle is the yardstick for policies whose originals
@@ -130,7 +141,8 @@ func benchmarkPluginCycle(b *testing.B, c spreadCluster, objects topologyspread.
 				fits = append(fits, node)
 			}
 		}
-		pod.Spec.NodeName = slices.MaxFunc(cycle.score(fits), func(a, b fwk.NodeScore) int { return cmp.Compare(a.Score, b.Score) }).Name
+		scores := cycle.score(fits)
+		pod.Spec.NodeName = scores[best(i, len(scores), func(i int) int64 { return scores[i].Score })].Name
 		if err := schedulerCache.AssumePod(logger, pod); err != nil {
 			b.Fatal(err)
 		}
@@ -148,22 +160,7 @@ func BenchmarkSpreadSnapshot(b *testing.B) {
 		{name: "500-nodes", nodes: 500, namespaces: 100},
 	} {
 		objects := sync.OnceValue(c.objects)
-		b.Run(c.name+"/ours", func(b *testing.B) {
-			objects := objects()
-			build := func() *topologyspread.Snapshot {
-				snap := topologyspread.NewSnapshot(objects)
-				// The first evaluation lays out the node table.
-				if _, err := snap.Evaluate(c.incoming(0), topologyspread.Options{}); err != nil {
-					b.Fatal(err)
-				}
-				return snap
-			}
-			loopWithCPU(b, func(int) { build() })
-			before := liveHeap()
-			snap := build()
-			b.ReportMetric((liveHeap()-before)/float64(len(objects.Pods)), "retained-B/pod")
-			runtime.KeepAlive(snap)
-		})
+		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkOurSnapshot(b, c, objects()) })
 		b.Run(c.name+"/baseline", func(b *testing.B) {
 			objects := objects()
 			loopWithCPU(b, func(int) { cache.NewSnapshot(objects.Pods, objects.Nodes) })
@@ -177,6 +174,22 @@ func BenchmarkSpreadSnapshot(b *testing.B) {
 			loopWithCPU(b, func(i int) { snap.With(topologyspread.Objects{Pods: pods[i%len(pods):][:1]}) })
 		})
 	}
+}
+
+func benchmarkOurSnapshot(b *testing.B, c spreadCluster, objects topologyspread.Objects) {
+	build := func() *topologyspread.Snapshot {
+		snap := topologyspread.NewSnapshot(objects)
+		// The first evaluation lays out the node table.
+		if _, err := snap.Evaluate(c.incoming(0), topologyspread.Options{}); err != nil {
+			b.Fatal(err)
+		}
+		return snap
+	}
+	loopWithCPU(b, func(int) { build() })
+	before := liveHeap()
+	snap := build()
+	b.ReportMetric((liveHeap()-before)/float64(len(objects.Pods)), "retained-B/pod")
+	runtime.KeepAlive(snap)
 }
 
 // BenchmarkSpreadWithPod adds a pod to an evaluation and filters its node.
@@ -229,4 +242,13 @@ func liveHeap() float64 {
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc)
+}
+
+// BenchmarkSpreadTenfold runs ours alone on 50,000 nodes and 1.5 million pods,
+// which takes about 6 GB.
+func BenchmarkSpreadTenfold(b *testing.B) {
+	c := spreadCluster{nodes: 50_000, namespaces: 100}
+	objects := sync.OnceValue(c.objects)
+	b.Run("cycle", func(b *testing.B) { benchmarkOurSpreadCycle(b, c, objects(), (*topologyspread.Evaluation).Feasible) })
+	b.Run("snapshot", func(b *testing.B) { benchmarkOurSnapshot(b, c, objects()) })
 }
