@@ -44,7 +44,7 @@ func (p *placement) writeFits(page *page) {
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.score, a.score) })
 	written := 0
 	for i, g := range groups {
-		if written >= linesForFits {
+		if written >= linesForFits && i < len(groups)-1 {
 			scores := fmt.Sprintf("with scores from %d down to %d; -o json lists them", g.score, groups[len(groups)-1].score)
 			page.row(moreNodes(groups[i:]), "", "", scores)
 			return

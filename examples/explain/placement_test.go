@@ -149,3 +149,16 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 		t.Errorf("the JSON reads back as %q", got)
 	}
 }
+
+func TestTheReadmeShowsRealOutput(t *testing.T) {
+	readme, err := os.ReadFile("../../README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, session, _ := strings.Cut(string(readme), "$ go run ./examples/explain ")
+	session, _, _ = strings.Cut(session, "```")
+	args, want, _ := strings.Cut(session, "\n")
+	if got := explain("", strings.Fields(args)...).stdout; got != want {
+		t.Errorf("the README should show:\n%s", got)
+	}
+}

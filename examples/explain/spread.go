@@ -36,6 +36,7 @@ func prepareTopologySpread(c *cluster, _ *options) (evaluator, error) {
 				}
 				return trial.Filter(node).Fits()
 			},
+			silent:     !eval.HasFilter() && !eval.HasScore(),
 			notChecked: missingWorkloads("default constraints", objects, pod),
 		}, nil
 	}, nil
