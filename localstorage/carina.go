@@ -42,6 +42,16 @@ type NodeStorageResourceStatus struct {
 	SyncTime metav1.Time `json:"syncTime,omitzero"`
 }
 
+// An Amount is a number of GiB in a node's report. A negative one closes its pool.
+type Amount int64
+
+// UnmarshalJSON takes a number or a quantity. It takes anything else as negative, so
+// that one bad figure costs one pool and not a whole list of reports.
+func (a *Amount) UnmarshalJSON(data []byte) error {
+	amount.Decode(data, a)
+	return nil
+}
+
 // A LogicVolume (carina.storage.io/v1) is one of Carina's volumes. It matters on
 // a raw disk only, which it has to itself if its annotation
 // carina.storage.io/exclusively-raw-disk is "true".
@@ -78,7 +88,7 @@ func (lv *LogicVolume) onRawDisk() bool { return strings.Contains(lv.Spec.Device
 
 // mark occupies the volume's disk but takes no space, since reports are net of it.
 func (lv *LogicVolume) mark() Volume {
-	return Volume{Kind: KindRawDisk, Pool: lv.Spec.DeviceGroup, Exclusive: lv.Annotations[exclusiveKey] == "true"}
+	return Volume{Name: lv.Name, Kind: KindRawDisk, Pool: lv.Spec.DeviceGroup, Exclusive: lv.Annotations[exclusiveKey] == "true"}
 }
 
 // carinaNode returns the node of one of Carina's volumes, or "".

@@ -69,7 +69,7 @@ func (s *Snapshot) addPin(d *demand, claim *v1.PersistentVolumeClaim) error {
 	if len(d.Pins) > 0 && d.Pins[0].Node != node {
 		return fmt.Errorf("%w: claim %q is bound on node %q, but claim %q on node %q", ErrInvalidPod, d.Pins[0].Claim, d.Pins[0].Node, claim.Name, node)
 	}
-	d.Pins = append(d.Pins, Pin{Claim: claim.Name, Node: node, Cause: "is bound to a volume on"})
+	d.Pins = append(d.Pins, placement.Pin{Claim: claim.Name, Node: node, Cause: "is bound to a volume on"})
 	return nil
 }
 
@@ -85,6 +85,15 @@ func (s *Snapshot) addVolumes(d *demand, claim *v1.PersistentVolumeClaim) error 
 		if placement.SelectedNode(claim) == "" && s.available.Count(v.Group) > 0 {
 			d.unchecked = append(d.unchecked, claim.Name)
 			return nil
+		}
+	}
+	// Carina makes the LogicVolume some time before the claim is bound.
+	if lv := s.rawVolumes.At(volumeNameOf(claim)); lv != nil && lv.Spec.NodeName == placement.SelectedNode(claim) {
+		volumes = s.onKnownDisk(volumes, lv.Name)
+		// Two claims may name one volume, whose mark comes off once.
+		mark := placement.Use{Node: lv.Spec.NodeName, Volume: lv.mark()}
+		if !slices.Contains(d.Made, mark) {
+			d.Made = append(d.Made, mark)
 		}
 	}
 	d.Volumes = append(d.Volumes, volumes...)

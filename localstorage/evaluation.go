@@ -34,7 +34,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	}
 	e.groups = groupDemands(e.fit.Demands)
 	live := !options.Now.IsZero()
-	if live && s.chargeYoung(e.fit, d, options) {
+	if live && s.chargeYoung(e.fit, options) {
 		e.afterGrace = func() *placement.Evaluation {
 			fit := s.ledger.Evaluate(d.Request)
 			s.chargeSelected(fit, live)

@@ -35,11 +35,10 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 	var trial placement.Trial
 	for i, node := range nodes {
 		e.fit.Try(&trial, node)
-		found := e.fit.Findings(&trial)
 		explanations[i] = Explanation{
-			Node: node, Fits: trial.Reason.Fits(), Reason: trial.Reason, Score: e.score(&trial, shares),
-			Pins: found.Pins, Volumes: found.Volumes, Pools: found.Pools, Unchecked: slices.Clone(e.unchecked),
+			Node: node, Fits: trial.Reason.Fits(), Reason: trial.Reason, Score: e.score(&trial, shares), Unchecked: slices.Clone(e.unchecked),
 		}
+		explanations[i].setFindings(e.fit.Findings(&trial))
 	}
 	return explanations
 }
@@ -47,7 +46,7 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 // String says in one line why the node was refused, or what its score rests on.
 // It leaves out the node's name and score.
 func (x Explanation) String() string {
-	text := placement.Findings{Pins: x.Pins, Volumes: x.Volumes, Pools: x.Pools}.Text(x.Reason)
+	text := x.findings().Text(x.Reason)
 	for _, claim := range x.Unchecked {
 		text += fmt.Sprintf("; claim %s is not checked, because its class has Available volumes", printable.Line(claim))
 	}

@@ -2,9 +2,7 @@ package localstorage
 
 import (
 	"cmp"
-	"slices"
 	"strings"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -21,13 +19,13 @@ func (s *Snapshot) chargeSelected(fit *placement.Evaluation, live bool) {
 			return nil
 		}
 		volumes, _ := s.volumesOf(claim) // What cannot be provisioned takes no space.
-		return s.onKnownDisk(volumes, cmp.Or(claim.Spec.VolumeName, "pvc-"+string(claim.UID)))
+		return s.onKnownDisk(volumes, volumeNameOf(claim))
 	})
 }
 
 // chargeYoung charges for the bound volumes in their grace period, and reports
 // whether there are any.
-func (s *Snapshot) chargeYoung(fit *placement.Evaluation, d demand, options Options) (found bool) {
+func (s *Snapshot) chargeYoung(fit *placement.Evaluation, options Options) (found bool) {
 	for volume := range s.ages.createdAfter(options.Now.Add(-options.gracePeriod())) {
 		key, bound := s.ledger.ClaimOf(volume)
 		if !bound && volume.Status.Phase != v1.VolumeBound {
@@ -36,7 +34,7 @@ func (s *Snapshot) chargeYoung(fit *placement.Evaluation, d demand, options Opti
 		claim := s.ledger.Claim(key)
 		if !placement.MadeFor(volume, claim) {
 			claim = nil
-		} else if s.ledger.Promised(key) || d.asksFor(claim) {
+		} else if fit.Counts(key) {
 			continue
 		}
 		created := volume.CreationTimestamp.Time
@@ -47,10 +45,6 @@ func (s *Snapshot) chargeYoung(fit *placement.Evaluation, d demand, options Opti
 		}
 	}
 	return found
-}
-
-func (d demand) asksFor(claim *v1.PersistentVolumeClaim) bool {
-	return claim.Namespace == d.Pod.Namespace && slices.ContainsFunc(d.Volumes, func(v Volume) bool { return v.Name == claim.Name })
 }
 
 // takenBy returns where a volume is and what it takes there. Its claim may be nil.
@@ -75,6 +69,14 @@ func (s *Snapshot) takenBy(volume *v1.PersistentVolume, claim *v1.PersistentVolu
 	return node, s.onKnownDisk(volumes, volume.Name)
 }
 
+// volumeNameOf returns the name that the claim's volume has, or will be given.
+func volumeNameOf(claim *v1.PersistentVolumeClaim) string {
+	if claim.Spec.VolumeName != "" {
+		return claim.Spec.VolumeName
+	}
+	return "pvc-" + string(claim.UID)
+}
+
 // onKnownDisk fills in the raw disk that Carina chose, if the LogicVolume of this
 // name tells.
 func (s *Snapshot) onKnownDisk(volumes []Volume, name string) []Volume {
@@ -84,26 +86,4 @@ func (s *Snapshot) onKnownDisk(volumes []Volume, name string) []Volume {
 		}
 	}
 	return volumes
-}
-
-// RetryAt returns when to try the pod again although no object has changed: the
-// first end of a grace period on a node that is refused only for volumes in their
-// grace period. It returns false if there is no such node.
-func (e *Evaluation) RetryAt() (time.Time, bool) {
-	if e.afterGrace == nil {
-		return time.Time{}, false
-	}
-	var first time.Time
-	var trial placement.Trial
-	for _, node := range e.afterGrace().Feasible() {
-		if e.fit.Try(&trial, node); trial.Reason.Fits() {
-			continue
-		}
-		for _, slot := range trial.Slots {
-			if lapse := slot.Lapse(); !lapse.IsZero() && e.fit.Wants(slot) && (first.IsZero() || lapse.Before(first)) {
-				first = lapse
-			}
-		}
-	}
-	return first, !first.IsZero()
 }

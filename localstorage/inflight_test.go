@@ -146,3 +146,29 @@ func TestOnlyTheWriterOfCapacityDatesAReport(t *testing.T) {
 		sf.Same(t, fields, freeGiB(t, cluster().With(pool).With(volume(other, "a", time.Second)), "csi", "a"), sf.List(want))
 	}
 }
+
+func TestASharedClaimKeepsItsReservedDisk(t *testing.T) {
+	shared, own := sf.Claim("shared", "raw", "6Gi"), sf.Claim("own", "raw", "8Gi")
+	snap := cluster().With(report("a", free{"raw/sdb": 10, "raw/sdc": 20}))
+	snap = snap.With(reserve(t, evaluate(t, snap, "first", shared), "a"))
+	snap = snap.With(reserve(t, evaluate(t, snap, "second", own, shared), "a"))
+	sf.Same(t, "free", freeGiB(t, snap, "raw", "a"), sf.List[int64](4, 12))
+}
+
+func TestAClaimKeepsTheDiskOfItsOwnLogicVolume(t *testing.T) {
+	claim := sf.Selected(sf.Claim("data", "whole", "6Gi"), "a")
+	claim.UID = "1"
+	lv := &localstorage.LogicVolume{Spec: localstorage.LogicVolumeSpec{NodeName: "a", DeviceGroup: "raw/sdc"}}
+	lv.Name, lv.Annotations = "pvc-1", map[string]string{prefix + "exclusively-raw-disk": "true"}
+	snap := cluster().With(report("a", free{"raw/sdb": 10, "raw/sdc": 20})).With(objects{LogicVolumes: sf.List(lv)})
+	sf.Same(t, "disk", reserve(t, evaluate(t, snap, "db", claim), "a").Reservations[0].Volumes[0].Pool, "raw/sdc")
+}
+
+func TestAPodsOwnReservationDoesNotHideAYoungVolume(t *testing.T) {
+	first, second := sf.Claim("first", "csi", "6Gi"), sf.Claim("second", "csi", "6Gi")
+	snap := cluster().With(capacity("pool", "10Gi", "", "a"))
+	snap = snap.With(reserve(t, evaluate(t, snap, "db", first), "a")).With(volume(first, "a", time.Second))
+	first = first.DeepCopy()
+	first.Spec.VolumeName = "pv-first"
+	sf.Same(t, "verdict", evaluate(t, snap, "db", first, second).Filter("a"), localstorage.ReasonTooSmall)
+}

@@ -7,7 +7,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/localstorage/localstoragetest"
@@ -35,17 +34,12 @@ func TestReleaseRestoresEveryAnswer(t *testing.T) { rapid.Check(t, suite.Release
 func TestConcurrentForks(t *testing.T)            { rapid.Check(t, suite.ForksConcurrently) }
 func TestMalformedObjects(t *testing.T)           { rapid.Check(t, survivesMalformedObjects) }
 
-func FuzzMalformedObjects(f *testing.F) {
-	f.Add(fixture.FuzzSeed())
-	f.Fuzz(rapid.MakeFuzz(survivesMalformedObjects))
-}
+func FuzzMalformedObjects(f *testing.F) { sf.Fuzz(f, survivesMalformedObjects) }
 
 func survivesMalformedObjects(t *rapid.T) {
 	s := localstoragetest.Scenarios().Draw(t, "scenario")
 	s.Objects.Reservations = sf.List(sf.Forged(t, localstorage.KindDiskGroup, localstorage.KindRawDisk, localstorage.KindCSICapacity, ""))
-	for range rapid.IntRange(1, 20).Draw(t, "faults") {
-		sf.Spoil(t, &s)
-	}
+	sf.Spoil(t, &s)
 	if eval, ok := suite.Survives(t, s.Objects, s.Pod, under(s.Options)); ok {
 		at, retry := eval.RetryAt()
 		sf.Same(t, "a retry has a time", retry, !at.IsZero())

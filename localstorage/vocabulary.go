@@ -1,9 +1,6 @@
 package localstorage
 
-import (
-	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
-)
+import "github.com/schedpolicy/schedpolicy/internal/placement"
 
 // The errors of this package wrap one of these.
 var (
@@ -19,58 +16,60 @@ var (
 	ErrDoesNotFit = placement.ErrDoesNotFit
 )
 
-// A Reason is the filter's verdict on a node, as a text without names or numbers.
-// It has the methods Fits, String and Resolvable, which is always false.
+// A Reason is the filter's verdict on a node: a string without names or numbers, so
+// that like refusals can be counted together. It is the same type as in package
+// priorities. Its methods are:
+//
+//	Fits() bool       // whether the node passes
+//	Resolvable() bool // always false: a volume outlives a preempted pod
+//	String() string   // the text, which is empty for a node that fits
 type Reason = placement.Reason
 
 // The verdicts.
 const (
-	ReasonFits        = placement.ReasonFits
-	ReasonUnknownNode = placement.ReasonUnknownNode
+	ReasonFits        Reason = placement.ReasonFits
+	ReasonUnknownNode Reason = placement.ReasonUnknownNode
 	// ReasonPinnedElsewhere: a [Pin] ties the pod to another node.
-	ReasonPinnedElsewhere = placement.ReasonPinnedElsewhere
+	ReasonPinnedElsewhere Reason = placement.ReasonPinnedElsewhere
 	// ReasonNoReport: the node has no NodeStorageResource or, for another
 	// driver's claim, no CSIStorageCapacity at all.
-	ReasonNoReport = placement.ReasonNoReport
+	ReasonNoReport Reason = placement.ReasonNoReport
 	// ReasonNoSuchPool: the node reports, but not the group or class asked for.
-	ReasonNoSuchPool = placement.ReasonNoSuchPool
+	ReasonNoSuchPool Reason = placement.ReasonNoSuchPool
 	// ReasonTooSmall: the pools are there, but do not hold the volumes.
-	ReasonTooSmall = placement.ReasonTooSmall
+	ReasonTooSmall Reason = placement.ReasonTooSmall
 )
 
-// A Kind is a kind of pool.
+// A Kind is a string that names a kind of pool.
 type Kind = placement.Kind
 
 // The kinds of pool.
 const (
 	// KindDiskGroup is one of Carina's LVM groups, and bears the group's name.
-	KindDiskGroup = placement.KindDiskGroup
+	KindDiskGroup Kind = placement.KindDiskGroup
 	// KindRawDisk is one disk of a raw group, and is named group/disk.
-	KindRawDisk = placement.KindRawDisk
+	KindRawDisk Kind = placement.KindRawDisk
 	// KindCSICapacity is a CSIStorageCapacity, and is named namespace/name. Its
 	// group is its class.
-	KindCSICapacity = placement.KindCSICapacity
+	KindCSICapacity Kind = placement.KindCSICapacity
 )
 
-// A Reservation is the space promised to one pod: its Pod (a namespace and name),
-// its Node and its Volumes. A snapshot holds one for each pod, and Pod alone is
-// enough to release it.
+// A Reservation is the space promised to one pod. It is the same type as in package
+// priorities, and can be stored as JSON. Its fields are:
+//
+//	Pod     types.NamespacedName // the key, which alone is enough to release it
+//	Node    string
+//	Volumes []Volume
 type Reservation = placement.Reservation
 
-// A Volume is space that a pod needs in one pool: the claim's Name, the Kind and
-// Group of the pools that will do, the Size in bytes, whether it is Exclusive, and
-// the Pool found for it. A bcache claim has two.
+// A Volume is space that a pod needs in one pool. A bcache claim has two. Its
+// fields are:
+//
+//	Name      string // of the claim, in the pod's namespace
+//	Inline    bool   // never set by this package
+//	Kind      Kind   // of the pools that will do
+//	Group     string // of the pools that will do: a disk group, or a class
+//	Size      int64  // in bytes, as the driver rounds it
+//	Exclusive bool   // whether it takes a whole disk
+//	Pool      string // the name of the pool found for it, if any
 type Volume = placement.Volume
-
-// A Pool is a pool as a pod finds it: its Name, Kind and Group; in bytes, its
-// reported Capacity and MaxVolumeSize, what is Reserved, what that leaves Free and
-// what the pod has Requested; and whether it is Occupied by any volume or Taken by
-// an exclusive one.
-type Pool = placement.Pool
-
-// A Pin ties a pod to a Node, for a Cause that lies in one Claim.
-type Pin = placement.Pin
-
-// An Amount is a whole number in a node's report. It decodes from a JSON number or
-// a quantity. Anything else decodes as negative, which closes that one pool.
-type Amount = amount.Reported

@@ -45,8 +45,23 @@ func (s *Snapshot) demandOf(pod *v1.Pod) (demand, error) {
 			return d, err
 		}
 	}
+	s.settleMade(&d)
 	slices.SortStableFunc(d.Volumes, placementOrder)
 	return d, nil
+}
+
+// settleMade finds the claims whose volume has been made on their selected node, but
+// is not yet bound. Each takes that volume's place, rather than more space beside it.
+func (s *Snapshot) settleMade(d *demand) {
+	for i, v := range d.Volumes {
+		if v.Inline {
+			continue
+		}
+		claim := types.NamespacedName{Namespace: d.Pod.Namespace, Name: v.Name}
+		if use := s.ledger.UseFor(claim); use != nil && use.Kind == v.Kind && use.Node == placement.SelectedNode(s.ledger.Claim(claim)) {
+			d.Volumes[i].Pool, d.Volumes[i].Size, d.Made = use.Pool, max(v.Size, use.Size), append(d.Made, *use)
+		}
+	}
 }
 
 // placementOrder is open-local's: named groups, then open ones in the pod's order,
@@ -128,7 +143,7 @@ func (s *Snapshot) pinToSource(d *demand, claim *v1.PersistentVolumeClaim, snaps
 	if source == nil {
 		return fmt.Errorf("%w: PersistentVolumeClaim %q, the source of claim %q", ErrMissingObject, name, claim.Name)
 	}
-	d.Pins = append(d.Pins, Pin{Claim: claim.Name, Node: placement.SelectedNode(source), Cause: "is a read-only snapshot of a volume on"})
+	d.Pins = append(d.Pins, placement.Pin{Claim: claim.Name, Node: placement.SelectedNode(source), Cause: "is a read-only snapshot of a volume on"})
 	return nil
 }
 

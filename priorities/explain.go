@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
@@ -37,8 +36,8 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 	view := &View{eval: e}
 	for i, node := range nodes {
 		view.show(node)
-		found := e.fit.Findings(&view.trial)
-		x := Explanation{Node: node, Fits: view.Fits(), Reason: view.trial.Reason, Pins: found.Pins, Volumes: found.Volumes, Pools: found.Pools}
+		x := Explanation{Node: node, Fits: view.Fits(), Reason: view.trial.Reason}
+		x.setFindings(e.fit.Findings(&view.trial))
 		if x.Fits {
 			x.Priorities = make(map[string]int64, len(e.priorities))
 			for _, p := range e.priorities {
@@ -57,7 +56,7 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 // String says in one line why the node was refused, or what its score rests on.
 // It leaves out the node's name and score.
 func (x Explanation) String() string {
-	text := placement.Findings{Pins: x.Pins, Volumes: x.Volumes, Pools: x.Pools}.Text(x.Reason)
+	text := x.findings().Text(x.Reason)
 	var terms []string
 	for _, name := range slices.Sorted(maps.Keys(x.Priorities)) {
 		if points := x.Priorities[name]; points > 0 {

@@ -86,3 +86,20 @@ func TestUseBeyondInt64IsUndoneExactly(t *testing.T) {
 	snap := twoNodes(10, 10).With(volume(sf.Claim("z", "vg0", "3Gi"), "a")).With(x).With(y)
 	sf.Same(t, "free", sf.List(freeGiB(t, snap), freeGiB(t, snap.Without(x)), freeGiB(t, snap.Without(x).Without(y))), [][]int64{{0}, {0}, {7}})
 }
+
+func TestASharedClaimKeepsItsReservedPool(t *testing.T) {
+	shared, own := sf.Claim("shared", "any", "6Gi"), sf.Claim("own", "any", "8Gi")
+	snap := cluster().With(report("a", pools{"vg0": 10, "vg1": 20}))
+	snap = snap.With(reserve(t, evaluate(t, snap, "first", shared), "a"))
+	snap = snap.With(reserve(t, evaluate(t, snap, "second", own, shared), "a"))
+	sf.Same(t, "free", freeGiB(t, snap), sf.List[int64](4, 12))
+}
+
+func TestAClaimIsNotChargedForItsOwnVolume(t *testing.T) {
+	made, next := sf.Selected(sf.Claim("made", "any", "6Gi"), "a"), sf.Claim("next", "any", "8Gi")
+	snap := cluster().With(report("a", pools{"vg0": 10})).With(volume(made, "a"))
+	sf.Same(t, "feasible", evaluate(t, snap, "db", made).Feasible(), sf.List("a"))
+
+	snap = snap.With(report("a", pools{"vg0": 10, "vg1": 20})).With(claims(made))
+	sf.Same(t, "free, with a second claim", freeGiB(t, snap.With(reserve(t, evaluate(t, snap, "db", next, made), "a"))), sf.List[int64](4, 12))
+}

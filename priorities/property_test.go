@@ -7,7 +7,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/law"
 	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
 	"github.com/schedpolicy/schedpolicy/priorities"
@@ -37,17 +36,12 @@ func TestReleaseRestoresEveryAnswer(t *testing.T) { rapid.Check(t, suite.Release
 func TestConcurrentForks(t *testing.T)            { rapid.Check(t, suite.ForksConcurrently) }
 func TestMalformedObjects(t *testing.T)           { rapid.Check(t, survivesMalformedObjects) }
 
-func FuzzMalformedObjects(f *testing.F) {
-	f.Add(fixture.FuzzSeed())
-	f.Fuzz(rapid.MakeFuzz(survivesMalformedObjects))
-}
+func FuzzMalformedObjects(f *testing.F) { sf.Fuzz(f, survivesMalformedObjects) }
 
 func survivesMalformedObjects(t *rapid.T) {
 	s := prioritiestest.Scenarios().Draw(t, "scenario")
 	s.Objects.Reservations = sf.List(sf.Forged(t, priorities.KindLVM, priorities.KindDevice, priorities.KindMountPoint, ""))
-	for range rapid.IntRange(1, 20).Draw(t, "faults") {
-		sf.Spoil(t, &s)
-	}
+	sf.Spoil(t, &s)
 	suite.Survives(t, s.Objects, s.Pod, func(snap *priorities.Snapshot, pod *v1.Pod) (*priorities.Evaluation, error) {
 		return snap.WithNode(sf.Nodes("n0")[0], s.Objects.Pods).Evaluate(pod, s.Options)
 	})

@@ -1,6 +1,10 @@
 package priorities
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
+)
 
 // A NodeLocalStorage (csi.aliyun.com/v1alpha1) is open-local's report on the node
 // of the same name.
@@ -39,6 +43,16 @@ type NodeStorageInfo struct {
 	VolumeGroups []VolumeGroup `json:"volumeGroups,omitempty"`
 	Devices      []Device      `json:"deviceInfo,omitempty"`
 	MountPoints  []MountPoint  `json:"mountPoints,omitempty"`
+}
+
+// An Amount is a number of bytes in a node's report. A negative one closes its pool.
+type Amount int64
+
+// UnmarshalJSON takes a number or a quantity. It takes anything else as negative, so
+// that one bad figure costs one pool and not a whole list of reports.
+func (a *Amount) UnmarshalJSON(data []byte) error {
+	amount.Decode(data, a)
+	return nil
 }
 
 // A VolumeGroup is an LVM volume group.

@@ -30,7 +30,7 @@ func (v *View) Fits() bool { return v.eval != nil && v.trial.Reason.Fits() }
 func (v *View) Pools() iter.Seq[Pool] {
 	return func(yield func(Pool) bool) {
 		for i := range v.trial.Slots {
-			if !yield(v.eval.fit.Pool(&v.trial, i)) {
+			if !yield(poolFrom(v.eval.fit.Pool(&v.trial, i))) {
 				return
 			}
 		}

@@ -1,9 +1,6 @@
 package priorities
 
-import (
-	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
-)
+import "github.com/schedpolicy/schedpolicy/internal/placement"
 
 // The errors of this package wrap one of these.
 var (
@@ -19,64 +16,65 @@ var (
 	ErrDoesNotFit = placement.ErrDoesNotFit
 )
 
-// A Reason is the filter's verdict on a node, as a text without names or numbers.
-// It has the methods Fits, String and Resolvable, which is always false.
+// A Reason is the filter's verdict on a node: a string without names or numbers, so
+// that like refusals can be counted together. It is the same type as in package
+// localstorage. Its methods are:
+//
+//	Fits() bool       // whether the node passes
+//	Resolvable() bool // always false: a volume outlives a preempted pod
+//	String() string   // the text, which is empty for a node that fits
 type Reason = placement.Reason
 
 // The verdicts.
 const (
-	ReasonFits        = placement.ReasonFits
-	ReasonUnknownNode = placement.ReasonUnknownNode
+	ReasonFits        Reason = placement.ReasonFits
+	ReasonUnknownNode Reason = placement.ReasonUnknownNode
 	// ReasonPinnedElsewhere: a [Pin] ties the pod to another node.
-	ReasonPinnedElsewhere = placement.ReasonPinnedElsewhere
+	ReasonPinnedElsewhere Reason = placement.ReasonPinnedElsewhere
 	// ReasonSPDKMismatch: a volume asks for SPDK and the node has none, or the
 	// other way round.
-	ReasonSPDKMismatch = placement.ReasonSPDKMismatch
+	ReasonSPDKMismatch Reason = placement.ReasonSPDKMismatch
 	// ReasonNoReport: the node has no NodeLocalStorage.
-	ReasonNoReport = placement.ReasonNoReport
+	ReasonNoReport Reason = placement.ReasonNoReport
 	// ReasonNoSuchPool: the node lacks the volume group, or any device or mount
 	// point of the medium.
-	ReasonNoSuchPool = placement.ReasonNoSuchPool
+	ReasonNoSuchPool Reason = placement.ReasonNoSuchPool
 	// ReasonTooSmall: the pools are there, but too small or taken.
-	ReasonTooSmall = placement.ReasonTooSmall
+	ReasonTooSmall Reason = placement.ReasonTooSmall
 )
 
-// A Kind is a kind of pool, which open-local calls a volume type.
+// A Kind is a string that names a kind of pool, which open-local calls a volume type.
 type Kind = placement.Kind
 
 // The kinds of pool.
 const (
 	// KindLVM is a volume group. Its group is its name.
-	KindLVM = placement.KindLVM
+	KindLVM Kind = placement.KindLVM
 	// KindDevice is a block device that one volume takes whole. Its group is its
 	// medium, ssd or hdd.
-	KindDevice = placement.KindDevice
+	KindDevice Kind = placement.KindDevice
 	// KindMountPoint is like KindDevice, for a mounted file system.
-	KindMountPoint = placement.KindMountPoint
+	KindMountPoint Kind = placement.KindMountPoint
 
 	// kindQuota is a volume type that open-local's flag names but that has no pools.
 	kindQuota Kind = "Quota"
 )
 
-// A Reservation is the space promised to one pod: its Pod (a namespace and name),
-// its Node and its Volumes. A snapshot holds one for each pod, and Pod alone is
-// enough to release it.
+// A Reservation is the space promised to one pod. It is the same type as in package
+// localstorage, and can be stored as JSON. Its fields are:
+//
+//	Pod     types.NamespacedName // the key, which alone is enough to release it
+//	Node    string
+//	Volumes []Volume
 type Reservation = placement.Reservation
 
-// A Volume is space that a pod needs in one pool: the Name of the claim or, if
-// Inline, of the pod's volume; the Kind and Group of the pools that will do, where
-// no Group means any; the Size in bytes; whether it is Exclusive; and the Pool found
-// for it.
+// A Volume is space that a pod needs in one pool. Its fields are:
+//
+//	Name      string // of the claim or, if Inline, of the pod's volume
+//	Inline    bool   // whether it is a CSI volume in the pod's spec
+//	Kind      Kind   // of the pools that will do
+//	Group     string // a volume group or a medium; if empty, any will do
+//	Size      int64  // in bytes
+//	Exclusive bool   // whether it takes a whole device or mount point
+//	Pool      string // the name of the pool found for it, if any
 type Volume = placement.Volume
-
-// A Pool is a pool as a pod finds it: its Name, Kind and Group; in bytes, its
-// Capacity, what is Used and Reserved, what that leaves Free and what the pod has
-// Requested; and whether it is Occupied by any volume or Taken by an exclusive one.
-type Pool = placement.Pool
-
-// A Pin ties a pod to a Node, for a Cause that lies in one Claim.
-type Pin = placement.Pin
-
-// An Amount is a number of bytes in a node's report. It decodes from a JSON number
-// or a quantity. Anything else decodes as negative, which closes that one pool.
-type Amount = amount.Reported

@@ -53,16 +53,13 @@ func Parse(text string) int64 {
 	return Of(q)
 }
 
-// Reported is a size in a node's report. Any JSON value decodes, so that one bad
-// figure costs one pool and not the whole list of reports.
-type Reported int64
-
-// UnmarshalJSON takes a number or a quantity, and anything else as [Invalid].
-func (r *Reported) UnmarshalJSON(data []byte) error {
+// Decode reads a size from a JSON number or quantity. Any other value but null is
+// [Invalid] and no error, so that one bad figure costs one pool and not the whole
+// list of reports.
+func Decode[Size ~int64](data []byte, size *Size) {
 	if text := string(data); text != "null" {
-		*r = Reported(Parse(strings.Trim(text, `"`)))
+		*size = Size(Parse(strings.Trim(text, `"`)))
 	}
-	return nil
 }
 
 // Add returns the sum of two sizes that are not negative.

@@ -1,7 +1,6 @@
 package amount_test
 
 import (
-	"encoding/json"
 	"math"
 	"math/big"
 	"strings"
@@ -27,14 +26,14 @@ func TestOf(t *testing.T) {
 	}
 }
 
-func TestReportedDecodesAnything(t *testing.T) {
-	for text, want := range map[string]amount.Reported{
+func TestDecodeTakesAnything(t *testing.T) {
+	for text, want := range map[string]int64{
 		`117`: 117, `"2Ki"`: 2048, `1.073741824e+11`: 100 << 30, `18446744073709551615`: math.MaxInt64, `null`: 0,
 		`-5`: amount.Invalid, `"lots"`: amount.Invalid, `{}`: amount.Invalid, `"1e-999999999"`: amount.Invalid, strings.Repeat("9", 100): amount.Invalid,
 	} {
-		var got amount.Reported
-		if err := json.Unmarshal([]byte(text), &got); err != nil || got != want {
-			t.Errorf("%s decodes as %d, %v; want %d", text, got, err, want)
+		var got int64
+		if amount.Decode([]byte(text), &got); got != want {
+			t.Errorf("%s decodes as %d, want %d", text, got, want)
 		}
 	}
 }

@@ -3,21 +3,21 @@ package placement
 import (
 	"slices"
 	"sync"
-	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // A Request is what one pod needs.
 type Request struct {
 	Pod types.NamespacedName
-	// Volumes are in the order in which they are to be placed.
+	// Volumes are in the order in which they are to be placed. One that has a Pool
+	// can go nowhere else.
 	Volumes []Volume
-	Pins    []Pin
+	// Made holds the charges for those of the volumes that exist already.
+	Made []Use
+	Pins []Pin
 	// Spread sends a volume that names no group to the roomiest pool instead of
 	// the tightest.
 	Spread bool
@@ -31,107 +31,75 @@ type Evaluation struct {
 	Demands []Demand
 	Pins    []Pin
 
-	request Request
-	ledger  Ledger
-	batch   *immutable.Batch
-	// rows is laid out on the first trial, when all charges are in.
-	rows func() siteRows
+	request    Request
+	usesShared bool
+	ledger     Ledger
+	batch      *immutable.Batch
+	// rows is laid out on first use, which a pod without volumes may never make.
+	rows func() offerRows
 }
 
 // Evaluate forks the ledger for one pod. Nothing that is held for the pod, or for
 // the claims that it asks space for, counts against it. Such a claim pins the pod
-// instead, if its node is already decided.
+// instead if its node is already decided, and keeps its pool if that is.
 func (l *Ledger) Evaluate(request Request) *Evaluation {
 	e := &Evaluation{Pins: slices.Clip(request.Pins), request: request, ledger: *l, batch: new(immutable.Batch)}
 	e.rows = sync.OnceValue(e.ledger.rows)
 	e.ledger.DeletePod(e.batch, request.Pod)
 	e.ledger.replaceReservation(e.batch, request.Pod, nil)
-	e.Demands = make([]Demand, len(request.Volumes))
-	for i, v := range request.Volumes {
-		e.Demands[i] = newDemand(v, request.Spread)
+	for _, u := range request.Made {
+		e.ledger.Unuse(e.batch, u.Node, u.Volume)
+	}
+	// Settled volumes go first, or another might take the one pool that they can.
+	var open []Demand
+	for _, v := range request.Volumes {
 		if !v.Inline {
-			e.claimAsOwn(types.NamespacedName{Namespace: request.Pod.Namespace, Name: v.Name})
+			v = e.settle(v)
+		}
+		if d := newDemand(v, request.Spread); d.settled != "" {
+			e.Demands = append(e.Demands, d)
+		} else {
+			open = append(open, d)
+		}
+		e.usesShared = e.usesShared || v.Kind.shared()
+	}
+	e.Demands = append(e.Demands, open...)
+	for _, v := range request.Volumes {
+		if !v.Inline {
+			e.ledger.waive(e.batch, e.holderOf(v))
 		}
 	}
 	return e
 }
 
-func (e *Evaluation) claimAsOwn(key types.NamespacedName) {
-	h := holder{NamespacedName: key}
-	pin := Pin{Claim: key.Name, Node: SelectedNode(e.ledger.Claim(key)), Cause: "is being provisioned on"}
-	if r := e.ledger.reserved.At(h); r != nil && pin.Node == "" {
+func (e *Evaluation) holderOf(v Volume) holder { return holderOf(e.request.Pod, v) }
+
+// settle pins the pod to the node that a claim is headed for. If another pod has
+// reserved for the claim there, it returns the volume with that reservation's pool.
+func (e *Evaluation) settle(v Volume) Volume {
+	h := e.holderOf(v)
+	pin := Pin{Claim: v.Name, Node: SelectedNode(e.ledger.Claim(h.NamespacedName)), Cause: "is being provisioned on"}
+	r := e.ledger.reserved.At(h)
+	if r != nil && pin.Node == "" {
 		pin.Node, pin.Cause = r.Node, "is reserved for another pod on"
 	}
 	if pin.Node != "" && !slices.Contains(e.Pins, pin) {
 		e.Pins = append(e.Pins, pin)
 	}
-	e.ledger.waive(e.batch, h)
-}
-
-// ChargeSelected charges for the other claims that have a selected node but no
-// reservation. volumesOf says what each needs. Volumes whose pool is open come
-// last, and are placed by the filter's rule in namespace and name order.
-func (e *Evaluation) ChargeSelected(volumesOf func(*v1.PersistentVolumeClaim) []Volume) {
-	type openUse struct {
-		claim types.NamespacedName
-		Use
-	}
-	var open []openUse
-	for key, claim := range e.ledger.selected.All() {
-		for _, v := range volumesOf(claim) {
-			if v = v.withKnownPool(); v.Pool != "" {
-				e.ledger.charge(e.batch, promise, SelectedNode(claim), v)
-			} else {
-				open = append(open, openUse{key, Use{SelectedNode(claim), v}})
+	if r != nil && r.Node == pin.Node && v.Pool == "" {
+		for _, held := range r.Volumes {
+			if placed := v.in(held.Pool); placed == held {
+				return placed
 			}
 		}
 	}
-	slices.SortStableFunc(open, func(a, b openUse) int { return object.CompareKeys(a.claim, b.claim) })
-	for _, u := range open {
-		d := newDemand(u.Volume, e.request.Spread)
-		slots := e.candidates(u.Node, d)
-		i := choose(slots, &d)
-		if i == None && !d.Exclusive {
-			i = roomiest(slots) // The driver may yet find room that the report does not show.
-		}
-		if i != None {
-			u.Pool = slots[i].account.Name
-			e.ledger.charge(e.batch, promise, u.Node, u.Volume)
-		}
-	}
+	return v
 }
 
-func roomiest(slots []Slot) int {
-	best := None
-	for i, s := range slots {
-		if best == None || s.left > slots[best].left {
-			best = i
-		}
-	}
-	return best
-}
-
-// ChargeUnreported charges, until lapse, for a volume that was created at this
-// time. Every pool that might hold it pays, unless its report is newer.
-func (e *Evaluation) ChargeUnreported(u Use, created, lapse time.Time) {
-	for _, s := range e.candidates(u.Node, newDemand(u.Volume, false)) {
-		if s.account.Time.After(created) || u.Pool != "" && u.Pool != s.account.Name {
-			continue
-		}
-		e.ledger.editAccount(e.batch, u.Node, u.Kind, s.account.Name, func(a *account) {
-			a.apply(promise, u.Volume)
-			if a.lapse.IsZero() || lapse.Before(a.lapse) {
-				a.lapse = lapse
-			}
-		})
-	}
-}
-
-// candidates returns the node's pools that serve d.
-func (e *Evaluation) candidates(node string, d Demand) []Slot {
-	s := e.ledger.sites.At(node)
-	if s == nil {
-		return nil
-	}
-	return slices.DeleteFunc(e.ledger.appendSlots(nil, s, []Demand{d}), func(s Slot) bool { return !s.Serves(&d) })
+// Counts reports whether a claim is taken into account without its volume: as one
+// that the pod asks space for, or by its reservation or selected node.
+func (e *Evaluation) Counts(claim types.NamespacedName) bool {
+	h := holder{NamespacedName: claim}
+	return e.ledger.reserved.At(h) != nil || e.ledger.selected.At(claim) != nil ||
+		slices.ContainsFunc(e.request.Volumes, func(v Volume) bool { return e.holderOf(v) == h })
 }

@@ -8,25 +8,25 @@ import (
 
 // A Pool is the state of one pool as a pod finds it. Sizes are in bytes.
 type Pool struct {
-	Name  string `json:"name"`
-	Kind  Kind   `json:"kind"`
-	Group string `json:"group"`
+	Name  string
+	Kind  Kind
+	Group string
 	// Capacity is what the driver reports. It is negative if that is unreadable.
-	Capacity int64 `json:"capacity"`
+	Capacity int64
 	// MaxVolumeSize, if set, limits each volume.
-	MaxVolumeSize *int64 `json:"maxVolumeSize,omitempty"`
+	MaxVolumeSize *int64
 	// Used is taken by volumes that Capacity is not net of.
-	Used int64 `json:"used"`
+	Used int64
 	// Reserved is promised to volumes that the report may not show yet.
-	Reserved int64 `json:"reserved"`
+	Reserved int64
 	// Free is what those leave, and at least 0.
-	Free int64 `json:"free"`
+	Free int64
 	// Requested is what the pod puts here, or would have to.
-	Requested int64 `json:"requested"`
+	Requested int64
 	// Occupied is set if a volume is known to be here, and Taken if it is an
 	// exclusive one.
-	Occupied bool `json:"occupied,omitempty"`
-	Taken    bool `json:"taken,omitempty"`
+	Occupied bool
+	Taken    bool
 }
 
 // Findings are the facts behind the verdict on one node.
@@ -37,9 +37,9 @@ type Findings struct {
 	Pools []Pool
 }
 
-// Findings returns the facts of a trial, sharing nothing with it.
+// Findings returns the facts of a trial. Its pins must not be changed.
 func (e *Evaluation) Findings(t *Trial) Findings {
-	f := Findings{Pins: slices.Clone(e.Pins), Volumes: e.volumes(t)}
+	f := Findings{Pins: e.Pins, Volumes: e.volumes(t)}
 	for i, s := range t.Slots {
 		if e.Wants(s) {
 			f.Pools = append(f.Pools, e.Pool(t, i))

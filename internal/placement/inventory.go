@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -84,9 +85,7 @@ func (a *account) void() bool     { return !a.reported && !a.occupied() }
 
 // A site is all that is known under one node's name.
 type site struct {
-	slots    []Slot // of the accounts that are reported
-	links    []link // by pool
-	reported bool
+	offer
 	exists   bool      // as a Node
 	accounts []account // by name, then kind
 }
@@ -190,11 +189,10 @@ func (s *site) layOutSlots() {
 
 // open returns the pool's account, after adding one if there was none.
 func (s *site) open(kind Kind, pool string) *account {
-	i := slices.IndexFunc(s.accounts, func(a account) bool { return a.Name > pool || a.Name == pool && a.Kind >= kind })
-	if i < 0 {
-		i = len(s.accounts)
-	}
-	if i == len(s.accounts) || s.accounts[i].Name != pool || s.accounts[i].Kind != kind {
+	i, found := slices.BinarySearchFunc(s.accounts, pool, func(a account, pool string) int {
+		return cmp.Or(cmp.Compare(a.Name, pool), cmp.Compare(a.Kind, kind))
+	})
+	if !found {
 		s.accounts = slices.Insert(s.accounts, i, account{Report: Report{Kind: kind, Name: pool}})
 	}
 	return &s.accounts[i]

@@ -18,11 +18,11 @@ type holder struct {
 	inline bool
 }
 
-func (r *Reservation) holderOf(v Volume) holder {
+func holderOf(pod types.NamespacedName, v Volume) holder {
 	if v.Inline {
-		return holder{r.Pod, true}
+		return holder{pod, true}
 	}
-	return holder{NamespacedName: types.NamespacedName{Namespace: r.Pod.Namespace, Name: v.Name}}
+	return holder{NamespacedName: types.NamespacedName{Namespace: pod.Namespace, Name: v.Name}}
 }
 
 // promises tracks the space that is spoken for but has no volume yet.
@@ -40,16 +40,16 @@ type promises struct {
 func (l *Ledger) replaceReservation(b *immutable.Batch, pod types.NamespacedName, r *Reservation) {
 	if old := l.reservations.At(pod); old != nil {
 		for _, v := range old.Volumes {
-			l.reservers.Remove(b, old.holderOf(v), pod)
-			l.review(b, old.holderOf(v))
+			l.reservers.Remove(b, holderOf(pod, v), pod)
+			l.review(b, holderOf(pod, v))
 		}
 		l.reservations.Delete(b, pod)
 	}
 	if r != nil {
 		l.reservations.Set(b, pod, r)
 		for _, v := range r.Volumes {
-			l.reservers.Add(b, r.holderOf(v), pod)
-			l.review(b, r.holderOf(v))
+			l.reservers.Add(b, holderOf(pod, v), pod)
+			l.review(b, holderOf(pod, v))
 		}
 	}
 }
@@ -58,7 +58,7 @@ func (l *Ledger) replaceReservation(b *immutable.Batch, pod types.NamespacedName
 // held now, which is why any sequence of updates equals a rebuild.
 func (l *Ledger) review(b *immutable.Batch, h holder) {
 	l.waive(b, h)
-	if l.landed(h) || l.provisioned(h) {
+	if l.landed(h) || !h.inline && l.UseFor(h.NamespacedName) != nil {
 		return
 	}
 	if pod, ok := firstKey(l.reservers.Members(h)); ok {
@@ -84,7 +84,7 @@ func (l *Ledger) waive(b *immutable.Batch, h holder) {
 
 func (l *Ledger) chargeReservation(b *immutable.Batch, c charge, r *Reservation, h holder) {
 	for _, v := range r.Volumes {
-		if r.holderOf(v) == h {
+		if holderOf(r.Pod, v) == h {
 			l.charge(b, c, r.Node, v)
 		}
 	}
@@ -101,31 +101,23 @@ func (l *Ledger) landed(h holder) bool {
 	return claim != nil && Bound(claim) && l.Volume(claim.Spec.VolumeName) != nil
 }
 
-// provisioned reports whether a volume that is charged as existing was made for
-// the claim, rather than for an earlier one of its name.
-func (l *Ledger) provisioned(h holder) bool {
-	if h.inline {
-		return false
-	}
-	for name := range l.usesByClaim.Members(h.NamespacedName) {
-		if MadeFor(l.Volume(name), l.claims.At(h.NamespacedName)) {
-			return true
+// UseFor returns the charge for a volume that was made for the claim, rather than for
+// an earlier one of its name, or nil. Of several volumes, the first by name counts.
+func (l *Ledger) UseFor(claim types.NamespacedName) *Use {
+	var first storedVolume
+	for name := range l.usesByClaim.Members(claim) {
+		if v := l.volumes.At(name); MadeFor(v.PersistentVolume, l.claims.At(claim)) && (first.use == nil || name < first.Name) {
+			first = v
 		}
 	}
-	return false
-}
-
-// Promised reports whether the claim is charged for its reservation or for its
-// selected node.
-func (l *Ledger) Promised(claim types.NamespacedName) bool {
-	return l.reserved.At(holder{NamespacedName: claim}) != nil || l.selected.At(claim) != nil
+	return first.use
 }
 
 // Spent returns the reservations of which every volume has landed, by pod.
 func (l *Ledger) Spent() []*Reservation {
 	var spent []*Reservation
 	for _, r := range l.reservations.All() {
-		if !slices.ContainsFunc(r.Volumes, func(v Volume) bool { return !l.landed(r.holderOf(v)) }) {
+		if !slices.ContainsFunc(r.Volumes, func(v Volume) bool { return !l.landed(holderOf(r.Pod, v)) }) {
 			spent = append(spent, r)
 		}
 	}

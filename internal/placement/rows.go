@@ -8,19 +8,19 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 )
 
-// siteRows holds each node's site in an array, which is several times faster to
+// offerRows holds each node's offer in an array, which is several times faster to
 // sweep than the inventory's trie.
-type siteRows struct {
-	nodes *nodeset.Table
-	sites []*site
+type offerRows struct {
+	nodes  *nodeset.Table
+	offers []*offer
 }
 
 // at returns nil for an unknown node.
-func (r siteRows) at(row int32) *site {
+func (r offerRows) at(row int32) *offer {
 	if row == nodeset.None {
 		return nil
 	}
-	return r.sites[row]
+	return r.offers[row]
 }
 
 // rebase lets forks share one layout of the rows, made on first use, and lay over it
@@ -31,27 +31,36 @@ func (l *Ledger) rebase(nodesChanged bool) {
 		return
 	}
 	nodes, sites := l.nodes, l.sites
-	l.changed, l.base = immutable.Map[string, *site]{}, sync.OnceValue(func() siteRows {
-		table := nodes.Table()
-		rows := siteRows{table, make([]*site, table.Len())}
-		for row, name := range table.Names {
-			rows.sites[row] = sites.At(name)
-		}
-		return rows
-	})
+	l.changed, l.base = immutable.Map[string, *site]{}, sync.OnceValue(func() offerRows { return layOut(nodes.Table(), sites) })
 }
 
-func (l *Ledger) rows() siteRows {
+// layOut copies the offers and their slots side by side, so that a sweep reads
+// memory in order.
+func layOut(nodes *nodeset.Table, sites immutable.Map[string, *site]) offerRows {
+	offers, count := make([]offer, nodes.Len()), 0
+	for row, name := range nodes.Names {
+		offers[row] = sites.At(name).offer
+		count += len(offers[row].slots)
+	}
+	rows, slots := offerRows{nodes, make([]*offer, len(offers))}, make([]Slot, 0, count)
+	for row := range offers {
+		o, start := &offers[row], len(slots)
+		slots = append(slots, o.slots...)
+		o.slots, rows.offers[row] = slices.Clip(slots[start:]), o
+	}
+	return rows
+}
+
+// rows returns an array of the caller's own. The offers in it are still shared.
+func (l *Ledger) rows() offerRows {
 	if l.base == nil {
-		return siteRows{nodes: l.nodes.Table()}
+		return offerRows{nodes: l.nodes.Table()}
 	}
 	rows := l.base()
-	if l.changed.Len() > 0 {
-		rows.sites = slices.Clone(rows.sites)
-	}
+	rows.offers = slices.Clone(rows.offers)
 	for name, s := range l.changed.All() {
 		if row := rows.nodes.Row(name); row != nodeset.None {
-			rows.sites[row] = s
+			rows.offers[row] = &s.offer
 		}
 	}
 	return rows

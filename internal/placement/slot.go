@@ -17,6 +17,8 @@ type Demand struct {
 	Volume
 	// Units is the size in the unit of the volume's kind.
 	Units int64
+	// settled names the one pool that will do, if that is already decided.
+	settled string
 	// roomiest prefers the pool with the most space left to the tightest one.
 	roomiest bool
 	sort     sort
@@ -25,26 +27,28 @@ type Demand struct {
 
 // With spread, a volume that is free to choose among groups takes the roomiest.
 func newDemand(v Volume, spread bool) Demand {
-	return Demand{
-		Volume: v, Units: amount.Units(v.Size, v.Kind.unit()),
+	d := Demand{
+		Volume: v, Units: amount.Units(v.Size, v.Kind.unit()), settled: v.Pool,
 		roomiest: spread && v.Group == "", sort: sortOf(v.Kind, v.Group), shared: v.Kind.shared(),
 	}
+	d.Pool = ""
+	return d
 }
 
 func (d *Demand) takes(s sort) bool {
-	return s.kind == d.sort.kind && (s.group == d.sort.group || d.Group == "")
+	return (s.group == d.sort.group || d.Group == "") && s.kind == d.sort.kind
 }
 
-// A Slot is a pool during the trial of one node. It repeats what nearly every trial
-// needs of the account, which then stays out of the processor's cache.
+// A Slot is a pool as a trial reads it. It repeats what nearly every trial needs of
+// the account, which then stays out of the processor's cache.
 type Slot struct {
-	sort             sort
-	size, free, left int64
-	occupied         bool
-	account          *account
+	sort       sort
+	size, free int64
+	occupied   bool
+	account    *account
 }
 
-func (a *account) slot() Slot { return Slot{a.sort, a.Size, a.free, a.free, a.occupied(), a} }
+func (a *account) slot() Slot { return Slot{a.sort, a.Size, a.free, a.occupied(), a} }
 
 // Kind returns the pool's kind.
 func (s *Slot) Kind() Kind { return Kind(s.sort.kind.Value()) }
@@ -65,51 +69,56 @@ func (s *Slot) Lapse() time.Time { return s.account.lapse }
 // Serves reports whether the pool is of the kind and group that d asks for.
 func (s *Slot) Serves(d *Demand) bool { return d.takes(s.sort) }
 
-func (s *Slot) holds(d *Demand) bool {
-	a := s.account
-	switch {
-	case d.Exclusive && (s.occupied || s.left != s.free):
-		return false
-	case d.shared && a.Capped:
-		return d.Units <= a.MaxVolume && (d.Units <= s.left || s.left == s.size)
-	default:
-		return d.Units <= s.left
+func (s *Slot) isRuledOutFor(d *Demand) bool { return d.settled != "" && d.settled != s.account.Name }
+
+// holds reports whether the pool takes d, once the pod's earlier volumes have left
+// it this much.
+func (s *Slot) holds(d *Demand, left int64) bool {
+	if d.shared && s.account.Capped {
+		return d.Units <= s.account.MaxVolume && (d.Units <= left || left == s.size)
 	}
+	return d.Units <= left && (!d.Exclusive || !s.occupied && left == s.free)
 }
 
 // None stands for no slot.
 const None = -1
 
-// choose returns the tightest slot that holds d, or the roomiest if d prefers.
-// Slots are in name order, and the first wins a tie.
-func choose(slots []Slot, d *Demand) int {
+// choose returns the tightest slot that holds d, or the roomiest if d prefers. left
+// has what remains of each. Slots are in name order, and the first wins a tie.
+func choose(slots []Slot, left []int64, d *Demand) int {
 	best := None
 	for i := range slots {
-		s := &slots[i]
-		if !s.Serves(d) || !s.holds(d) {
+		if s := &slots[i]; !s.Serves(d) || !s.holds(d, left[i]) || s.isRuledOutFor(d) {
 			continue
 		}
-		if best == None || s.left != slots[best].left && (s.left > slots[best].left) == d.roomiest {
+		if best == None || left[i] != left[best] && (left[i] > left[best]) == d.roomiest {
 			best = i
 		}
 	}
 	return best
 }
 
-func (s *Slot) take(d *Demand) {
-	if d.Exclusive {
-		s.left = closed
-	} else {
-		s.left -= d.Units
+// appendFree adds what each slot has before any volume is placed.
+func appendFree(left []int64, slots []Slot) []int64 {
+	for i := range slots {
+		left = append(left, slots[i].free)
 	}
+	return left
 }
 
-// appendSlots adds the site's own pools, and the shared ones that some demand
+// An offer is the part of a site that a trial reads.
+type offer struct {
+	slots    []Slot // of the node's own pools
+	links    []link // by pool
+	reported bool
+}
+
+// appendSlots adds the node's own pools, and the shared ones that some demand
 // could use.
-func (inv *Inventory) appendSlots(slots []Slot, s *site, demands []Demand) []Slot {
-	slots = append(slots, s.slots...)
-	for j := range s.links {
-		l := &s.links[j]
+func (inv *Inventory) appendSlots(slots []Slot, o *offer, demands []Demand) []Slot {
+	slots = append(slots, o.slots...)
+	for j := range o.links {
+		l := &o.links[j]
 		for i := range demands {
 			if demands[i].takes(l.sort) {
 				slots = append(slots, inv.follow(l))
@@ -121,13 +130,13 @@ func (inv *Inventory) appendSlots(slots []Slot, s *site, demands []Demand) []Slo
 }
 
 // refusal says why no slot holds d.
-func (s *site) refusal(slots []Slot, d *Demand) Reason {
+func (o *offer) refusal(slots []Slot, d *Demand) Reason {
 	for i := range slots {
 		if slots[i].Serves(d) {
 			return ReasonTooSmall
 		}
 	}
-	if d.shared && len(s.links) > 0 || !d.shared && s.reported {
+	if d.shared && len(o.links) > 0 || !d.shared && o.reported {
 		return ReasonNoSuchPool
 	}
 	return ReasonNoReport

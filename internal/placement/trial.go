@@ -7,11 +7,15 @@ import "fmt"
 type Trial struct {
 	Reason Reason
 	// Slots are the node's pools, less the shared ones that the pod has no use for.
+	// They must not be changed.
 	Slots []Slot
 	// Chosen holds the slot of each demand, as far as placement got.
 	Chosen []int
 
 	nextRow int32
+	// These are scratch space.
+	gathered []Slot
+	left     []int64
 }
 
 // Try overwrites t with the trial of a node. Nodes are quickest to find in name order.
@@ -21,29 +25,36 @@ func (e *Evaluation) Try(t *Trial, node string) {
 	if int(row) >= rows.nodes.Len() || rows.nodes.Names[row] != node {
 		row = rows.nodes.Row(node)
 	}
-	t.nextRow, t.Slots, t.Chosen = row+1, t.Slots[:0], t.Chosen[:0]
-	s := rows.at(row)
-	if s == nil {
-		t.Reason = ReasonUnknownNode
+	t.nextRow, t.Chosen = row+1, t.Chosen[:0]
+	o := rows.at(row)
+	if o == nil {
+		t.Reason, t.Slots = ReasonUnknownNode, nil
 		return
 	}
-	t.Slots = e.ledger.appendSlots(t.Slots, s, e.Demands)
-	t.Reason = e.place(node, s, t.Slots, &t.Chosen)
+	if t.Slots = o.slots; e.usesShared {
+		t.gathered = e.ledger.appendSlots(t.gathered[:0], o, e.Demands)
+		t.Slots = t.gathered
+	}
+	t.left = appendFree(t.left[:0], t.Slots)
+	t.Reason = e.place(node, o, t.Slots, t.left, &t.Chosen)
 }
 
-// place takes each demand out of the slots in turn, and notes which in chosen, unless
-// that is nil.
-func (e *Evaluation) place(node string, s *site, slots []Slot, chosen *[]int) Reason {
+// place takes each demand in turn out of what is left of a slot, and notes which in
+// chosen, unless that is nil.
+func (e *Evaluation) place(node string, o *offer, slots []Slot, left []int64, chosen *[]int) Reason {
 	if reason := e.admit(node); !reason.Fits() {
 		return reason
 	}
 	for i := range e.Demands {
 		d := &e.Demands[i]
-		slot := choose(slots, d)
+		slot := choose(slots, left, d)
 		if slot == None {
-			return s.refusal(slots, d)
+			return o.refusal(slots, d)
 		}
-		if slots[slot].take(d); chosen != nil {
+		if left[slot] -= d.Units; d.Exclusive {
+			left[slot] = closed
+		}
+		if chosen != nil {
 			*chosen = append(*chosen, slot)
 		}
 	}
@@ -68,17 +79,21 @@ func (e *Evaluation) HasFilter() bool { return len(e.Demands)+len(e.Pins) > 0 }
 // Filter judges one node. It allocates nothing for a node of up to 128 pools.
 func (e *Evaluation) Filter(node string) Reason {
 	rows := e.rows()
-	s := rows.at(rows.nodes.Row(node))
-	if s == nil {
+	o := rows.at(rows.nodes.Row(node))
+	if o == nil {
 		return ReasonUnknownNode
 	}
-	// Clearing the large buffer would cost more than the whole of a usual trial.
-	if len(s.slots)+len(s.links) > 8 {
-		var slots [128]Slot
-		return e.place(node, s, e.ledger.appendSlots(slots[:0], s, e.Demands), nil)
+	// Clearing the large buffers would cost more than the whole of a usual trial.
+	const few, many = 8, 128
+	if len(o.slots)+len(o.links) > few {
+		slots := e.ledger.appendSlots(make([]Slot, 0, many), o, e.Demands)
+		return e.place(node, o, slots, appendFree(make([]int64, 0, many), slots), nil)
 	}
-	var slots [8]Slot
-	return e.place(node, s, e.ledger.appendSlots(slots[:0], s, e.Demands), nil)
+	slots := o.slots
+	if e.usesShared {
+		slots = e.ledger.appendSlots(make([]Slot, 0, few), o, e.Demands)
+	}
+	return e.place(node, o, slots, appendFree(make([]int64, 0, few), slots), nil)
 }
 
 // Feasible returns the names of the nodes that pass, sorted.

@@ -6,6 +6,9 @@
 // one up to date as claims, volumes and reservations come and go. An
 // [Evaluation] is a private fork of a ledger, with the charges that depend on
 // the pod or its options added, against which each node is tried.
+//
+// [Reason], [Kind], [Volume] and [Reservation] are public under the policies' own
+// names, so whatever they export is promised to users.
 package placement
 
 import (
@@ -96,10 +99,15 @@ func (v *Volume) accepts(kind Kind, group string) bool {
 	return (v.Group == group || v.Group == "") && v.Kind == kind
 }
 
+func (v Volume) in(pool string) Volume {
+	v.Pool = pool
+	return v
+}
+
 // withKnownPool fills in the pool if there can be only one.
 func (v Volume) withKnownPool() Volume {
 	if v.Pool == "" && (v.Kind == KindDiskGroup || v.Kind == KindLVM) {
-		v.Pool = v.Group
+		return v.in(v.Group)
 	}
 	return v
 }
@@ -113,9 +121,9 @@ type Reservation struct {
 
 // A Pin ties a pod to a node.
 type Pin struct {
-	Claim string `json:"claim"`
+	Claim string
 	// Node is empty if the claim is tied to a node that is not known.
-	Node string `json:"node"`
+	Node string
 	// Cause reads on from the claim's name, as in "is bound to a volume on".
-	Cause string `json:"cause"`
+	Cause string
 }

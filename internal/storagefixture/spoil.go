@@ -3,6 +3,8 @@ package storagefixture
 import (
 	"math"
 	"reflect"
+	"slices"
+	"testing"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -12,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/storagekit"
 )
@@ -33,13 +36,30 @@ func quantity(t *rapid.T) resource.Quantity {
 	return storagekit.Bytes(Number(t))
 }
 
-// Spoil changes one thing anywhere in what value points to: it puts in a nil, a
-// duplicate, an empty object, or an extreme number, quantity, time or text.
+// Fuzz fuzzes a property.
+func Fuzz(f *testing.F, property func(*rapid.T)) {
+	// Rapid logs each draw that a fuzz target makes itself, which for a scenario costs
+	// many times more than the property. It logs none that a generator makes.
+	unlogged := rapid.Custom(func(t *rapid.T) bool {
+		property(t)
+		return true
+	})
+	// A mutation of bytes that no draw reads is a wasted run.
+	for seed := range slices.Chunk(fixture.FuzzSeed(), 8<<10) {
+		f.Add(seed)
+	}
+	f.Fuzz(rapid.MakeFuzz(func(t *rapid.T) { unlogged.Draw(t, "passed") }))
+}
+
+// Spoil changes up to twenty things anywhere in what value points to: it puts in a
+// nil, a duplicate, an empty object, or an extreme number, quantity, time or text.
 func Spoil[T any](t *rapid.T, value *T) {
 	var faults []func()
 	collectFaults(t, reflect.ValueOf(value).Elem(), &faults)
-	// Rapid favours the ends of a range, and a stride scatters those.
-	faults[rapid.IntRange(0, 1<<20).Draw(t, "fault")*7919%len(faults)]()
+	for range rapid.IntRange(1, 20).Draw(t, "faults") {
+		// Rapid favours the ends of a range, and a stride scatters those.
+		faults[rapid.IntRange(0, 1<<20).Draw(t, "fault")*7919%len(faults)]()
+	}
 }
 
 // collectFaults passes over unset parts, which are many and mostly unread.
@@ -75,7 +95,8 @@ func collectFaults(t *rapid.T, v reflect.Value, faults *[]func()) {
 			collectFaults(t, field, faults)
 		}
 	case reflect.Slice:
-		add(func() { v.Set(reflect.AppendSlice(v, v)) })
+		items := v.Slice(0, v.Len()) // v itself would double at each repeat
+		add(func() { v.Set(reflect.AppendSlice(v, items)) })
 		add(func() { v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem()))) })
 		if item := v.Type().Elem(); item.Kind() == reflect.Pointer {
 			add(func() { v.Set(reflect.Append(v, reflect.New(item.Elem()))) })

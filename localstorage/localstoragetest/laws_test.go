@@ -64,6 +64,20 @@ func TestScoreLaws(t *testing.T) {
 	}
 }
 
+func TestFilterAgrees(t *testing.T) {
+	holds := func(s kit.Scenario, filter kit.FilterFunc) error { return kit.FilterAgrees(s, filter, kit.Filter) }
+	sf.CheckLaw(t, kit.Scenarios(), holds, kit.Filter, func(s kit.Scenario) []string {
+		s.Pod = s.Pod.DeepCopy()
+		s.Pod.Spec.Volumes = s.Pod.Spec.Volumes[:min(1, len(s.Pod.Spec.Volumes))]
+		return kit.Filter(s)
+	})
+}
+
+func TestScoreAgrees(t *testing.T) {
+	holds := func(s kit.Scenario, score kit.ScoreFunc) error { return kit.ScoreAgrees(s, score, kit.Score) }
+	sf.CheckLaw(t, kit.Scenarios(), holds, kit.Score, func(_ kit.Scenario, nodes []string) []int64 { return make([]int64, len(nodes)) })
+}
+
 func TestReserveMatchesFilter(t *testing.T) {
 	holds := func(s kit.Scenario, reserve kit.ReserveFunc) error {
 		return kit.ReserveMatchesFilter(s, reserve, kit.Filter)

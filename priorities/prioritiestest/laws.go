@@ -59,6 +59,12 @@ func FilterRecoversOnRelease(s Scenario, filter FilterFunc) error {
 	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
 }
 
+// FilterAgrees checks that the same nodes pass as with a reference, such as
+// [Filter].
+func FilterAgrees(s Scenario, filter, reference FilterFunc) error {
+	return law.Same("the nodes that pass differ from the reference's", reference.sorted(s), filter.sorted(s))
+}
+
 // ScoreInRange checks that each node gets one score, from 0 to 100.
 func ScoreInRange(s Scenario, score ScoreFunc) error {
 	return law.InRange(s.NodeNames(), score(s, s.NodeNames()))
@@ -83,6 +89,12 @@ func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
 // ScoreRecoversOnRelease is [FilterRecoversOnRelease] for scores.
 func ScoreRecoversOnRelease(s Scenario, score ScoreFunc) error {
 	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, score.byNode))
+}
+
+// ScoreAgrees checks that each node gets the same score as from a reference, such
+// as [Score]. The other laws are all met by a score that is always 0.
+func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
+	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
 }
 
 // ReserveMatchesFilter checks that reserve succeeds exactly where filter passes.

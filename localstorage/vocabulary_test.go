@@ -1,0 +1,17 @@
+package localstorage_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/localstorage"
+)
+
+func TestAliasesAreDocumented(t *testing.T) { sf.AliasesAreDocumented(t, "vocabulary.go") }
+
+func TestAnAmountDecodesFromAnything(t *testing.T) {
+	var got []localstorage.Amount
+	sf.Must(t, json.Unmarshal([]byte(`[5, "2Ki", "lots", {}, null]`), &got))
+	sf.Same(t, "amounts", got, []localstorage.Amount{5, 2048, -1, -1, 0})
+}
