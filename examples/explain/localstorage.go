@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -14,14 +15,30 @@ import (
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
+const carinaDriver = "carina.storage.io"
+
 func localStorageByDefault(c *cluster, _ *options) (run bool, skipped string) {
 	if c.objects.Has("NodeStorageResource", "CSIStorageCapacity") {
 		return true, ""
 	}
-	if c.provisionsWith("carina.storage.io") {
-		return false, "Carina's free space: the input has no NodeStorageResources"
+	return false, strings.Join(missingStorageReports(c), "; ")
+}
+
+// missingStorageReports names the drivers in use of whose reports the input has none.
+func missingStorageReports(c *cluster) (gaps []string) {
+	if !c.objects.Has("NodeStorageResource") && c.provisionsWith(carinaDriver) {
+		gaps = append(gaps, "Carina's free space: the input has no NodeStorageResources")
 	}
-	return false, ""
+	found, err := manifest.Decode[struct{ Drivers []*storagev1.CSIDriver }](c.objects)
+	if err != nil || c.objects.Has("CSIStorageCapacity") {
+		return gaps
+	}
+	for _, driver := range found.Drivers {
+		if publishes := driver.Spec.StorageCapacity; publishes != nil && *publishes && driver.Name != carinaDriver && c.provisionsWith(driver.Name) {
+			gaps = append(gaps, fmt.Sprintf("the free space of driver %q: the input has no CSIStorageCapacities", driver.Name))
+		}
+	}
+	return gaps
 }
 
 // provisionsWith reports whether any class belongs to one of these drivers.
@@ -38,7 +55,7 @@ func prepareLocalStorage(c *cluster, _ *options) (evaluator, error) {
 	if objects.Config, err = carinaConfig(c); err != nil {
 		return nil, err
 	}
-	snap, gaps := localstorage.NewSnapshot(objects), localStorageGaps(objects)
+	snap, gaps := localstorage.NewSnapshot(objects), append(missingStorageReports(c), localStorageGaps(objects)...)
 	var settings localstorage.Options
 	// In a dump without volumes, every bound claim would seem to be still in flight.
 	if len(objects.PersistentVolumes) > 0 {
@@ -49,11 +66,18 @@ func prepareLocalStorage(c *cluster, _ *options) (evaluator, error) {
 		if err != nil {
 			return evaluation{}, err
 		}
-		result := evaluation{explain: func(nodes []string) []row {
-			return rowsOf(eval.Explain(nodes), func(x *localstorage.Explanation) row { return newRow(x.Reason, &x.Score, x) })
-		}}
+		result := evaluation{
+			explain: func(nodes []string) []row {
+				return rowsOf(eval.Explain(nodes), func(x *localstorage.Explanation) row { return newRow(x.Reason, &x.Score, x) })
+			},
+			silent: !eval.HasFilter() && !eval.HasScore(),
+		}
 		if slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) {
-			result.notChecked = gaps
+			result.notChecked = slices.Clone(gaps)
+		}
+		// Every node's explanation has the same list, which a silent policy would hide.
+		for _, claim := range eval.Explain([]string{""})[0].Unchecked {
+			result.notChecked = append(result.notChecked, fmt.Sprintf("space for claim %q: its class has Available volumes", claim))
 		}
 		return result, nil
 	}, nil
@@ -67,7 +91,17 @@ func localStorageGaps(o localstorage.Objects) (gaps []string) {
 	if len(o.NodeStorageResources) > 0 && o.Config == nil {
 		gaps = append(gaps, "Carina's strategy, raw groups and host paths: the input has no ConfigMap "+localstorage.ConfigMapName)
 	}
+	isRaw := func(d localstorage.DiskSelector) bool {
+		return strings.EqualFold(string(d.Policy), string(localstorage.PolicyRaw))
+	}
+	if o.Config != nil && slices.ContainsFunc(o.Config.DiskSelectors, isRaw) && len(o.LogicVolumes) == 0 && hasBoundClaim(o.PersistentVolumeClaims) {
+		gaps = append(gaps, "which of Carina's raw disks are in use: the input has no LogicVolumes")
+	}
 	return gaps
+}
+
+func hasBoundClaim(claims []*v1.PersistentVolumeClaim) bool {
+	return slices.ContainsFunc(claims, func(claim *v1.PersistentVolumeClaim) bool { return claim.Status.Phase == v1.ClaimBound })
 }
 
 // carinaConfig returns nil if the input has none. Of several, kube-system's holds.

@@ -67,6 +67,31 @@ func TestWhatAStorageDumpLacksIsNamed(t *testing.T) {
 	wantText(t, explain(carinaDump, "-f", "-").stdout, "the input has no NodeStorageResources")
 	wantText(t, explain(carinaDump+carinaReports, "-f", "-").stdout, "the input has no ConfigMap carina-csi-config")
 	wantText(t, explain(carinaDump+"---\n{kind: CSIStorageCapacity, metadata: {name: pool}}", "-f", "-").stdout, "the input has no CSIDrivers")
+	wantText(t, explain(carinaDump+"---\n{kind: CSIStorageCapacity, metadata: {name: pool}}", "-f", "-").stdout, "the input has no NodeStorageResources")
+	wantText(t, explain(csiDump(), "-f", "-").stdout, `driver "topolvm.io": the input has no CSIStorageCapacities`)
+	raw := "---\n{kind: ConfigMap, metadata: {name: carina-csi-config}, data: {config.json: '{\"diskSelector\": [{\"name\": \"x\", \"policy\": \"raw\"}]}'}}\n"
+	wantText(t, explain(carinaDump+carinaReports+raw+boundClaim, "-f", "-").stdout, "the input has no LogicVolumes")
+}
+
+const boundClaim = "---\n{kind: PersistentVolumeClaim, metadata: {name: old}, status: {phase: Bound}}\n"
+
+func csiDump() string {
+	return strings.Replace(carinaDump, "provisioner: carina.storage.io", "provisioner: topolvm.io, volumeBindingMode: WaitForFirstConsumer", 1) +
+		"---\n{kind: CSIDriver, metadata: {name: topolvm.io}, spec: {storageCapacity: true}}\n"
+}
+
+func TestAStoragePolicyWithNothingToSayIsLeftOut(t *testing.T) {
+	spare := `---
+{kind: CSIStorageCapacity, metadata: {name: pool}}
+---
+{kind: PersistentVolume, metadata: {name: spare}, spec: {storageClassName: local}, status: {phase: Available}}
+`
+	table := explain(csiDump()+spare, "-f", "-").stdout
+	wantText(t, table, `space for claim "data": its class has Available volumes`)
+	table += explain(carinaDump+"---\n{kind: Pod, metadata: {name: web}}", "-f", "-", "-pod", "default/web", "-policy", "node,priorities").stdout
+	if strings.Contains(table, "no volume needs space") {
+		t.Errorf("a policy with nothing to say is in:\n%s", table)
+	}
 }
 
 func TestCarinasConfigMap(t *testing.T) {

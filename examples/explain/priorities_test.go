@@ -28,7 +28,13 @@ func TestOpenLocalsFlagsAreChecked(t *testing.T) {
 	}
 }
 
-func TestMissingOpenLocalReportsAreNamed(t *testing.T) {
+func TestWhatAnOpenLocalDumpLacksIsNamed(t *testing.T) {
 	dump := strings.Replace(carinaDump, "provisioner: carina.storage.io", "provisioner: local.csi.aliyun.com", 1)
 	wantText(t, explain(dump, "-f", "-").stdout, "the input has no NodeLocalStorages")
+	dump = strings.Replace(dump, "carina.storage.io/disk-group-name: nvme", "volumeType: LVM", 1)
+	wantText(t, explain(dump, "-f", "-", "-policy", "priorities").stdout, "the input has no NodeLocalStorages")
+	dump += "---\n{kind: NodeLocalStorage, metadata: {name: a}}\n"
+	wantText(t, explain(dump+boundClaim, "-f", "-").stdout, "the input has no PersistentVolumes")
+	restored := strings.Replace(dump, "storageClassName: local", "storageClassName: local, dataSource: {kind: VolumeSnapshot, name: x}", 1)
+	wantText(t, explain(restored, "-f", "-").stdout, "the input lacks VolumeSnapshots")
 }
