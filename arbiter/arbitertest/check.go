@@ -3,6 +3,7 @@ package arbitertest
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -80,12 +81,23 @@ func (c *Counterexample) shrink() {
 			return false
 		}
 		timedOut = errors.Is(f, arbiter.ErrTimeout)
-		alike := errors.Is(f, c.Failure.Cause) && f.Line == c.Failure.Line && f.Column == c.Failure.Column
-		if alike {
-			c.Failure = f
+		if !alike(f, c.Failure) {
+			return false
 		}
-		return alike
+		c.Failure = f
+		return true
 	})
+}
+
+var magnitude = regexp.MustCompile(`[0-9][0-9.e+-]*`)
+
+// alike compares causes and places. An invalid result has no place, so its text
+// tells NaN from too high and from too low.
+func alike(a, b *arbiter.Failure) bool {
+	if errors.Is(a, arbiter.ErrInvalidResult) {
+		return errors.Is(b, a.Cause) && magnitude.ReplaceAllString(a.Message, "") == magnitude.ReplaceAllString(b.Message, "")
+	}
+	return errors.Is(b, a.Cause) && a.Line == b.Line && a.Column == b.Column
 }
 
 // plausible holds on to what every real cluster has, and a script may count on.

@@ -57,6 +57,26 @@ func TestCheckScriptShrinks(t *testing.T) {
 	}
 }
 
+func TestShrinkingKeepsToTheFaultFound(t *testing.T) {
+	for name, c := range map[string]struct{ body, result, memory string }{
+		"a unit that the script forgot": {
+			`const m = node.raw.status.capacity.memory;
+			return m.endsWith('Ki') ? NaN : m === '1' ? NaN : 50`, "NaN", "16374584Ki",
+		},
+		"a fault that hides another": {`return node.raw.status.capacity.memory === '1Gi' ? 101 : -1`, "-1", ""},
+		"any memory":                 {`return 101`, "101", "1Gi"},
+	} {
+		found, ok := errors.AsType[*Counterexample](CheckScript("function score() { " + c.body + " }"))
+		if !ok {
+			t.Fatalf("%s: no counterexample", name)
+		}
+		memory := found.Scenario.Objects.Nodes[0].Status.Capacity.Memory().String()
+		if !strings.HasPrefix(found.Failure.Message, "score returned "+c.result+",") || c.memory != "" && memory != c.memory {
+			t.Errorf("%s: got %v with %s of memory, want %s", name, found.Failure, memory, c.result)
+		}
+	}
+}
+
 func TestCheckScriptOtherAnswers(t *testing.T) {
 	if err := CheckScript(`function score() { return Math.min(100, node.cpuReq) }`); err != nil {
 		t.Errorf("a sound script: %v", err)

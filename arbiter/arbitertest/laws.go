@@ -86,6 +86,12 @@ func ScoreDistrustsStaleMetrics(s Scenario, score ScoreFunc) error {
 	return law.Same("stale metrics score unlike metrics with no records", score.byNode(withRecords(s, nil)), score.byNode(withRecords(s, stale)))
 }
 
+// ScoreAgrees checks that each node gets the same score as from a reference, such
+// as [Score]. The other laws are all met by a score that is always 0.
+func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
+	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
+}
+
 // withRecords returns the scenario with these records in every series.
 func withRecords(s Scenario, records []arbiter.Record) Scenario {
 	var indicants []*arbiter.ObservabilityIndicant

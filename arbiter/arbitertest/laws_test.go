@@ -62,6 +62,9 @@ func TestLaws(t *testing.T) {
 				}
 			}),
 		}},
+		"ScoreAgrees": {func(s Scenario, score ScoreFunc) error { return ScoreAgrees(s, score, Score) }, map[string]ScoreFunc{
+			"always 0": then(func(scores []int64) []int64 { clear(scores); return scores }),
+		}},
 		"ScoreDistrustsStaleMetrics": {ScoreDistrustsStaleMetrics, map[string]ScoreFunc{
 			"trusts any age": after(func(s *Scenario) { s.Options.MaxMetricAge = 0 }),
 		}},

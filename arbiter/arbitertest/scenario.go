@@ -63,6 +63,10 @@ func (s Scenario) Dump() string {
 	s.Objects.Pods = append(slices.Clone(s.Objects.Pods), s.Pod)
 	text := manifest.Comment(command) + manifest.Format(s.Objects)
 	if o.HomeNamespace != "" || len(o.ScriptNamespaces) > 0 || o.MaxMetricAge != 0 || o.EstimateNewPods {
+		// To the plugin, no namespaces mean the home namespace alone, not all.
+		if len(o.ScriptNamespaces) == 0 {
+			o.ScriptNamespaces = namespacesOf(s.Objects.Scores)
+		}
 		text += manifest.FormatPluginArgs("Arbiter", struct {
 			HomeNamespace    string          `json:"homeNamespace,omitempty"`
 			ScriptNamespaces []string        `json:"scriptNamespaces,omitempty"`
@@ -71,6 +75,14 @@ func (s Scenario) Dump() string {
 		}{o.HomeNamespace, o.ScriptNamespaces, metav1.Duration{Duration: o.MaxMetricAge}, o.EstimateNewPods})
 	}
 	return text
+}
+
+func namespacesOf(scores []*arbiter.Score) (namespaces []string) {
+	for score := range object.NonNil(scores) {
+		namespaces = append(namespaces, score.Namespace)
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
 }
 
 // GoString returns the dump, so that rapid logs a failing scenario in that form.

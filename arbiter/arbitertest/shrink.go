@@ -3,9 +3,11 @@ package arbitertest
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"reflect"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
@@ -27,13 +29,15 @@ func smallest(s Scenario, fails func(Scenario) bool) Scenario {
 }
 
 // smaller yields copies of v that are one step simpler: without one element of a
-// list or map, with one pointer nil, or with one quantity made 1. It never
-// writes to v.
+// list or map, with one pointer nil, or with one quantity made plain. It
+// never writes to v.
 func smaller(v reflect.Value) iter.Seq[reflect.Value] {
 	return func(yield func(reflect.Value) bool) {
-		if q, ok := reflect.TypeAssert[resource.Quantity](v); ok {
-			if q.String() != "1" {
-				yield(reflect.ValueOf(resource.MustParse("1")))
+		if list, ok := reflect.TypeAssert[v1.ResourceList](v); ok {
+			for _, simpler := range simplerLists(list) {
+				if !yield(reflect.ValueOf(simpler)) {
+					return
+				}
 			}
 			return
 		}
@@ -48,6 +52,27 @@ func smaller(v reflect.Value) iter.Seq[reflect.Value] {
 			}
 		}
 	}
+}
+
+// simplerLists drops one resource, or makes it one core or 1 GiB. On a node with
+// one byte of memory, even a sound formula would fail.
+func simplerLists(list v1.ResourceList) (simpler []v1.ResourceList) {
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		without := maps.Clone(list)
+		delete(without, name)
+		simpler = append(simpler, without)
+
+		plain := "1"
+		if name == v1.ResourceMemory {
+			plain = "1Gi"
+		}
+		if quantity := list[name]; quantity.String() != plain {
+			changed := maps.Clone(list)
+			changed[name] = resource.MustParse(plain)
+			simpler = append(simpler, changed)
+		}
+	}
+	return simpler
 }
 
 // A part is something within a value, with the means to take it out or change it.
