@@ -56,18 +56,18 @@ func startCrew(size, first, end int, run func(task int, runtime *engine.Runtime)
 }
 
 func (c *crew) work(w *worker, end int, run func(int, *engine.Runtime)) {
-	for {
+	for runtime := engine.NewRuntime(); ; runtime = runtime.Next() {
 		task := int(c.next.Add(1) - 1)
 		if task >= end {
 			return
 		}
-		a := &attempt{w, task, engine.NewRuntime(), time.Now()}
+		a := &attempt{w, task, runtime, time.Now()}
 		// In this order, either stop finds the attempt or the check finds stop's flag.
 		w.current.Store(a)
 		if c.stopped.Load() {
 			return
 		}
-		run(task, a.runtime)
+		run(task, runtime)
 	}
 }
 

@@ -56,7 +56,11 @@ func (e *Evaluation) diagnoseMetrics(node string) (found []Diagnostic) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(i.readings)) {
 			listed[name] = true
-			switch r := i.readings[name]; {
+			r := i.readings[name]
+			if unit := conventionalUnit(name); e.options.EstimateNewPods && e.usable(r) && unit != "" && r.Unit != unit {
+				note(name, "metric %s of %v gets no estimate for new pods: its unit is %q, not %q", name, i, r.Unit, unit)
+			}
+			switch {
 			case r.Records == nil:
 				note(name, "metric %s of %v has no records", name, i)
 			case !e.usable(r):

@@ -20,6 +20,8 @@ type Evaluation struct {
 	options  Options
 	podKey   types.NamespacedName
 	pod      jsonview.Object
+	// ownCopy is the pod as the snapshot has it, if it does.
+	ownCopy *placedPod
 }
 
 // Evaluate chooses the pod's scripts, and runs none. The pod's own copy in the
@@ -32,8 +34,12 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
 	}
 	options = options.withDefaults()
-	// An abandoned run may read the pod long after the caller has it back.
-	return &Evaluation{s.scripts.choose(pod.Namespace, options), s, options, object.Key(pod), podGlobal(pod.DeepCopy())}, nil
+	return &Evaluation{
+		choice: s.scripts.choose(pod.Namespace, options), snapshot: s, options: options,
+		podKey: object.Key(pod), ownCopy: s.pods.byKey.At(object.Key(pod)),
+		// An abandoned run may read the pod long after the caller has it back.
+		pod: podGlobal(pod.DeepCopy()),
+	}, nil
 }
 
 // HasScore reports whether any script applies. If not, every node scores 0.

@@ -24,7 +24,7 @@ func (r Reason) Fits() bool { return r == ReasonFits }
 // Resolvable reports whether preemption could help, which here it never can.
 func (Reason) Resolvable() bool { return false }
 
-// String returns the reason's fixed text.
+// String returns the reason's fixed text, which is empty for a node that fits.
 func (r Reason) String() string { return string(r) }
 
 // An Explanation is the score of one node, with what each script did there.

@@ -150,7 +150,7 @@ func FuzzCompile(f *testing.F) {
 	for _, source := range []string{sane, "", "é\r\n\u2028(", "let a; let a", "/(/", "`${", "'\\u{110000}'", "\xff"} {
 		f.Add(source)
 	}
-	bigInteger := regexp.MustCompile(`[0-9a-fA-F]n`)
+	bigInteger := regexp.MustCompile(`[0-9a-fA-F]n+`)
 	f.Fuzz(func(t *testing.T, source string) {
 		// The compiler works out constant powers, however large.
 		script, err := arbiter.Compile("s", bigInteger.ReplaceAllString(source, "1"))

@@ -28,23 +28,24 @@ func viewMetrics(metrics map[string]Metric) jsonview.Map {
 	return views
 }
 
-// A nodeGlobal is a script's node. Each field is worked out from the snapshot
-// if and when the script reads it, so there is no converted copy to keep current.
+// A nodeGlobal is one run's node. Each field is worked out from the snapshot if
+// and when the script reads it, so there is no converted copy to keep current.
 type nodeGlobal struct {
 	*Evaluation
-	node *v1.Node
+	node      *v1.Node
+	requested *usage // nil until first read
 }
 
-func (nodeGlobal) Keys() []string { return []string{"cpuReq", "memReq", "metric", "obi", "raw"} }
+func (*nodeGlobal) Keys() []string { return []string{"cpuReq", "memReq", "metric", "obi", "raw"} }
 
-func (n nodeGlobal) Field(key string) (jsonview.Value, bool) {
+func (n *nodeGlobal) Field(key string) (jsonview.Value, bool) {
 	switch key {
 	case "raw":
 		return viewNode(n.node), true
 	case "cpuReq":
-		return float64(n.snapshot.pods.requests(n.node.Name, n.podKey).cpu), true
+		return float64(n.requests().cpu), true
 	case "memReq":
-		return float64(n.snapshot.pods.requests(n.node.Name, n.podKey).memory), true
+		return float64(n.requests().memory), true
 	case "obi":
 		if indicants := n.snapshot.indicants.of(n.node.Name); len(indicants) > 0 {
 			return &obiField{n, indicants}, true
@@ -57,16 +58,24 @@ func (n nodeGlobal) Field(key string) (jsonview.Value, bool) {
 	}
 }
 
+func (n *nodeGlobal) requests() usage {
+	if n.requested == nil {
+		n.requested = new(n.snapshot.pods.requests(n.node.Name, n.ownCopy))
+	}
+	return *n.requested
+}
+
 // An obiField is node.obi, which keeps the indicants apart. Of two with one key,
 // it shows the first.
 type obiField struct {
-	node      nodeGlobal
+	node      *nodeGlobal
 	indicants []*indicant
 }
 
-func (o *obiField) Keys() (keys []string) {
-	for _, i := range o.indicants {
-		keys = append(keys, i.key)
+func (o *obiField) Keys() []string {
+	keys := make([]string, len(o.indicants))
+	for at, i := range o.indicants {
+		keys[at] = i.key
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys)
@@ -82,7 +91,7 @@ func (o *obiField) Field(key string) (jsonview.Value, bool) {
 
 // An obiEntry is node.obi[key], and its one field is an obiMetrics.
 type obiEntry struct {
-	node     nodeGlobal
+	node     *nodeGlobal
 	readings map[string]*reading
 }
 
@@ -104,7 +113,7 @@ func (o *obiMetrics) Field(name string) (jsonview.Value, bool) {
 
 // byName is node.metric, which merges the indicants, and has defaults where
 // they have no records.
-func (n nodeGlobal) byName() jsonview.Value {
+func (n *nodeGlobal) byName() jsonview.Value {
 	merged := jsonview.Map{}
 	var empty []string
 	for _, i := range n.snapshot.indicants.of(n.node.Name) {
@@ -134,7 +143,7 @@ func (e *Evaluation) usable(r *reading) bool {
 }
 
 // current applies the maximum age and the estimate to a reading.
-func (n nodeGlobal) current(name string, r *reading) *Metric {
+func (n *nodeGlobal) current(name string, r *reading) *Metric {
 	switch {
 	case !n.usable(r):
 		return new(Metric)
@@ -147,7 +156,7 @@ func (n nodeGlobal) current(name string, r *reading) *Metric {
 
 // fallback is the default for a name that means CPU or memory, and otherwise a
 // metric with no records.
-func (n nodeGlobal) fallback(name string) *Metric {
+func (n *nodeGlobal) fallback(name string) *Metric {
 	if name == nameMemory {
 		name = nameMem
 	}
@@ -155,11 +164,11 @@ func (n nodeGlobal) fallback(name string) *Metric {
 }
 
 // estimate adds the pods that a sample of that time cannot show.
-func (n nodeGlobal) estimate(name string, metric *Metric, sampled int64) *Metric {
+func (n *nodeGlobal) estimate(name string, metric *Metric, sampled int64) *Metric {
 	if !n.options.EstimateNewPods || metric.Avg == nil || conventionalUnit(name) == "" {
 		return metric
 	}
-	limits := n.snapshot.pods.limitsSince(n.node.Name, sampled, n.podKey)
+	limits := n.snapshot.pods.limitsSince(n.node.Name, sampled, n.ownCopy)
 	unseen := limits.memory
 	if name == nameCPU {
 		unseen = limits.cpu

@@ -189,6 +189,15 @@ func TestMaxMetricAge(t *testing.T) {
 	same(t, see(t, measured(newIndicant("m/x", "a", metrics{"cpu": series})), subject(), options, "node.metric.cpu.avg"), "2400")
 }
 
+func TestEstimateSaysWhereItCannotApply(t *testing.T) {
+	snap := measured(newIndicant("m/a", "a", metrics{"cpu": newSeries("%", 0, "5"), "memory": newSeries("byte", 0, "5"), "load": newSeries("%", 0, "5")}))
+	diagnostics := func(estimate bool) []string {
+		return texts(evaluate(t, snap, subject(), arbiter.Options{Scripts: compile(t, ""), EstimateNewPods: estimate}).Diagnostics([]string{"a"}))
+	}
+	same(t, diagnostics(true), []string{`node a: metric cpu of indicant m/a gets no estimate for new pods: its unit is "%", not "m"`})
+	same(t, len(diagnostics(false)), 0)
+}
+
 func TestEstimate(t *testing.T) {
 	started := func(name string, ago time.Duration) *v1.Pod {
 		pod := newPod("shop/"+name, "a", resources("1", "1k"))

@@ -73,10 +73,10 @@ func (x *podIndex) replaceNode(b *immutable.Batch, node string, pods []*v1.Pod) 
 }
 
 // requests sums what the node's pods request, but for one.
-func (x *podIndex) requests(node string, except types.NamespacedName) usage {
+func (x *podIndex) requests(node string, except *placedPod) usage {
 	var total usage
 	for pod := range x.byNode.Members(node) {
-		if pod.key != except {
+		if pod != except {
 			total = total.plus(pod.requests)
 		}
 	}
@@ -85,10 +85,10 @@ func (x *podIndex) requests(node string, except types.NamespacedName) usage {
 
 // limitsSince sums the limits of the node's pods that a sample of that time
 // cannot show, but for one.
-func (x *podIndex) limitsSince(node string, sampled int64, except types.NamespacedName) usage {
+func (x *podIndex) limitsSince(node string, sampled int64, except *placedPod) usage {
 	var total usage
 	for pod := range x.byNode.Members(node) {
-		if (pod.started == notStarted || pod.started > sampled) && pod.key != except {
+		if (pod.started == notStarted || pod.started > sampled) && pod != except {
 			total = total.plus(pod.limits)
 		}
 	}

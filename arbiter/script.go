@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// MaxSourceSize is the size of the largest script: 256 KiB.
+	// MaxSourceSize is the size in bytes of the largest script: 256 KiB.
 	MaxSourceSize = engine.MaxSourceSize
 
 	// DebugLogic is the snippet that [Options.Debug] runs ahead of each script.

@@ -25,7 +25,7 @@ func TestResultConversion(t *testing.T) {
 	}
 	for expression, shown := range map[string]string{
 		"101": "101", "150": "150", "-1": "-1", "-3": "-3", "NaN": "NaN", "1/0": "Infinity", "-1/0": "-Infinity", "2**64": "18446744073709552000",
-		"undefined": "undefined", "{}": "an object", "Promise.resolve(5)": "an object", "'high'": `"high"`,
+		"undefined": "undefined", "{}": "an object", "Promise.resolve(5)": "a promise", "score": "a function", "'high'": `"high"`,
 	} {
 		got := runOnce(t, returning(expression))
 		failsWith(t, got.Failure, arbiter.ErrInvalidResult)
@@ -44,6 +44,8 @@ func TestFailuresNameTheirCauseAndPlace(t *testing.T) {
 		{"var score = 5;", arbiter.ErrNoScoreFunction, "s on node a: the script defines no function named score"},
 		{"function score() {\n  return node.labels.zone;\n}", arbiter.ErrThrown, "s:2:22 on node a: TypeError: Cannot read property 'zone' of undefined"},
 		{"// é\r\n'é€'; throw 'top'", arbiter.ErrThrown, "s:2:7 on node a: top"},
+		{"\ufeffthrow 'marked'", arbiter.ErrThrown, "s:1:1 on node a: marked"},
+		{"Object.defineProperty(this, 'score', {get() {\nthrow 'got' }})", arbiter.ErrThrown, "s:2:1 on node a: got"},
 		{"function score() {\n  return eval('missing');\n}", arbiter.ErrThrown, "s:2:14 on node a: ReferenceError: missing is not defined"},
 		{`throw 'a\nb\x1b[0m'`, arbiter.ErrThrown, `s:1:1 on node a: a\nb\x1b[0m`},
 		{"throw {toString() { throw 1 }}", arbiter.ErrThrown, "s:1:1 on node a: a value that has no text"},
@@ -141,8 +143,16 @@ func TestLogReachesTheCallerInOrder(t *testing.T) {
 }
 
 func TestScoreDoesNotDependOnListening(t *testing.T) {
-	scores, _ := scoreWith(t, []string{"a"}, newScore("shop/s", 1, "let n = 0; console.log('%s', {toString() { n = 9 }}); function score() { return n }"))
-	same(t, scores, []int64{9})
+	for _, effect := range []string{
+		"console.log('%s', {toString() { n = 9 }})",
+		"console.log({toString() { n = 9 }})",
+		"JSON.stringify = () => n = 9; console.log('%j', 1)",
+		"try { console.log('%d', 1n) } catch (e) { n = 9 }",
+		"console.log(); console.log('%s %d', 1, 'x'); n = 9",
+	} {
+		scores, _ := scoreWith(t, []string{"a"}, newScore("shop/s", 1, "let n = 0; "+effect+"; function score() { return n }"))
+		same(t, scores, []int64{9})
+	}
 }
 
 func TestDebugLine(t *testing.T) {
@@ -185,12 +195,12 @@ func TestNoStatePassesBetweenRuns(t *testing.T) {
 		Object.setPrototypeOf(pod, {mark: 1});
 		pod.raw.spec.containers.push(1);
 		function score() { return 50 + leaks.filter(x => x !== undefined).length }`
-	nodes := []string{"a", "b", "a"}
+	nodes := []string{"a", "b", "a", "b"}
 	snap := arbiter.NewSnapshot(arbiter.Objects{Nodes: newNodes(nodes...), Scores: []*arbiter.Score{newScore("shop/s", 1, source), newScore("shop/t", 1, source)}})
 	eval := evaluate(t, snap, subject(), arbiter.Options{})
 	for range 2 {
 		scores, _ := eval.Score(t.Context(), nodes)
-		same(t, scores, []int64{50, 50, 50})
+		same(t, scores, []int64{50, 50, 50, 50})
 	}
 }
 

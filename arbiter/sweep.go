@@ -91,7 +91,7 @@ func (c *call) runOn(runtime *engine.Runtime, script *Script, node *v1.Node) eng
 	}
 	return runtime.Run(program, engine.Inputs{
 		Pod:     c.pod,
-		Node:    nodeGlobal{c.Evaluation, node},
+		Node:    &nodeGlobal{Evaluation: c.Evaluation, node: node},
 		Now:     c.options.Now,
 		Seed:    [...]string{c.podKey.Namespace, c.podKey.Name, node.Name, script.name},
 		KeepLog: c.keepLog,

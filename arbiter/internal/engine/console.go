@@ -27,9 +27,12 @@ func (c *console) Field(key string) (jsonview.Value, bool) {
 	return c.write, slices.Contains(c.Keys(), key)
 }
 
-// write formats even a line that nobody wants, since formatting can throw or
-// run the script's code, and a score must not depend on who is listening.
+// write formats even a line that nobody wants, if that could throw or run the
+// script's code: a score must not depend on who is listening.
 func (c *console) write(call goja.FunctionCall) goja.Value {
+	if !c.keep && inert(call.Arguments) {
+		return goja.Undefined()
+	}
 	line := c.format(call.Arguments)
 	switch {
 	case !c.keep:
@@ -39,6 +42,17 @@ func (c *console) write(call goja.FunctionCall) goja.Value {
 		c.lines, c.keep = append(c.lines, shorten(line, c.room), "(the rest of the log is dropped)"), false
 	}
 	return goja.Undefined()
+}
+
+// inert reports whether formatting is sure to have no effect. %j can have one
+// on any value, since the script may have replaced JSON.stringify.
+func inert(arguments []goja.Value) bool {
+	for _, argument := range arguments {
+		if !goja.IsString(argument) && !goja.IsNumber(argument) {
+			return false
+		}
+	}
+	return len(arguments) == 0 || !strings.Contains(arguments[0].String(), "%j")
 }
 
 func (c *console) format(arguments []goja.Value) string {

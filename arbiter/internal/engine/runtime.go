@@ -1,12 +1,9 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
 	"hash/fnv"
 	"math"
 	"math/rand/v2"
-	"strconv"
 	"sync"
 	"time"
 
@@ -49,14 +46,22 @@ type Outcome struct {
 // only on first use, so a new one is both the only clean one and cheap.
 type Runtime struct {
 	vm      *goja.Runtime
+	viewer  *viewer
 	inputs  Inputs
 	random  *rand.Rand
 	console console
 }
 
 // NewRuntime returns a pristine JavaScript world.
-func NewRuntime() *Runtime {
-	return &Runtime{vm: goja.New()}
+func NewRuntime() *Runtime { return newRuntime(new(viewer)) }
+
+// Next returns another pristine world, for less than [NewRuntime] costs: it
+// takes over the memory of r's views, so r's run must be over.
+func (r *Runtime) Next() *Runtime { return newRuntime(r.viewer) }
+
+func newRuntime(w *viewer) *Runtime {
+	w.reset(goja.New())
+	return &Runtime{vm: w.vm, viewer: w}
 }
 
 // Interrupt makes the run fail with this cause, as soon as it is outside any
@@ -74,18 +79,44 @@ func (r *Runtime) Run(p *Program, inputs Inputs) (outcome Outcome) {
 		outcome.Log = r.console.lines
 	}()
 	r.inputs = inputs
-	thrown := r.vm.Try(func() {
-		r.prepare()
-		must(r.vm.RunProgram(p.code))
-		outcome.Score, outcome.Fault = r.callScore()
-	})
-	if thrown != nil {
-		// Turning the value into text runs more of the script, which may throw too.
-		message := "a value that has no text"
-		_ = r.vm.Try(func() { message = thrown.Value().String() })
-		outcome.Fault = p.faultAt(thrown.Stack(), ErrThrown, message)
+	r.prepare()
+	var number float64
+	result, err := r.callScore(p)
+	if err == nil {
+		err = r.try(func() { number = result.ToNumber().ToFloat() })
 	}
-	return outcome
+	if err != nil {
+		return Outcome{Fault: r.faultOf(p, err)}
+	}
+	// NaN fails both comparisons.
+	if whole := math.Trunc(number); whole >= 0 && whole <= maxScore {
+		return Outcome{Score: int64(whole)}
+	}
+	return Outcome{Fault: invalidResult(result)}
+}
+
+func (r *Runtime) callScore(p *Program) (goja.Value, error) {
+	if _, err := r.vm.RunProgram(p.code); err != nil {
+		return nil, err
+	}
+	var global goja.Value
+	if err := r.try(func() { global = r.vm.Get("score") }); err != nil {
+		return nil, err
+	}
+	score, ok := goja.AssertFunction(global)
+	if !ok {
+		return nil, ErrNoScoreFunction
+	}
+	return score(goja.Undefined())
+}
+
+// try returns what f's JavaScript throws: a getter, valueOf or toString is the
+// script's code too.
+func (r *Runtime) try(f func()) error {
+	if thrown := r.vm.Try(f); thrown != nil {
+		return thrown
+	}
+	return nil
 }
 
 // must rethrows a failure of JavaScript code that Go called.
@@ -114,7 +145,7 @@ func (r *Runtime) prepare() {
 }
 
 func (r *Runtime) setGlobal(name string, source jsonview.Object) {
-	must(nil, r.vm.GlobalObject().Set(name, toJS(r.vm, source)))
+	must(nil, r.vm.GlobalObject().DefineDataProperty(name, r.viewer.toJS(source), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
 }
 
 func (r *Runtime) nextRandom() float64 {
@@ -128,39 +159,4 @@ func (r *Runtime) nextRandom() float64 {
 		r.random = rand.New(rand.NewChaCha8(seed))
 	}
 	return r.random.Float64()
-}
-
-func (r *Runtime) callScore() (int64, *Fault) {
-	score, ok := goja.AssertFunction(r.vm.Get("score"))
-	if !ok {
-		return 0, &Fault{Cause: ErrNoScoreFunction, Message: "the script defines no function named score"}
-	}
-	result := must(score(goja.Undefined()))
-	// NaN fails both comparisons.
-	if whole := math.Trunc(result.ToNumber().ToFloat()); whole >= 0 && whole <= maxScore {
-		return int64(whole), nil
-	}
-	return 0, &Fault{Cause: ErrInvalidResult, Message: fmt.Sprintf("score returned %s, not a number from 0 to %d", describe(result), maxScore)}
-}
-
-// describe runs none of the script's code.
-func describe(value goja.Value) string {
-	if _, ok := value.(*goja.Object); ok {
-		return "an object"
-	}
-	if goja.IsString(value) {
-		return strconv.Quote(shorten(value.String(), maxMessageSize))
-	}
-	return value.String()
-}
-
-func (p *Program) uncatchable(problem any) *Fault {
-	err, _ := problem.(error)
-	if interrupted, ok := errors.AsType[*goja.InterruptedError](err); ok {
-		return p.faultAt(interrupted.Stack(), interrupted.Unwrap(), "interrupted")
-	}
-	if overflow, ok := errors.AsType[*goja.StackOverflowError](err); ok {
-		return p.faultAt(overflow.Stack(), ErrThrown, fmt.Sprintf("calls are nested more than %d deep", maxCallDepth))
-	}
-	return p.faultAt(nil, ErrThrown, fmt.Sprint("the engine failed: ", problem))
 }

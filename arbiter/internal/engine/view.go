@@ -9,19 +9,33 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 )
 
+// A viewer makes the views of one run at a time. A run's cost is mostly what it
+// allocates, so the next run's views take the same memory.
+type viewer struct {
+	vm         *goja.Runtime
+	views      slab[view]
+	properties slab[property]
+}
+
+func (w *viewer) reset(vm *goja.Runtime) {
+	w.vm = vm
+	w.views.reset()
+	w.properties.reset()
+}
+
 // toJS converts one level. Lists become real arrays, so that sort and push work.
-func toJS(vm *goja.Runtime, value jsonview.Value) goja.Value {
+func (w *viewer) toJS(value jsonview.Value) goja.Value {
 	switch value := value.(type) {
 	case jsonview.Object:
-		return vm.NewDynamicObject(&view{vm: vm, source: value})
+		return w.vm.NewDynamicObject(w.views.add(view{viewer: w, source: value}))
 	case []jsonview.Value:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = toJS(vm, item)
+			items[i] = w.toJS(item)
 		}
-		return vm.NewArray(items...)
+		return w.vm.NewArray(items...)
 	default:
-		return vm.ToValue(value)
+		return w.vm.ToValue(value)
 	}
 }
 
@@ -29,12 +43,14 @@ func toJS(vm *goja.Runtime, value jsonview.Value) goja.Value {
 // reads or writes is kept in the view, so that objects keep their identity and
 // changes last for the run and no longer.
 type view struct {
-	vm     *goja.Runtime
+	viewer *viewer
 	source jsonview.Object
-	// Most views are asked for one key, and nearly all for a few. A run's cost is
-	// mostly what it allocates, so those are chained, and only the rest get a map.
+	// Most views are asked for one key, and nearly all for a few, so those are
+	// chained, and only the rest get a map.
 	kept *property
 	rest map[string]*property
+	// changed is set once the script has written or deleted a key.
+	changed bool
 }
 
 const maxChained = 8
@@ -60,7 +76,7 @@ func (v *view) keep(key string, value goja.Value) {
 	case p != nil:
 		p.value = value
 	case chained < maxChained:
-		v.kept = &property{key, value, v.kept}
+		v.kept = v.viewer.properties.add(property{key, value, v.kept})
 	case v.rest == nil:
 		v.rest = map[string]*property{key: {value: value}}
 	default:
@@ -76,7 +92,7 @@ func (v *view) Get(key string) goja.Value {
 	if !ok {
 		return nil
 	}
-	value := toJS(v.vm, field)
+	value := v.viewer.toJS(field)
 	v.keep(key, value)
 	return value
 }
@@ -84,6 +100,7 @@ func (v *view) Get(key string) goja.Value {
 func (v *view) Has(key string) bool { return v.Get(key) != nil }
 
 func (v *view) Set(key string, value goja.Value) bool {
+	v.changed = true
 	switch {
 	case value != nil:
 		v.keep(key, value)
@@ -94,11 +111,15 @@ func (v *view) Set(key string, value goja.Value) bool {
 }
 
 func (v *view) Delete(key string) bool {
+	v.changed = true
 	v.keep(key, nil)
 	return true
 }
 
 func (v *view) Keys() []string {
+	if !v.changed {
+		return v.source.Keys()
+	}
 	keys := slices.AppendSeq(v.source.Keys(), maps.Keys(v.rest))
 	for p := v.kept; p != nil; p = p.next {
 		keys = append(keys, p.key)

@@ -56,7 +56,7 @@ func (rs readers) plan(t reflect.Type) reader {
 		return readMarshaled
 	case t.Kind() == reflect.Struct:
 		fields := rs.fieldsOf(t)
-		return func(v reflect.Value) Value { return &structObject{fields, v} }
+		return func(v reflect.Value) Value { return &structObject{&fields, v} }
 	case t == reflect.TypeFor[map[string]string]():
 		return orNull(func(v reflect.Value) Value { return stringMap(v.Interface().(map[string]string)) })
 	case t == reflect.TypeFor[v1.ResourceList]():

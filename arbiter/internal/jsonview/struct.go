@@ -51,23 +51,24 @@ func (f *field) in(parent reflect.Value) (value reflect.Value, present bool) {
 }
 
 type structObject struct {
-	fields []field
+	fields *[]field // a pointer, since every run makes many of these
 	value  reflect.Value
 }
 
 func (s *structObject) Keys() []string {
 	var keys []string
-	for i := range s.fields {
-		if _, present := s.fields[i].in(s.value); present {
-			keys = append(keys, s.fields[i].key)
+	for _, f := range *s.fields {
+		if _, present := f.in(s.value); present {
+			keys = append(keys, f.key)
 		}
 	}
 	return keys
 }
 
 func (s *structObject) Field(key string) (Value, bool) {
-	for i := range s.fields {
-		if f := &s.fields[i]; f.key == key {
+	fields := *s.fields
+	for i := range fields {
+		if f := &fields[i]; f.key == key {
 			if value, present := f.in(s.value); present {
 				return f.read(value), true
 			}
