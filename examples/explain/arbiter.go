@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,6 +36,17 @@ type arbiterArgs struct {
 	ScriptNamespaces []string        `json:"scriptNamespaces"`
 	MaxMetricAge     metav1.Duration `json:"maxMetricAge"`
 	EstimateNewPods  bool            `json:"estimateNewPods"`
+	Normalize        bool            `json:"normalize"`
+}
+
+// readArbiterArgs takes a scheduler's configuration as the plugin does, where
+// only the home namespace supplies scripts unless others are named.
+func readArbiterArgs(c *cluster, pod *v1.Pod) (arbiterArgs, error) {
+	args, err := manifest.PluginArgs[arbiterArgs](c.objects, pod.Spec.SchedulerName, "Arbiter")
+	if len(args.ScriptNamespaces) == 0 && c.objects.Has("KubeSchedulerConfiguration") {
+		args.ScriptNamespaces = []string{cmp.Or(args.HomeNamespace, metav1.NamespaceSystem)}
+	}
+	return args, err
 }
 
 // arbiterByDefault runs only the sample's scripts unasked.
@@ -62,9 +75,9 @@ func prepareArbiter(c *cluster, o *options) (evaluator, error) {
 	}
 	snap, limiter := arbiter.NewSnapshot(objects), arbiter.NewLimiter(runtime.GOMAXPROCS(0)+1)
 	return func(pod *v1.Pod) (evaluation, error) {
-		args, err := manifest.PluginArgs[arbiterArgs](c.objects, pod.Spec.SchedulerName, "Arbiter")
+		args, err := readArbiterArgs(c, pod)
 		if err != nil {
-			return evaluation{}, err
+			return evaluation{}, inputError{err}
 		}
 		eval, err := snap.Evaluate(pod, arbiter.Options{
 			HomeNamespace: args.HomeNamespace, ScriptNamespaces: args.ScriptNamespaces, Scripts: local,
@@ -72,13 +85,30 @@ func prepareArbiter(c *cluster, o *options) (evaluator, error) {
 			RunTimeout: scriptRunTimeout, CallTimeout: scriptCallTimeout, Limiter: limiter, Parallelism: runtime.GOMAXPROCS(0),
 		})
 		if err != nil {
-			return evaluation{}, err
+			// Only the args can be at fault, and scripts never refuse a node.
+			return evaluation{}, inputError{fmt.Errorf("KubeSchedulerConfiguration: args of Arbiter: %w", err)}
 		}
 		return evaluation{
-			explain:    func(nodes []string) []row { return rowsOf(eval.Explain(context.Background(), nodes), arbiterRow) },
+			explain: func(nodes []string) []row {
+				explanations := eval.Explain(context.Background(), nodes)
+				if args.Normalize {
+					normalizeScripted(explanations)
+				}
+				return rowsOf(explanations, arbiterRow)
+			},
 			notChecked: notChecked,
 		}, nil
 	}, nil
+}
+
+func normalizeScripted(explanations []arbiter.Explanation) {
+	scores := make([]int64, len(explanations))
+	for i, x := range explanations {
+		scores[i] = x.Score
+	}
+	for i, score := range arbiter.NormalizeScore(scores) {
+		explanations[i].Score = score
+	}
 }
 
 // readScript takes a file as editors save it, byte order mark and all.
@@ -92,8 +122,13 @@ func readScript(name string) (*arbiter.Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(source) > arbiter.MaxSourceSize {
+	switch {
+	case len(source) > arbiter.MaxSourceSize:
 		return nil, fmt.Errorf("%s: a script may have %d KiB at most", name, arbiter.MaxSourceSize>>10)
+	case slices.Contains(source[:min(len(source), 2)], 0):
+		return nil, fmt.Errorf("%s: the file is binary, or UTF-16 with no byte order mark: save it as UTF-8", name)
+	case slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
+		return nil, fmt.Errorf("%s: -script takes JavaScript: give a Score's manifest with -f and -policy arbiter", name)
 	}
 	return arbiter.Compile(name, string(source))
 }

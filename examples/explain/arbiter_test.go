@@ -98,13 +98,46 @@ func TestArbiterLocalScript(t *testing.T) {
 
 func TestArbiterRefusesABadLocalScript(t *testing.T) {
 	for want, file := range map[string]string{
-		"local.js:2:1: SyntaxError": scriptFile(t, "function score(\n}"),
-		"256 KiB at most":           scriptFile(t, strings.Repeat(" ", arbiter.MaxSourceSize+1)),
-		"absent.js":                 filepath.Join(t.TempDir(), "absent.js"),
+		"local.js:2:1: SyntaxError":       scriptFile(t, "function score(\n}"),
+		"256 KiB at most":                 scriptFile(t, strings.Repeat(" ", arbiter.MaxSourceSize+1)),
+		"UTF-16 with no byte order":       scriptFile(t, "/\x00/\x00"),
+		"1:7: SyntaxError: Invalid UTF-8": scriptFile(t, "// caf\xe9"),
+		"-script takes JavaScript":        "sample/arbiter.yaml",
+		"absent.js":                       filepath.Join(t.TempDir(), "absent.js"),
 	} {
 		r := explain("", "-script", file)
 		if wantText(t, r.stderr, want); r.status != 1 {
 			t.Errorf("%s: status %d", want, r.status)
+		}
+	}
+}
+
+func TestArbiterReadsArgsAsThePluginDoes(t *testing.T) {
+	const dump = scriptedDump + `---
+kind: Score
+metadata: {name: own, namespace: shop}
+spec: {weight: 1, logic: "function score() { return 7 }"}
+`
+	configured := func(args string) string {
+		return dump + "---\nkind: KubeSchedulerConfiguration\nprofiles: [{pluginConfig: [{name: Arbiter, args: " + args + "}]}]\n"
+	}
+	for input, want := range map[string]int64{
+		dump:                                     7,
+		configured("{}"):                         60,
+		configured("{scriptNamespaces: []}"):     60,
+		configured("{homeNamespace: ops}"):       0,
+		configured("{homeNamespace: shop}"):      7,
+		configured("{scriptNamespaces: [shop]}"): 7,
+		configured("{normalize: true}"):          100,
+	} {
+		if got := explainJSON[placementJSON](t, input, "-f", "-", "-policy", "arbiter").Policies["arbiter"].Nodes["n0"].Score; got != want {
+			t.Errorf("got %d, want %d with %q", got, want, strings.TrimPrefix(input, dump))
+		}
+	}
+	for _, args := range []string{"{maxMetricAge: soon}", "{maxMetricAge: -1m}"} {
+		r := explain(configured(args), "-f", "-", "-policy", "arbiter")
+		if wantText(t, r.stderr, "args of Arbiter"); r.status != 1 {
+			t.Errorf("%s: status %d", args, r.status)
 		}
 	}
 }
