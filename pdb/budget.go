@@ -34,6 +34,9 @@ func (bu *budget) key() types.NamespacedName {
 
 // lists reports whether the status already accounts for the pod's eviction.
 func (bu *budget) lists(pod string) bool {
+	if len(bu.Status.DisruptedPods) == 0 {
+		return false // as for most budgets, without a call into the runtime
+	}
 	_, listed := bu.Status.DisruptedPods[pod]
 	return listed
 }

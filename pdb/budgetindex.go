@@ -34,8 +34,10 @@ func (x budgetIndex) all() iter.Seq[*budget] {
 // appendSelecting appends the budgets that select the pod, in no particular
 // order.
 func (x budgetIndex) appendSelecting(budgets []*budget, pod *v1.Pod) []*budget {
-	ns := x.namespaces.At(pod.Namespace)
-	return ns.AppendMatching(budgets, pod.Labels)
+	if ns := x.namespaces.Peek(pod.Namespace); ns != nil {
+		return ns.AppendMatching(budgets, pod.Labels)
+	}
+	return budgets
 }
 
 func (x *budgetIndex) put(b *immutable.Batch, bu *budget) {

@@ -128,6 +128,9 @@ func (l *Ledger) Balances() []Balance {
 }
 
 func (l *Ledger) balance(bu *budget) Balance {
-	allowance := l.terms.allowance(bu)
-	return Balance{bu.key(), allowance, allowance - l.tab.spentFrom(bu).pods}
+	return Balance{bu.key(), l.terms.allowance(bu), l.remaining(bu)}
+}
+
+func (l *Ledger) remaining(bu *budget) int64 {
+	return l.terms.allowance(bu) - l.tab.spentFrom(bu).pods
 }

@@ -1,8 +1,6 @@
 package pdb
 
 import (
-	"slices"
-
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
@@ -52,7 +50,13 @@ func (t *terms) payers(pod *v1.Pod, buffer []*budget) []*budget {
 	}
 	budgets := t.snapshot.budgets.appendSelecting(buffer, pod)
 	if t.Rules != Eviction {
-		return slices.DeleteFunc(budgets, func(bu *budget) bool { return bu.lists(pod.Name) })
+		unlisted := budgets[:0]
+		for _, bu := range budgets {
+			if !bu.lists(pod.Name) {
+				unlisted = append(unlisted, bu)
+			}
+		}
+		return unlisted
 	}
 	if len(budgets) == 1 && !ready(pod) && t.releasesUnready(budgets[0]) {
 		return nil
@@ -92,7 +96,7 @@ func (l *Ledger) judge(payers []*budget) (Reason, []*budget) {
 	}
 	exhausted := payers[:0]
 	for _, bu := range payers {
-		if l.balance(bu).Remaining <= 0 {
+		if l.remaining(bu) <= 0 {
 			exhausted = append(exhausted, bu)
 		}
 	}
@@ -113,7 +117,7 @@ func (l *Ledger) judgeEviction(payers []*budget) Reason {
 		return ReasonNegativeAllowance
 	case l.backlog(bu) > maxBacklog:
 		return ReasonBacklog
-	case l.balance(bu).Remaining <= 0:
+	case l.remaining(bu) <= 0:
 		return ReasonExhausted
 	default:
 		return ReasonAllowed
@@ -128,7 +132,7 @@ func (l *Ledger) backlog(bu *budget) int64 {
 // room is how many more pods, each allowed alone, the budget lets go in any
 // order.
 func (l *Ledger) room(bu *budget) int64 {
-	room := l.balance(bu).Remaining
+	room := l.remaining(bu)
 	if l.terms.Rules == Eviction {
 		return min(room, maxBacklog+1-l.backlog(bu))
 	}

@@ -23,7 +23,8 @@ type tab struct {
 	inline [1]*budget // backs payers in the usual case
 
 	earlier *tab
-	length  int // of the chain that ends here
+	length  uint8 // of the chain that ends here
+	podMark mark
 	// chained has the marks of the pods and budgets in the chain, so that a
 	// look-up of any other need not walk it.
 	chained marks
@@ -76,7 +77,7 @@ func (t *tab) chainFor(k mark) *tab {
 
 func (t *tab) has(pod *v1.Pod, k mark) bool {
 	for c := t.chainFor(k); c != nil; c = c.earlier {
-		if c.pod == idOf(pod) {
+		if c.podMark == k && c.pod == idOf(pod) {
 			return true
 		}
 	}
@@ -103,7 +104,7 @@ func (t *tab) spentFrom(bu *budget) spending {
 // extend makes the zero tab t the earlier one plus a pod that it does not have.
 // The slice is not kept.
 func (t *tab) extend(earlier *tab, pod *v1.Pod, k mark, payers []*budget) {
-	t.pod, t.payers = idOf(pod), append(t.inline[:0], payers...)
+	t.pod, t.podMark, t.payers = idOf(pod), k, append(t.inline[:0], payers...)
 	t.length, t.chained, t.filed = earlier.length+1, earlier.chained, earlier.filed
 	if earlier.length > 0 {
 		t.earlier = earlier

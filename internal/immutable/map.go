@@ -57,26 +57,37 @@ func (m Map[K, V]) Len() int { return m.size }
 
 // Get returns the value under key, and whether there is one.
 func (m Map[K, V]) Get(key K) (value V, ok bool) {
-	n := m.root
-	if n == nil {
-		return value, false
-	}
-	hash := hashOf(key)
-	for rest := hash; n.children != nil; rest >>= levelBits {
-		if n = n.children[rest%fanOut]; n == nil {
-			return value, false
-		}
-	}
-	if i := n.find(hash, key); i >= 0 {
-		return n.entries[i].value, true
+	if found := m.Peek(key); found != nil {
+		return *found, true
 	}
 	return value, false
 }
 
 // At returns the value under key, or the zero value.
-func (m Map[K, V]) At(key K) V {
-	value, _ := m.Get(key)
+func (m Map[K, V]) At(key K) (value V) {
+	if found := m.Peek(key); found != nil {
+		return *found
+	}
 	return value
+}
+
+// Peek returns the place of key's value, or nil. It saves copying a large
+// value, and is for reading only: forks share the place.
+func (m Map[K, V]) Peek(key K) *V {
+	n := m.root
+	if n == nil {
+		return nil
+	}
+	hash := hashOf(key)
+	for rest := hash; n.children != nil; rest >>= levelBits {
+		if n = n.children[rest%fanOut]; n == nil {
+			return nil
+		}
+	}
+	if i := n.find(hash, key); i >= 0 {
+		return &n.entries[i].value
+	}
+	return nil
 }
 
 // All yields every entry.
@@ -121,7 +132,7 @@ func (m *Map[K, V]) Slot(b *Batch, key K) *V {
 
 // Delete removes an entry, if present. Forks of m do not see the change.
 func (m *Map[K, V]) Delete(b *Batch, key K) {
-	if _, ok := m.Get(key); ok {
+	if m.Peek(key) != nil {
 		m.root = m.root.without(b, hashOf(key), 0, key)
 		m.size--
 	}

@@ -82,7 +82,9 @@ func (m *Map[Name, V]) Delete(b *immutable.Batch, name Name) {
 // AppendMatching appends each value whose selector matches the labels, once, in
 // no particular order. It allocates only to grow the slice.
 func (m *Map[Name, V]) AppendMatching(values []V, labels map[string]string) []V {
-	values = m.unanchored.appendMatching(values, labels)
+	if !m.unanchored.empty() {
+		values = m.unanchored.appendMatching(values, labels)
+	}
 	// Selectors tend to share a key or two, so that is usually the shorter list.
 	if m.byKey.Len() <= len(labels) {
 		for key, shelves := range m.byKey.All() {
@@ -93,7 +95,7 @@ func (m *Map[Name, V]) AppendMatching(values []V, labels map[string]string) []V 
 		return values
 	}
 	for key, value := range labels {
-		if shelves, has := m.byKey.Get(key); has {
+		if shelves := m.byKey.Peek(key); shelves != nil {
 			values = shelves.appendMatching(values, value, labels)
 		}
 	}
@@ -101,8 +103,13 @@ func (m *Map[Name, V]) AppendMatching(values []V, labels map[string]string) []V 
 }
 
 func (k *keyShelves[V]) appendMatching(values []V, value string, labels map[string]string) []V {
-	exact := k.byValue.At(value)
-	return exact.appendMatching(k.anyValue.appendMatching(values, labels), labels)
+	if !k.anyValue.empty() {
+		values = k.anyValue.appendMatching(values, labels)
+	}
+	if exact := k.byValue.Peek(value); exact != nil {
+		values = exact.appendMatching(values, labels)
+	}
+	return values
 }
 
 // reshelve puts f in the place of old on each of the anchor's shelves, and
@@ -118,11 +125,11 @@ func (m *Map[Name, V]) reshelve(b *immutable.Batch, anchor *Requirement, old, f 
 	}
 	for _, value := range anchor.Values {
 		s := k.byValue.Slot(b, value)
-		if s.replace(b, old, f); s.len() == 0 {
+		if s.replace(b, old, f); s.empty() {
 			k.byValue.Delete(b, value)
 		}
 	}
-	if k.anyValue.len()+k.byValue.Len() == 0 {
+	if k.anyValue.empty() && k.byValue.Len() == 0 {
 		m.byKey.Delete(b, anchor.Key)
 	}
 }
@@ -156,6 +163,8 @@ type shelf[V any] struct {
 	one    *filed[V]
 	others immutable.Map[*filed[V], struct{}]
 }
+
+func (s *shelf[V]) empty() bool { return s.one == nil && s.others.Len() == 0 }
 
 func (s shelf[V]) len() int {
 	if s.one == nil {
