@@ -30,29 +30,8 @@ func TestMalformedObjects(t *testing.T) {
 	})
 }
 
-// maxChoices is enough for the largest small cluster, spoilt.
-const maxChoices = 1024
-
-// FuzzMalformedObjects takes each byte as one of rapid's choices, and the
-// plainest for those beyond the input. Every mutation then changes something,
-// and no input runs out.
 func FuzzMalformedObjects(f *testing.F) {
-	for seed := range slices.Chunk(fixture.FuzzSeed()[:8*maxChoices/2], maxChoices/2) {
-		f.Add(seed)
-	}
-	// Rapid logs each draw while fuzzing, but not those inside a generator.
-	quietly := rapid.Custom(func(t *rapid.T) bool {
-		survivesMalformedObjects(t, smallCluster(t))
-		return true
-	})
-	run := rapid.MakeFuzz(func(t *rapid.T) { quietly.Draw(t, "survived") })
-	f.Fuzz(func(t *testing.T, choices []byte) {
-		words := make([]byte, 8*maxChoices)
-		for i := range min(8*len(choices), len(words)) {
-			words[i] = choices[i/8]
-		}
-		run(t, words)
-	})
+	fixture.Fuzz(f, 1024, func(t *rapid.T) { survivesMalformedObjects(t, smallCluster(t)) })
 }
 
 // smallCluster draws a few pods and budgets, which keeps a fuzzer's runs short.

@@ -2,7 +2,6 @@ package pdb_test
 
 import (
 	"context"
-	"flag"
 	"reflect"
 	"strings"
 	"testing"
@@ -19,13 +18,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-func TestMain(m *testing.M) {
-	// By default a fuzzer spends up to a minute on shortening each new input.
-	if err := flag.Set("test.fuzzminimizetime", "10x"); err != nil {
-		panic(err)
-	}
-	fixture.RunSeeded(m, "100")
-}
+func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
 
 type (
 	budgets = []*policyv1.PodDisruptionBudget

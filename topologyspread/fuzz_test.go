@@ -19,10 +19,7 @@ import (
 
 func TestMalformedObjects(t *testing.T) { rapid.Check(t, survivesMalformedObjects) }
 
-func FuzzMalformedObjects(f *testing.F) {
-	f.Add(fixture.FuzzSeed())
-	f.Fuzz(rapid.MakeFuzz(survivesMalformedObjects))
-}
+func FuzzMalformedObjects(f *testing.F) { fixture.Fuzz(f, 4096, survivesMalformedObjects) }
 
 func survivesMalformedObjects(t *rapid.T) {
 	s := topologyspreadtest.Scenarios().Draw(t, "scenario")
