@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 
@@ -29,6 +30,11 @@ func (p *plugin) afterNeighbourChange(_ klog.Logger, pod *v1.Pod, oldObject, new
 	if before != nil && after != nil && before.Spec.NodeName == after.Spec.NodeName &&
 		maps.Equal(before.Labels, after.Labels) && before.DeletionTimestamp.Equal(after.DeletionTimestamp) {
 		return fwk.QueueSkip, nil
+	}
+	if before != nil && after == nil {
+		// It may have stopped counting earlier, but the queue passes on no update
+		// of a nominated pod, and none to a preemptor whose victims are being deleted.
+		before = &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: before.Namespace, Name: before.Name, Labels: before.Labels}}
 	}
 	snap := p.view.Mirror.Current()
 	for _, neighbour := range []*v1.Pod{before, after} {

@@ -48,10 +48,18 @@ func TestDefaultPodTopologySpreadChangesAPlacement(t *testing.T) {
 	c.wantPluginToDecide("DefaultPodTopologySpread", fullConfig, "web")
 }
 
-func TestASkewRefusalIsLiftedByADeletionOrByPreemption(t *testing.T) {
+// newSkewedCluster has an open zone and a cordoned one. Were that one full instead,
+// NodeResourcesFit would requeue a pod on any deletion, and hide a lost requeue.
+func newSkewedCluster(t *testing.T) *cluster {
 	c := newPluginCluster(t)
-	c.addNode("open", "a", 8)
-	c.addNode("full", "b", 0)
+	c.addNode("open", "a", 64)
+	c.addNode("cordoned", "b", 64)
+	must(c.client.CoreV1().Nodes().Patch(t.Context(), "cordoned", types.MergePatchType, []byte(`{"spec":{"unschedulable":true}}`), metav1.PatchOptions{}))
+	return c
+}
+
+func TestASkewRefusalIsLiftedByADeletionOrByPreemption(t *testing.T) {
+	c := newSkewedCluster(t)
 	c.addPod("first", "web", runningOn("open"))
 	c.startScheduler(withPlugins(basicConfig))
 	hardZone := spreadOver(v1.LabelTopologyZone, v1.DoNotSchedule)
@@ -66,6 +74,18 @@ func TestASkewRefusalIsLiftedByADeletionOrByPreemption(t *testing.T) {
 	if left := c.podNames("web"); !slices.Equal(left, []string{"urgent"}) {
 		t.Errorf("the pods left are %v", left)
 	}
+}
+
+// While its victims are being deleted a preemptor hears of deletions only, and by
+// then the victims have long stopped counting.
+func TestAPreemptorOfSeveralNeighboursIsRequeued(t *testing.T) {
+	c := newSkewedCluster(t)
+	for i := range 20 {
+		c.addPod(fmt.Sprint("web-", i), "web", runningOn("open"))
+	}
+	c.startScheduler(withPlugins(basicConfig))
+	c.addPod("urgent", "web", spreadOver(v1.LabelTopologyZone, v1.DoNotSchedule), c.withPriority(100))
+	c.wantNode("urgent", "open")
 }
 
 // slowBinder delays binds, and records the zones in the order chosen.
