@@ -5,16 +5,12 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preempted"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
-
-// victimMemory is how long a victim counts as gone if its deletion never shows,
-// as long as the disruption controller gives an eviction.
-const victimMemory = 2 * time.Minute
 
 type budgetMirror = mirror.Mirror[budgets, pdb.Objects]
 
@@ -22,12 +18,11 @@ type budgetMirror = mirror.Mirror[budgets, pdb.Objects]
 // They are one value so that no moment falls between the two.
 type budgets struct {
 	snapshot *pdb.Snapshot
-	// victims are terminating copies, dated when they were chosen.
-	victims []*v1.Pod
+	victims  preempted.Pods
 }
 
 func (b budgets) With(objects pdb.Objects) budgets {
-	return budgets{b.snapshot.With(objects), b.victimsBut(func(victim *v1.Pod) bool {
+	return budgets{b.snapshot.With(objects), b.victims.Without(func(victim *v1.Pod) bool {
 		return slices.ContainsFunc(objects.Pods, func(pod *v1.Pod) bool {
 			return sameName(pod, victim) && (pod.UID != victim.UID || pod.DeletionTimestamp != nil)
 		})
@@ -35,13 +30,9 @@ func (b budgets) With(objects pdb.Objects) budgets {
 }
 
 func (b budgets) Without(objects pdb.Objects) budgets {
-	return budgets{b.snapshot.Without(objects), b.victimsBut(func(victim *v1.Pod) bool {
+	return budgets{b.snapshot.Without(objects), b.victims.Without(func(victim *v1.Pod) bool {
 		return slices.ContainsFunc(objects.Pods, func(pod *v1.Pod) bool { return sameName(pod, victim) })
 	})}
-}
-
-func (b budgets) victimsBut(settled func(*v1.Pod) bool) []*v1.Pod {
-	return slices.DeleteFunc(slices.Clone(b.victims), settled)
 }
 
 func sameName(a, b *v1.Pod) bool { return a.Name == b.Name && a.Namespace == b.Namespace }
@@ -49,8 +40,7 @@ func sameName(a, b *v1.Pod) bool { return a.Name == b.Name && a.Namespace == b.N
 // choose keeps the offers that break no budget, and counts the others. If one that
 // is left spends from a budget, it keeps only the best and remembers its victims.
 func (b budgets) choose(offers []offer, now time.Time) (next budgets, kept []offer, broken int, err error) {
-	b.victims = b.victimsBut(func(victim *v1.Pod) bool { return now.Sub(victim.DeletionTimestamp.Time) > victimMemory })
-	ledger, err := b.snapshot.With(pdb.Objects{Pods: b.victims}).Ledger(pdb.Options{Recount: true})
+	ledger, err := b.victims.Ledger(b.snapshot, now)
 	if err != nil {
 		return b, nil, 0, err
 	}
@@ -70,10 +60,6 @@ func (b budgets) choose(offers []offer, now time.Time) (next budgets, kept []off
 		return b, kept, broken, nil
 	}
 	best, _ := pdb.BestPlan(plans)
-	for _, victim := range best.Victims {
-		terminating := *victim
-		terminating.DeletionTimestamp = new(metav1.NewTime(now))
-		b.victims = append(b.victims, &terminating)
-	}
+	b.victims = b.victims.With(best.Victims, now)
 	return b, slices.DeleteFunc(kept, func(o offer) bool { return o.node != best.Node }), broken, nil
 }

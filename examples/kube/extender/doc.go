@@ -8,7 +8,7 @@
 //
 // [Filter], [Prioritize] and [Preempt] are the verbs, for a program that has a
 // server of its own. Each takes requests with and without nodeCacheCapable, and
-// is safe for concurrent use. Package server adds flags, TLS and shutdown.
+// is safe for concurrent use.
 //
 // An extender sees the cluster through informers, so it learns of a placement
 // only once the API server has: it has no Reserve.

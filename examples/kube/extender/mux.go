@@ -33,6 +33,11 @@ func NewMux(policies *Policies) *http.ServeMux {
 		Name: metricPrefix + "request_duration_seconds", Help: "Time to read, decide and answer a call, by verb and status code.",
 		Buckets: prometheus.ExponentialBuckets(0.00025, 2, 16),
 	}, []string{"verb", "code"})
+	// A counter that first appears at 1 shows no increase to alert on.
+	for _, policy := range policies.chosen {
+		policies.metrics.refusals.WithLabelValues(string(policy.name))
+		policies.metrics.errors.WithLabelValues(string(policy.name))
+	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(durations, policies.metrics.refusals, policies.metrics.errors,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -109,3 +109,9 @@ func TestNothingIsDecidedUntilTheCachesHaveSynced(t *testing.T) {
 	synced = true
 	wantAll(http.StatusOK, "")
 }
+
+func TestCountersStartAtZero(t *testing.T) {
+	wantMetrics(t, NewMux(policiesOf(carinaOf(nil))),
+		`schedpolicy_extender_refused_nodes_total{policy="localstorage"} 0`,
+		`schedpolicy_extender_policy_errors_total{policy="localstorage"} 0`)
+}

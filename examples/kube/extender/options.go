@@ -1,16 +1,13 @@
 package extender
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/guard"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
@@ -66,20 +63,6 @@ func (o Options) Validate() error {
 			faults = append(faults, fmt.Errorf("the weight of %s is %d, want 0 to %d", name, weight, maxWeight))
 		}
 	}
-	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.Priorities.Validate(), guarded(o.Arbiter).Validate())...)
-}
-
-// guarded fills in the defaults that [Options.Arbiter] promises.
-func guarded(o arbiter.Options) arbiter.Options {
-	o.Now = time.Now()
-	// kube-scheduler gives up on a call after 5s, unless told otherwise.
-	o.CallTimeout = cmp.Or(o.CallTimeout, 2*time.Second)
-	if len(o.ScriptNamespaces) == 0 {
-		o.ScriptNamespaces = []string{cmp.Or(o.HomeNamespace, metav1.NamespaceSystem)}
-	}
-	if o.Limiter == nil {
-		// One more than can run at once, so that a stuck script stops no other.
-		o.Limiter = arbiter.NewLimiter(max(o.Parallelism, 1) + 1)
-	}
-	return o
+	_, scriptsFault := guard.Scripts(o.Arbiter)
+	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.Priorities.Validate(), scriptsFault)...)
 }

@@ -101,7 +101,6 @@ func storagePolicy(synced func() bool, evaluate func(request) (storageEvaluation
 }
 
 func arbiterPolicy(m *arbitermirror.Mirror, options arbiter.Options) policy {
-	options = guarded(options)
 	return policy{synced: m.Synced, score: func(ctx context.Context, r request) ([]int64, error) {
 		now := options
 		now.Now = time.Now()

@@ -12,6 +12,7 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preempted"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -109,7 +110,7 @@ func TestAVictimThatStaysIsForgotten(t *testing.T) {
 	for _, step := range []struct {
 		after        time.Duration
 		victim, kept int
-	}{{0, 0, 1}, {victimMemory, 1, 0}, {victimMemory + time.Second, 1, 1}} {
+	}{{0, 0, 1}, {preempted.Memory, 1, 0}, {preempted.Memory + time.Second, 1, 1}} {
 		o := offer{node: pods[step.victim].Spec.NodeName, meta: new(extenderv1.MetaVictims), pods: pods[step.victim:][:1]}
 		next, kept, _, err := b.choose([]offer{o}, start.Add(step.after))
 		if b = next; err != nil || len(kept) != step.kept {

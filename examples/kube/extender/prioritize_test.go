@@ -11,6 +11,7 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/guard"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
 	"github.com/schedpolicy/schedpolicy/priorities"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
@@ -86,7 +87,11 @@ func TestPrioritizeByEachPolicy(t *testing.T) {
 	}
 }
 
-func scripted(options arbiter.Options, logicByNamespace map[string]string) *Policies {
+func scripted(t *testing.T, options arbiter.Options, logicByNamespace map[string]string) *Policies {
+	options, err := guard.Scripts(options)
+	if err != nil {
+		t.Fatal(err)
+	}
 	objects := arbiter.Objects{Nodes: testNodes("a1")}
 	for namespace, logic := range logicByNamespace {
 		objects.Scores = append(objects.Scores, &arbiter.Score{
@@ -99,13 +104,13 @@ func scripted(options arbiter.Options, logicByNamespace map[string]string) *Poli
 func TestScriptsRunOnlyFromAllowedNamespaces(t *testing.T) {
 	scripts := map[string]string{"shop": "return 90", "ops": "return 50", "kube-system": "return 20"}
 	pod, nodes := testPod("p", "p", ""), []string{"a1"}
-	wantScores(t, scripted(arbiter.Options{}, scripts), byName, pod, nodes, 2)
-	wantScores(t, scripted(arbiter.Options{HomeNamespace: "ops"}, scripts), byName, pod, nodes, 5)
-	wantScores(t, scripted(arbiter.Options{ScriptNamespaces: []string{"shop"}}, scripts), byName, pod, nodes, 9)
+	wantScores(t, scripted(t, arbiter.Options{}, scripts), byName, pod, nodes, 2)
+	wantScores(t, scripted(t, arbiter.Options{HomeNamespace: "ops"}, scripts), byName, pod, nodes, 5)
+	wantScores(t, scripted(t, arbiter.Options{ScriptNamespaces: []string{"shop"}}, scripts), byName, pod, nodes, 9)
 }
 
 func TestAnEndlessScriptScoresZeroAndIsCounted(t *testing.T) {
-	policies := scripted(arbiter.Options{CallTimeout: 50 * time.Millisecond}, map[string]string{"kube-system": "for (;;);"})
+	policies := scripted(t, arbiter.Options{CallTimeout: 50 * time.Millisecond}, map[string]string{"kube-system": "for (;;);"})
 	wantScores(t, policies, byName, testPod("p", "p", ""), []string{"a1"}, 0)
 	wantMetrics(t, NewMux(policies), `schedpolicy_extender_policy_errors_total{policy="arbiter"} 1`)
 }

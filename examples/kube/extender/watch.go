@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/guard"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror/arbitermirror"
 	"github.com/schedpolicy/schedpolicy/localstorage"
@@ -143,11 +144,15 @@ func (w *watcher) followOpenLocal(ctx context.Context) (policy, error) {
 
 func (w *watcher) followArbiter(ctx context.Context) (policy, error) {
 	type objects = arbiter.Objects
+	options, err := guard.Scripts(w.options.Arbiter)
+	if err != nil {
+		return policy{}, err
+	}
 	m, err := arbitermirror.New(ctx, w.Cluster)
 	if err != nil {
 		return policy{}, err
 	}
-	return arbiterPolicy(m, w.options.Arbiter), errors.Join(
+	return arbiterPolicy(m, options), errors.Join(
 		mirror.Follow(m, w.nodes(), func(o []*v1.Node) objects { return objects{Nodes: o} }),
 		mirror.Follow(m, w.pods(), func(o []*v1.Pod) objects { return objects{Pods: o} }),
 	)

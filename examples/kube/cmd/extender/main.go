@@ -11,7 +11,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/schedpolicy/schedpolicy/examples/kube/extender/server"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/server"
 )
 
 func main() {

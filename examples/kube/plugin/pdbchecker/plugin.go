@@ -15,11 +15,13 @@ import (
 	"k8s.io/apiserver/pkg/util/feature"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
 	pluginfeature "k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/adapter"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preempted"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -38,18 +40,12 @@ type Args struct {
 	MaxSearchCalls int `json:"maxSearchCalls"`
 }
 
-// victimMemory is how long a victim counts as gone if its deletion never shows,
-// as long as the disruption controller gives an eviction.
-const victimMemory = 2 * time.Minute
-
 type plugin struct {
 	stock          *defaultpreemption.DefaultPreemption
 	view           *adapter.View[*pdb.Snapshot, pdb.Objects]
 	retrier        *retrier
 	maxSearchCalls int
-	// victims are terminating copies of the pods that earlier cycles chose.
-	// Deletion is asynchronous, so the next cycle may still see them running.
-	victims []*v1.Pod
+	victims        preempted.Pods
 }
 
 var _ interface {
@@ -90,27 +86,26 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 func (*plugin) Name() string { return Name }
 
 func (p *plugin) PostFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, statuses fwk.NodeToStatusReader) (*fwk.PostFilterResult, *fwk.Status) {
-	loosenings := p.retrier.loosenings.Load()
+	var stoppedBy budgetSet
+	p.retrier.beginCycle(pod)
+	defer func() { p.retrier.endCycle(pod, stoppedBy) }()
+
 	snap, err := p.view.Snapshot(ctx, state)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
-	p.victims = slices.DeleteFunc(p.victims, p.settled)
-	ledger, err := snap.With(pdb.Objects{Pods: p.victims}).Ledger(pdb.Options{Recount: true})
+	p.victims = p.victims.Without(p.settled)
+	ledger, err := p.victims.Ledger(snap, time.Now())
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
-	s := &search{ledger: ledger, callsLeft: p.maxSearchCalls, victims: map[string][]*v1.Pod{}}
+	s := &search{ledger: ledger, callsLeft: p.maxSearchCalls, victims: map[string][]*v1.Pod{}, stoppedBy: budgetSet{}}
 	cycleSearch.Write(state, s)
 	result, status := p.stock.PostFilter(ctx, state, pod, statuses)
 	if status.IsSuccess() {
-		for _, victim := range s.victims[result.NominatedNodeName] {
-			terminating := *victim
-			terminating.DeletionTimestamp = new(metav1.Now())
-			p.victims = append(p.victims, &terminating)
-		}
-	} else if s.stoppedByBudget {
-		p.retrier.remember(pod, loosenings)
+		p.victims = p.victims.With(s.victims[result.NominatedNodeName], time.Now())
+	} else {
+		stoppedBy = s.stoppedBy
 	}
 	return result, status
 }
@@ -118,7 +113,7 @@ func (p *plugin) PostFilter(ctx context.Context, state fwk.CycleState, pod *v1.P
 // settled reports whether the scheduler's snapshot now has the truth on a victim.
 func (p *plugin) settled(victim *v1.Pod) bool {
 	node, err := p.view.Handle.SnapshotSharedLister().NodeInfos().Get(victim.Spec.NodeName)
-	return err != nil || time.Since(victim.DeletionTimestamp.Time) > victimMemory ||
+	return err != nil ||
 		!slices.ContainsFunc(adapter.Pods(node), func(pod *v1.Pod) bool { return pod.UID == victim.UID && pod.DeletionTimestamp == nil })
 }
 
@@ -127,7 +122,13 @@ func (p *plugin) PreEnqueue(ctx context.Context, pod *v1.Pod) *fwk.Status {
 	return p.stock.PreEnqueue(ctx, pod)
 }
 
+// EventsToRegister also checks the profile, being the one call at start-up that
+// comes after all of its plugins are built.
 func (p *plugin) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithHint, error) {
+	isStock := func(other config.Plugin) bool { return other.Name == defaultpreemption.Name }
+	if profile, ok := p.view.Handle.(framework.Framework); ok && slices.ContainsFunc(profile.ListPlugins().PostFilter.Enabled, isStock) {
+		return nil, errors.New("disable DefaultPreemption in the profile: it would take the victims that PDBChecker spares")
+	}
 	return p.stock.EventsToRegister(ctx)
 }
 

@@ -22,10 +22,11 @@ const cycleSearch adapter.Slot[*search] = Name + "/search"
 type search struct {
 	ledger *pdb.Ledger
 
-	mu              sync.Mutex
-	callsLeft       int
-	victims         map[string][]*v1.Pod // by node
-	stoppedByBudget bool
+	mu        sync.Mutex
+	callsLeft int
+	victims   map[string][]*v1.Pod // by node
+	// stoppedBy are the budgets over the candidates of nodes with no safe victims.
+	stoppedBy budgetSet
 }
 
 // plan tries kube-scheduler's own victims on all nodes at once. Only the nodes
@@ -39,7 +40,11 @@ func (s *search) plan(ctx context.Context, node string, candidates []*v1.Pod, fi
 		s.callsLeft -= plan.SearchCalls
 	}
 	s.victims[node] = plan.Victims
-	s.stoppedByBudget = s.stoppedByBudget || plan.Outcome == pdb.OutcomeBlocked || plan.Outcome == pdb.OutcomeUndecided
+	if plan.Outcome == pdb.OutcomeBlocked || plan.Outcome == pdb.OutcomeUndecided {
+		for _, pod := range candidates {
+			s.stoppedBy.Insert(s.ledger.Check(pod).Budgets...)
+		}
+	}
 	return plan, err
 }
 

@@ -19,7 +19,7 @@ import (
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/schedpolicy/schedpolicy/examples/kube/extender/server"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/server"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/testcert"
 )
 

@@ -91,6 +91,8 @@ func TestAFaultyConfigurationStopsTheSchedulerWithItsCause(t *testing.T) {
 		`"local-storage": invalid options`:         {withArgs("local-storage", `{"gracePeriod":"-1s"}`)},
 		`"open-local": invalid options`:            {enabling("open-local"), withArgs("open-local", `{"strategy":"tight"}`)},
 		`"Arbiter": invalid options`:               {enabling("Arbiter"), withArgs("Arbiter", `{"runTimeout":"-1s"}`)},
+		`"*" is not the name of a namespace`:       {enabling("Arbiter"), withArgs("Arbiter", `{"scriptNamespaces":["*"]}`)},
+		"disable DefaultPreemption":                {enabling("DefaultPreemption")},
 		"maxSearchCalls is negative":               {withArgs("PDBChecker", `{"maxSearchCalls":-1}`)},
 	} {
 		stop, err := c.tryScheduler(withPlugins(basicConfig, edits...))

@@ -174,6 +174,7 @@ func TestAPodRefusedDuringAGracePeriodIsRetriedWhenItEnds(t *testing.T) {
 	c, _ := newOneNodeCluster(t, 40)
 	c.startScheduler(withPlugins(basicConfig, withArgs("local-storage", `{"gracePeriod":"8s"}`)))
 	c.addPod("first", "db", c.claiming(csiClass, 30))
+	c.eventually("its claim has a node", func() bool { return c.countSelected() == 1 })
 	c.addPod("second", "db", c.claiming(csiClass, 30))
 	c.waitForRefusal("second", tooSmall)
 	c.wantNode("second", "only")
