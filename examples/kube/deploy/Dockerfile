@@ -8,8 +8,10 @@ ARG TARGETOS TARGETARCH
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
+    kubernetes=$(go list -C examples/kube -m -f '{{.Version}}' k8s.io/kubernetes) && \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -C examples/kube -trimpath -ldflags='-s -w' -o /out/ ./cmd/scheduler ./cmd/extender
+    go build -C examples/kube -trimpath -ldflags="-s -w -X k8s.io/component-base/version.gitVersion=$kubernetes" \
+    -o /out/ ./cmd/scheduler ./cmd/extender
 
 FROM gcr.io/distroless/static-debian12:nonroot
 COPY --from=build /out/scheduler /out/extender /

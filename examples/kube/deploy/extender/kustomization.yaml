@@ -5,6 +5,7 @@ resources:
 - rbac.yaml
 - deployment.yaml
 - service.yaml
+- budget.yaml
 # A second, stock kube-scheduler. If you can change your own scheduler's
 # configuration, drop these two and the generator, and copy the extenders entry.
 - scheduler-rbac.yaml
