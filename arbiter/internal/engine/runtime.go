@@ -45,24 +45,25 @@ type Outcome struct {
 // A Runtime is good for one run. The engine has no reset, and creates built-ins
 // only on first use, so a new one is both the only clean one and cheap.
 type Runtime struct {
-	vm      *goja.Runtime
-	viewer  *viewer
+	vm *goja.Runtime
+	*workspace
+}
+
+// A workspace is the Go side of a run. A run's cost is mostly what it
+// allocates, so the next run takes the same memory.
+type workspace struct {
+	viewer  viewer
 	inputs  Inputs
 	random  *rand.Rand
 	console console
 }
 
 // NewRuntime returns a pristine JavaScript world.
-func NewRuntime() *Runtime { return newRuntime(new(viewer)) }
+func NewRuntime() *Runtime { return &Runtime{goja.New(), new(workspace)} }
 
 // Next returns another pristine world, for less than [NewRuntime] costs: it
-// takes over the memory of r's views, so r's run must be over.
-func (r *Runtime) Next() *Runtime { return newRuntime(r.viewer) }
-
-func newRuntime(w *viewer) *Runtime {
-	w.reset(goja.New())
-	return &Runtime{vm: w.vm, viewer: w}
-}
+// takes over r's workspace, so r's run must be over.
+func (r *Runtime) Next() *Runtime { return &Runtime{goja.New(), r.workspace} }
 
 // Interrupt makes the run fail with this cause, as soon as it is outside any
 // built-in. Any goroutine may call it, at any time.
@@ -78,8 +79,7 @@ func (r *Runtime) Run(p *Program, inputs Inputs) (outcome Outcome) {
 		}
 		outcome.Log = r.console.lines
 	}()
-	r.inputs = inputs
-	r.prepare()
+	r.prepare(inputs)
 	var number float64
 	result, err := r.callScore(p)
 	if err == nil {
@@ -127,12 +127,15 @@ func must(value goja.Value, err error) goja.Value {
 	return value
 }
 
-func (r *Runtime) prepare() {
+func (r *Runtime) prepare(inputs Inputs) {
+	r.viewer.reset(r.vm)
+	r.inputs, r.random = inputs, nil
+	r.console = console{vm: r.vm, keep: inputs.KeepLog, room: math.MaxInt}
+
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
 	r.vm.SetTimeSource(func() time.Time { return r.inputs.Now })
 	r.vm.SetRandSource(r.nextRandom)
-	r.console = console{vm: r.vm, keep: r.inputs.KeepLog, room: math.MaxInt}
 	r.setGlobal("pod", r.inputs.Pod)
 	r.setGlobal("node", r.inputs.Node)
 	r.setGlobal("console", &r.console)

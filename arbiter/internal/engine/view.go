@@ -9,8 +9,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 )
 
-// A viewer makes the views of one run at a time. A run's cost is mostly what it
-// allocates, so the next run's views take the same memory.
+// A viewer makes the views of one run at a time.
 type viewer struct {
 	vm         *goja.Runtime
 	views      slab[view]
