@@ -103,3 +103,9 @@ func TestAClaimIsNotChargedForItsOwnVolume(t *testing.T) {
 	snap = snap.With(report("a", pools{"vg0": 10, "vg1": 20})).With(claims(made))
 	sf.Same(t, "free, with a second claim", freeGiB(t, snap.With(reserve(t, evaluate(t, snap, "db", next, made), "a"))), sf.List[int64](4, 12))
 }
+
+func TestADeviceThatThePodItselfTakesIsExplained(t *testing.T) {
+	eval := evaluate(t, cluster().With(report("a", pools{"/dev/sdb": 100})), "db", sf.Claim("x", "device", "6Gi"), sf.Claim("y", "device", "7Gi"))
+	sf.Same(t, "why", eval.Explain(sf.List("a"))[0].String(),
+		"claim y needs 7Gi on a whole ssd device; /dev/sdb: 6Gi requested, 100Gi free, all of it for claim x")
+}

@@ -50,7 +50,7 @@ func scaledMean(scale int64, shares []Share) (floor int64, whole bool) {
 		return 0, true
 	}
 	estimate := float64(scale) * sum / float64(len(shares))
-	nearest := math.Round(estimate)
+	nearest := math.Floor(estimate + 0.5)
 	if nearest == 0 || math.Abs(estimate-nearest) > tolerance {
 		return int64(estimate), false
 	}

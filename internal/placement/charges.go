@@ -78,7 +78,7 @@ func (e *Evaluation) charge(u Use, pool *account, lapse time.Time) {
 	}
 	rows := e.rows()
 	row := rows.nodes.Row(u.Node)
-	o := *rows.offers[row]
+	o := *rows.at(row)
 	if i := slices.IndexFunc(o.slots, func(s Slot) bool { return s.account == pool }); i >= 0 {
 		o.slots = slices.Clone(o.slots)
 		o.slots[i] = a.slot()
@@ -88,5 +88,5 @@ func (e *Evaluation) charge(u Use, pool *account, lapse time.Time) {
 	} else {
 		e.ledger.shared.Set(e.batch, a.Name, a) // Other nodes reach it too.
 	}
-	rows.offers[row] = &o
+	rows.set(row, o)
 }

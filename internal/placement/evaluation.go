@@ -2,7 +2,7 @@ package placement
 
 import (
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -35,8 +35,7 @@ type Evaluation struct {
 	usesShared bool
 	ledger     Ledger
 	batch      *immutable.Batch
-	// rows is laid out on first use, which a pod without volumes may never make.
-	rows func() offerRows
+	laidOut    atomic.Pointer[rows]
 }
 
 // Evaluate forks the ledger for one pod. Nothing that is held for the pod, or for
@@ -44,7 +43,6 @@ type Evaluation struct {
 // instead if its node is already decided, and keeps its pool if that is.
 func (l *Ledger) Evaluate(request Request) *Evaluation {
 	e := &Evaluation{Pins: slices.Clip(request.Pins), request: request, ledger: *l, batch: new(immutable.Batch)}
-	e.rows = sync.OnceValue(e.ledger.rows)
 	e.ledger.DeletePod(e.batch, request.Pod)
 	e.ledger.replaceReservation(e.batch, request.Pod, nil)
 	for _, u := range request.Made {

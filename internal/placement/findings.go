@@ -84,7 +84,7 @@ func (t *Trial) destination(d *Demand, i int) int {
 	}
 	serves := func(s Slot) bool { return s.Serves(d) }
 	first := slices.IndexFunc(t.Slots, serves)
-	if slices.ContainsFunc(t.Slots[first+1:], serves) {
+	if slices.ContainsFunc(t.Slots[first+1:], serves) || d.Exclusive && slices.Contains(t.Chosen, first) {
 		return None
 	}
 	return first

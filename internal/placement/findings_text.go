@@ -51,7 +51,7 @@ func (f Findings) clauses(reason Reason) []string {
 	clauses = append(clauses, v.text())
 	for _, p := range f.Pools {
 		if v.accepts(p.Kind, p.Group) {
-			clauses = append(clauses, p.text()+p.obstacleTo(v))
+			clauses = append(clauses, p.text()+f.obstacle(p, v))
 		}
 	}
 	return clauses
@@ -113,9 +113,14 @@ func (p Pool) text() string {
 	return cmp.Or(p.Name, `""`) + ": " + strings.Join(figures, ", ")
 }
 
-// obstacleTo names what, other than free space, keeps the volume out.
-func (p Pool) obstacleTo(v Volume) string {
+// obstacle names what, other than free space, keeps the volume out of the pool.
+func (f Findings) obstacle(p Pool, v Volume) string {
+	rival := slices.IndexFunc(f.Volumes, func(other Volume) bool {
+		return other.Kind == p.Kind && other.Pool == p.Name && (other.Exclusive || v.Exclusive)
+	})
 	switch {
+	case rival >= 0:
+		return ", all of it for claim " + f.Volumes[rival].Name
 	case p.MaxVolumeSize != nil && *p.MaxVolumeSize < v.Size:
 		return ", at most " + amount.Format(max(*p.MaxVolumeSize, 0)) + " a volume"
 	case v.Exclusive && p.Occupied && !p.Taken:

@@ -26,7 +26,7 @@ type Objects struct {
 type Ledger struct {
 	Inventory
 	nodes   nodeset.Set // for their names only
-	base    func() offerRows
+	base    func() layout
 	classes immutable.Map[string, *storagev1.StorageClass]
 
 	claims         immutable.Map[types.NamespacedName, *v1.PersistentVolumeClaim]

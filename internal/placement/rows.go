@@ -8,22 +8,42 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 )
 
-// offerRows holds each node's offer in an array, which is several times faster to
-// sweep than the inventory's trie.
-type offerRows struct {
+// A layout holds each node's offer in an array, which is several times faster to
+// sweep than the inventory's trie. Forks share it.
+type layout struct {
 	nodes  *nodeset.Table
-	offers []*offer
+	offers []offer
+}
+
+// rows are a layout, and over it the offers that differ for one evaluation.
+type rows struct {
+	layout
+	// overlaid holds each row's place in overlay, counted from 1, or else 0.
+	overlaid []int32
+	overlay  []offer
 }
 
 // at returns nil for an unknown node.
-func (r offerRows) at(row int32) *offer {
+func (r *rows) at(row int32) *offer {
 	if row == nodeset.None {
 		return nil
 	}
-	return r.offers[row]
+	if i := r.overlaid[row]; i > 0 {
+		return &r.overlay[i-1]
+	}
+	return &r.offers[row]
 }
 
-// rebase lets forks share one layout of the rows, made on first use, and lay over it
+func (r *rows) set(row int32, o offer) {
+	if i := r.overlaid[row]; i > 0 {
+		r.overlay[i-1] = o
+		return
+	}
+	r.overlay = append(r.overlay, o)
+	r.overlaid[row] = int32(len(r.overlay))
+}
+
+// rebase lets forks share one layout, made on first use, and lay over it
 // only the sites that have changed since. It starts a new one once those are many,
 // or if the nodes themselves changed. The ledger's batch must be at its end.
 func (l *Ledger) rebase(nodesChanged bool) {
@@ -31,37 +51,43 @@ func (l *Ledger) rebase(nodesChanged bool) {
 		return
 	}
 	nodes, sites := l.nodes, l.sites
-	l.changed, l.base = immutable.Map[string, *site]{}, sync.OnceValue(func() offerRows { return layOut(nodes.Table(), sites) })
+	l.changed, l.base = immutable.Map[string, *site]{}, sync.OnceValue(func() layout { return layOut(nodes.Table(), sites) })
 }
 
-// layOut copies the offers and their slots side by side, so that a sweep reads
-// memory in order.
-func layOut(nodes *nodeset.Table, sites immutable.Map[string, *site]) offerRows {
+// layOut copies the slots side by side, so that a sweep reads memory in order.
+func layOut(nodes *nodeset.Table, sites immutable.Map[string, *site]) layout {
 	offers, count := make([]offer, nodes.Len()), 0
 	for row, name := range nodes.Names {
 		offers[row] = sites.At(name).offer
 		count += len(offers[row].slots)
 	}
-	rows, slots := offerRows{nodes, make([]*offer, len(offers))}, make([]Slot, 0, count)
+	slots := make([]Slot, 0, count)
 	for row := range offers {
-		o, start := &offers[row], len(slots)
-		slots = append(slots, o.slots...)
-		o.slots, rows.offers[row] = slices.Clip(slots[start:]), o
+		start := len(slots)
+		slots = append(slots, offers[row].slots...)
+		offers[row].slots = slices.Clip(slots[start:])
 	}
-	return rows
+	return layout{nodes, offers}
 }
 
-// rows returns an array of the caller's own. The offers in it are still shared.
-func (l *Ledger) rows() offerRows {
+func (l *Ledger) newRows() *rows {
 	if l.base == nil {
-		return offerRows{nodes: l.nodes.Table()}
+		return &rows{layout: layout{nodes: l.nodes.Table()}}
 	}
-	rows := l.base()
-	rows.offers = slices.Clone(rows.offers)
+	r := &rows{layout: l.base(), overlay: make([]offer, 0, l.changed.Len()+l.selected.Len())}
+	r.overlaid = make([]int32, len(r.offers))
 	for name, s := range l.changed.All() {
-		if row := rows.nodes.Row(name); row != nodeset.None {
-			rows.offers[row] = &s.offer
+		if row := r.nodes.Row(name); row != nodeset.None {
+			r.set(row, s.offer)
 		}
 	}
-	return rows
+	return r
+}
+
+// rows lays them out on first use, which a pod without volumes may never make.
+func (e *Evaluation) rows() *rows {
+	if e.laidOut.Load() == nil {
+		e.laidOut.CompareAndSwap(nil, e.ledger.newRows())
+	}
+	return e.laidOut.Load()
 }

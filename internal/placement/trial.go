@@ -42,8 +42,15 @@ func (e *Evaluation) Try(t *Trial, node string) {
 // place takes each demand in turn out of what is left of a slot, and notes which in
 // chosen, unless that is nil.
 func (e *Evaluation) place(node string, o *offer, slots []Slot, left []int64, chosen *[]int) Reason {
-	if reason := e.admit(node); !reason.Fits() {
-		return reason
+	for i := range e.Pins {
+		if e.Pins[i].Node != node {
+			return ReasonPinnedElsewhere
+		}
+	}
+	if admit := e.request.Admit; admit != nil {
+		if reason := admit(node); !reason.Fits() {
+			return reason
+		}
 	}
 	for i := range e.Demands {
 		d := &e.Demands[i]
@@ -57,18 +64,6 @@ func (e *Evaluation) place(node string, o *offer, slots []Slot, left []int64, ch
 		if chosen != nil {
 			*chosen = append(*chosen, slot)
 		}
-	}
-	return ReasonFits
-}
-
-func (e *Evaluation) admit(node string) Reason {
-	for i := range e.Pins {
-		if e.Pins[i].Node != node {
-			return ReasonPinnedElsewhere
-		}
-	}
-	if e.request.Admit != nil {
-		return e.request.Admit(node)
 	}
 	return ReasonFits
 }
