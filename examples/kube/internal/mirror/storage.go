@@ -30,6 +30,7 @@ func NewLocalStorage(ctx context.Context, c Cluster, carinaNamespace string) (*L
 		GroupVersionResource: v1.SchemeGroupVersion.WithResource("configmaps"),
 		Namespace:            cmp.Or(carinaNamespace, metav1.NamespaceSystem), Name: localstorage.ConfigMapName,
 	}
+	configOf := carinaConfigs(ctx)
 	m, core, storage := New(new(localstorage.Snapshot)), c.Informers.Core().V1(), c.Informers.Storage().V1()
 	return m, errors.Join(
 		Follow(m, core.PersistentVolumeClaims().Informer(), func(o []*v1.PersistentVolumeClaim) objects { return objects{PersistentVolumeClaims: o} }),
@@ -39,18 +40,23 @@ func NewLocalStorage(ctx context.Context, c Cluster, carinaNamespace string) (*L
 		Follow(m, storage.CSIStorageCapacities().Informer(), func(o []*storagev1.CSIStorageCapacity) objects { return objects{CSIStorageCapacities: o} }),
 		FollowResource(ctx, m, c, carina("v1beta1", "nodestorageresources"), func(o []*localstorage.NodeStorageResource) objects { return objects{NodeStorageResources: o} }),
 		FollowResource(ctx, m, c, carina("v1", "logicvolumes"), func(o []*localstorage.LogicVolume) objects { return objects{LogicVolumes: o} }),
-		FollowResource(ctx, m, c, configMap, func(o []*v1.ConfigMap) objects { return objects{Config: carinaConfig(ctx, o[0])} }),
+		FollowResource(ctx, m, c, configMap, func(o []*v1.ConfigMap) objects { return objects{Config: configOf(o[0])} }),
 	)
 }
 
-// carinaConfig returns nil for a broken file, which keeps the last good one.
-func carinaConfig(ctx context.Context, configMap *v1.ConfigMap) *localstorage.Config {
-	config, err := localstorage.ParseConfig([]byte(configMap.Data[localstorage.ConfigMapKey]))
-	if err != nil {
-		klog.FromContext(ctx).Error(err, "Keeping Carina's previous configuration", "configMap", klog.KObj(configMap))
-		return nil
+// carinaConfigs reads versions of the ConfigMap. A broken one stands for the last
+// good one, never for nil, so that its deletion still resets the snapshot's.
+func carinaConfigs(ctx context.Context) func(*v1.ConfigMap) *localstorage.Config {
+	lastGood := new(localstorage.Config)
+	return func(configMap *v1.ConfigMap) *localstorage.Config {
+		config, err := localstorage.ParseConfig([]byte(configMap.Data[localstorage.ConfigMapKey]))
+		if err != nil {
+			klog.FromContext(ctx).Error(err, "Keeping Carina's previous configuration", "configMap", klog.KObj(configMap))
+		} else {
+			lastGood = config
+		}
+		return lastGood
 	}
-	return config
 }
 
 // OpenLocal mirrors claims, volumes, volume snapshots and open-local's reports.

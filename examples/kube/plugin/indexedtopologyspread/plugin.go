@@ -101,8 +101,16 @@ func (*plugin) Filter(_ context.Context, state fwk.CycleState, _ *v1.Pod, node f
 	if !status.IsSuccess() {
 		return status
 	}
-	return adapter.Status(eval.Filter(node.Node().Name))
+	reason := eval.Filter(node.Node().Name)
+	if reason == topologyspread.ReasonSkew {
+		return fwk.NewStatus(fwk.Unschedulable, skewReasons...)
+	}
+	return adapter.Status(reason)
 }
+
+// skewReasons is shared by the refusals for skew, which are most of what a cycle
+// allocates. The framework only appends to such a list, and that copies it.
+var skewReasons = []string{topologyspread.ReasonSkew.String()}
 
 func (p *plugin) PreScore(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
 	eval, status := evaluation.Read(state)
