@@ -49,7 +49,8 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 // every known node passes.
 func (e *Evaluation) HasFilter() bool { return e.fit.HasFilter() }
 
-// HasScore reports the same. If it is false, every known node scores 50.
+// HasScore reports whether the pod needs space or is tied to a node. If not, every
+// known node scores 50.
 func (e *Evaluation) HasScore() bool { return e.fit.HasFilter() }
 
 // Filter judges whether the node holds all of the pod's volumes together. It does

@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
+	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/localstorage/localstoragetest"
@@ -34,7 +35,7 @@ func TestReleaseRestoresEveryAnswer(t *testing.T) { rapid.Check(t, suite.Release
 func TestConcurrentForks(t *testing.T)            { rapid.Check(t, suite.ForksConcurrently) }
 func TestMalformedObjects(t *testing.T)           { rapid.Check(t, survivesMalformedObjects) }
 
-func FuzzMalformedObjects(f *testing.F) { sf.Fuzz(f, survivesMalformedObjects) }
+func FuzzMalformedObjects(f *testing.F) { fixture.Fuzz(f, 4096, survivesMalformedObjects) }
 
 func survivesMalformedObjects(t *rapid.T) {
 	s := localstoragetest.Scenarios().Draw(t, "scenario")

@@ -3,7 +3,6 @@ package localstorage
 import (
 	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -21,12 +20,10 @@ import (
 // goes has to be compared with all of the others.
 type topology struct {
 	nodes        immutable.Map[string, *v1.Node]
-	nodesByLabel immutable.Groups[label, string]
+	nodesByLabel selector.Labelled
 	pools        immutable.Map[string, selectingPool]
 	selectors    selector.Index[string]
 }
-
-type label struct{ key, value string }
 
 type selectingPool struct {
 	*storagev1.CSIStorageCapacity
@@ -39,9 +36,7 @@ func (t *topology) putNode(b *immutable.Batch, inventory *placement.Inventory, n
 	}
 	t.deleteNode(b, inventory, node.Name)
 	t.nodes.Set(b, node.Name, node)
-	for key, value := range node.Labels {
-		t.nodesByLabel.Add(b, label{key, value}, node.Name)
-	}
+	t.nodesByLabel.Relabel(b, node.Name, nil, node.Labels)
 	for pool := range t.selectors.Matching(node.Labels) {
 		inventory.Link(b, node.Name, t.pools.At(pool).StorageClassName, pool)
 	}
@@ -53,9 +48,7 @@ func (t *topology) deleteNode(b *immutable.Batch, inventory *placement.Inventory
 		return
 	}
 	t.nodes.Delete(b, name)
-	for key, value := range old.Labels {
-		t.nodesByLabel.Remove(b, label{key, value}, name)
-	}
+	t.nodesByLabel.Relabel(b, name, old.Labels, nil)
 	for pool := range t.selectors.Matching(old.Labels) {
 		inventory.Unlink(b, name, pool)
 	}
@@ -98,38 +91,12 @@ func (t *topology) deletePool(b *immutable.Batch, inventory *placement.Inventory
 	inventory.DeleteShared(b, name)
 }
 
-// selected yields the nodes that match, trying only those that meet the
-// selector's rarest list of values.
+// selected yields the nodes that match.
 func (t *topology) selected(s selector.Selector) iter.Seq[*v1.Node] {
-	candidates, fewest := t.nodes.Keys(), math.MaxInt
-	for _, r := range s {
-		if r.Negated || r.AnyValue {
-			continue
-		}
-		var count int
-		for _, value := range r.Values {
-			count += t.nodesByLabel.Count(label{r.Key, value})
-		}
-		if count < fewest {
-			candidates, fewest = t.labelled(r.Key, r.Values), count
-		}
-	}
 	return func(yield func(*v1.Node) bool) {
-		for name := range candidates {
+		for name := range t.nodesByLabel.Shortlist(s, t.nodes.Keys()) {
 			if node := t.nodes.At(name); s.Matches(node.Labels) && !yield(node) {
 				return
-			}
-		}
-	}
-}
-
-func (t *topology) labelled(key string, values []string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for _, value := range values {
-			for name := range t.nodesByLabel.Members(label{key, value}) {
-				if !yield(name) {
-					return
-				}
 			}
 		}
 	}

@@ -21,10 +21,8 @@ type podIndex struct {
 
 type namespacePods struct {
 	byName  immutable.Map[string, placedPod]
-	byLabel immutable.Groups[label, string]
+	byLabel selector.Labelled
 }
-
-type label struct{ key, value string }
 
 // A placedPod is a pod and its node. The zero placedPod stands for no pod.
 type placedPod struct {
@@ -48,12 +46,7 @@ func (x *podIndex) replace(b *immutable.Batch, key types.NamespacedName, old, po
 	}
 	ns := x.namespaces.Slot(b, key.Namespace)
 	if !maps.Equal(old.labels(), pod.labels()) {
-		for k, v := range old.labels() {
-			ns.byLabel.Remove(b, label{k, v}, key.Name)
-		}
-		for k, v := range pod.labels() {
-			ns.byLabel.Add(b, label{k, v}, key.Name)
-		}
+		ns.byLabel.Relabel(b, key.Name, old.labels(), pod.labels())
 	}
 	if pod.Pod != nil {
 		ns.byName.Set(b, key.Name, pod)
@@ -88,33 +81,10 @@ func (x *podIndex) leaving(node string, staying []*v1.Pod) []types.NamespacedNam
 func (x *podIndex) selected(namespace string, sel selector.Selector) iter.Seq[*v1.Pod] {
 	ns := x.namespaces.At(namespace)
 	return func(yield func(*v1.Pod) bool) {
-		for _, names := range ns.shortlist(sel) {
-			for name := range names {
-				if pod := ns.byName.At(name); sel.Matches(pod.Labels) && !yield(pod.Pod) {
-					return
-				}
+		for name := range ns.byLabel.Shortlist(sel, ns.byName.Keys()) {
+			if pod := ns.byName.At(name); sel.Matches(pod.Labels) && !yield(pod.Pod) {
+				return
 			}
 		}
 	}
-}
-
-// shortlist returns disjoint groups of names that hold every match: the pods
-// that meet the selector's rarest demand for a value, or else all.
-func (ns namespacePods) shortlist(sel selector.Selector) []iter.Seq[string] {
-	best, fewest := []iter.Seq[string]{ns.byName.Keys()}, ns.byName.Len()
-	for _, r := range sel {
-		if r.Negated || r.AnyValue {
-			continue
-		}
-		var groups []iter.Seq[string]
-		size := 0
-		for _, value := range r.Values {
-			groups = append(groups, ns.byLabel.Members(label{r.Key, value}))
-			size += ns.byLabel.Count(label{r.Key, value})
-		}
-		if size < fewest {
-			best, fewest = groups, size
-		}
-	}
-	return best
 }

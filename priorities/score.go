@@ -3,7 +3,9 @@ package priorities
 import "github.com/schedpolicy/schedpolicy/internal/amount"
 
 // Score adds up the priorities of each node, and returns floor(100 × total /
-// highest total) over the nodes given. It is meant for nodes that pass the filter.
+// highest total) over the nodes given. It is meant for nodes that pass the filter:
+// as in open-local, a refused node still earns the priorities that need no
+// placement. An unknown node scores 0.
 func (e *Evaluation) Score(nodes []string) []int64 {
 	totals := make([]int64, len(nodes))
 	view := &View{eval: e}

@@ -61,7 +61,7 @@ const (
 )
 
 // A Reservation is the space promised to one pod. It is the same type as in package
-// localstorage, and can be stored as JSON. Its fields are:
+// localstorage. Its fields are:
 //
 //	Pod     types.NamespacedName // the key, which alone is enough to release it
 //	Node    string

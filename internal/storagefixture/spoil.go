@@ -3,8 +3,6 @@ package storagefixture
 import (
 	"math"
 	"reflect"
-	"slices"
-	"testing"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -14,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/storagekit"
 )
@@ -34,21 +31,6 @@ func quantity(t *rapid.T) resource.Quantity {
 		return resource.MustParse(draw.Pick(t, "quantity", "1e999999999", "-1e999999999", "0e999999999", "1n", "8Ei", "99999999999999999999"))
 	}
 	return storagekit.Bytes(Number(t))
-}
-
-// Fuzz fuzzes a property.
-func Fuzz(f *testing.F, property func(*rapid.T)) {
-	// Rapid logs each draw that a fuzz target makes itself, which for a scenario costs
-	// many times more than the property. It logs none that a generator makes.
-	unlogged := rapid.Custom(func(t *rapid.T) bool {
-		property(t)
-		return true
-	})
-	// A mutation of bytes that no draw reads is a wasted run.
-	for seed := range slices.Chunk(fixture.FuzzSeed(), 8<<10) {
-		f.Add(seed)
-	}
-	f.Fuzz(rapid.MakeFuzz(func(t *rapid.T) { unlogged.Draw(t, "passed") }))
 }
 
 // Spoil changes up to twenty things anywhere in what value points to: it puts in a

@@ -71,7 +71,7 @@ func BenchmarkLatency(b *testing.B) {
 }
 
 func benchmarkVerbs(b *testing.B, p policy, args extenderv1.ExtenderArgs, change func(i int)) {
-	server := httptest.NewServer(NewMux(policiesOf(p.as("measured", 1))))
+	server := httptest.NewServer(NewMux(policiesOf(p.as("measured"))))
 	defer server.Close()
 	b.Run("filter", func(b *testing.B) {
 		benchmarkCalls(b, server.URL+"/filter", args, change, func(r filterResult) bool { return r.NodeNames != nil && len(*r.NodeNames) > benchNodes/2 })

@@ -30,8 +30,8 @@ func TestMain(m *testing.M) {
 
 func policiesOf(chosen ...policy) *Policies { return &Policies{chosen: chosen, metrics: newMetrics()} }
 
-func (p policy) as(name Policy, weight int64) policy {
-	p.name, p.weight = name, weight
+func (p policy) as(name Policy) policy {
+	p.name, p.weight = name, 1
 	return p
 }
 
@@ -73,7 +73,7 @@ func claiming(pod *v1.Pod, claim string) *v1.Pod {
 
 func spreadOf(nodes []*v1.Node, pods ...*v1.Pod) policy {
 	m := mirror.New(topologyspread.NewSnapshot(topologyspread.Objects{Nodes: nodes, Pods: pods}))
-	return topologySpreadPolicy(m, topologyspread.Options{}).as(TopologySpread, 1)
+	return topologySpreadPolicy(m, topologyspread.Options{}).as(TopologySpread)
 }
 
 // dataClaim is the claim shop/data, for 10 GiB, and its class.
@@ -98,7 +98,7 @@ func carinaMirror(freeGiB map[string]int) *mirror.LocalStorage {
 }
 
 func carinaOf(freeGiB map[string]int) policy {
-	return localStoragePolicy(carinaMirror(freeGiB), localstorage.Options{}).as(LocalStorage, 1)
+	return localStoragePolicy(carinaMirror(freeGiB), localstorage.Options{}).as(LocalStorage)
 }
 
 func byName(pod *v1.Pod, names ...string) extenderv1.ExtenderArgs {

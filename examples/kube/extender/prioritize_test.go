@@ -81,7 +81,7 @@ func TestPrioritizeByEachPolicy(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, args form) {
-				wantScores(t, policiesOf(test.policy.as("tested", 1)), args, db, nodes, test.want...)
+				wantScores(t, policiesOf(test.policy.as("tested")), args, db, nodes, test.want...)
 			})
 		})
 	}
@@ -98,7 +98,7 @@ func scripted(t *testing.T, options arbiter.Options, logicByNamespace map[string
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "main"}, Spec: arbiter.ScoreSpec{Weight: 1, Logic: "function score() {" + logic + "}"},
 		})
 	}
-	return policiesOf(arbiterPolicy(mirror.New(arbiter.NewSnapshot(objects)), options).as(Arbiter, 1))
+	return policiesOf(arbiterPolicy(mirror.New(arbiter.NewSnapshot(objects)), options).as(Arbiter))
 }
 
 func TestScriptsRunOnlyFromAllowedNamespaces(t *testing.T) {
