@@ -20,6 +20,8 @@
 // Evaluate does the work that depends on the pod alone. On its result, Filter
 // gives a Reason for one node, Feasible lists the nodes that pass, Score rates
 // them from 0 to 100, and Explain gives the numbers behind all three.
+// Two policies differ: pdb judges pods, so its snapshot yields a Ledger, and
+// arbiter only scores.
 //
 // # Purity
 //

@@ -7,6 +7,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // A Score is a script and its weight.
 type Score struct {
+	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              ScoreSpec `json:"spec"`
 }
@@ -22,6 +23,7 @@ type ScoreSpec struct {
 // A Scheduler is how Arbiter chose a script before it had weights. Only the one
 // named "default" in the home namespace counts.
 type Scheduler struct {
+	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              SchedulerSpec `json:"spec"`
 }
@@ -35,6 +37,7 @@ type SchedulerSpec struct {
 // An ObservabilityIndicant holds recent metrics of its target. Only those of
 // nodes reach scripts.
 type ObservabilityIndicant struct {
+	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              IndicantSpec   `json:"spec"`
 	Status            IndicantStatus `json:"status"`

@@ -192,6 +192,17 @@ func benchmarkOurSnapshot(b *testing.B, c spreadCluster, objects topologyspread.
 	runtime.KeepAlive(snap)
 }
 
+// BenchmarkSpreadNewNode adds a node, and evaluates a pod on the new table.
+func BenchmarkSpreadNewNode(b *testing.B) {
+	c := typicalSpreadCluster()
+	snap, added := topologyspread.NewSnapshot(c.objects()), topologyspread.Objects{Nodes: []*v1.Node{benchmarkNode(c.nodes)}}
+	loopWithCPU(b, func(i int) {
+		if _, err := snap.With(added).Evaluate(c.incoming(i), topologyspread.Options{}); err != nil {
+			b.Fatal(err)
+		}
+	})
+}
+
 // BenchmarkSpreadWithPod adds a pod to an evaluation and filters its node.
 func BenchmarkSpreadWithPod(b *testing.B) {
 	for _, c := range []spreadCluster{typicalSpreadCluster(), {name: "500-nodes", nodes: 500, namespaces: 100}} {
