@@ -2,6 +2,7 @@ package adapter
 
 import (
 	"fmt"
+	"slices"
 
 	fwk "k8s.io/kube-scheduler/framework"
 )
@@ -31,23 +32,41 @@ func (s Slot[T]) Read(state fwk.CycleState) (value T, status *fwk.Status) {
 }
 
 // Scores carries the scores of a whole list from PreScore to Score.
-type Scores Slot[map[string]int64]
+type Scores Slot[scoreTable]
 
-// Compute scores the nodes in one call.
+// A scoreTable names only the nodes that lack the usual score. In a large
+// cluster most nodes tie.
+type scoreTable struct {
+	usual  int64
+	others map[string]int64
+}
+
+// Compute scores the nodes in one call, each from 0 to 100.
 func (s Scores) Compute(state fwk.CycleState, nodes []fwk.NodeInfo, score func(nodes []string) []int64) {
 	names := make([]string, len(nodes))
 	for i, node := range nodes {
 		names[i] = node.Node().Name
 	}
-	byName := make(map[string]int64, len(names))
-	for i, points := range score(names) {
-		byName[names[i]] = points
+	points := score(names)
+	var nodesWith [fwk.MaxScore + 1]int
+	for _, p := range points {
+		nodesWith[p]++
 	}
-	Slot[map[string]int64](s).Write(state, byName)
+	most := slices.Max(nodesWith[:])
+	table := scoreTable{int64(slices.Index(nodesWith[:], most)), make(map[string]int64, len(nodes)-most)}
+	for i, p := range points {
+		if p != table.usual {
+			table.others[names[i]] = p
+		}
+	}
+	Slot[scoreTable](s).Write(state, table)
 }
 
-// Of returns one node's score.
+// Of returns the score of one of the nodes that Compute was given.
 func (s Scores) Of(state fwk.CycleState, node string) (int64, *fwk.Status) {
-	byName, status := Slot[map[string]int64](s).Read(state)
-	return byName[node], status
+	table, status := Slot[scoreTable](s).Read(state)
+	if points, unusual := table.others[node]; unusual {
+		return points, status
+	}
+	return table.usual, status
 }
