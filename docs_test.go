@@ -1,0 +1,47 @@
+package schedpolicy_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func read(t *testing.T, name string) string {
+	content, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func TestSnippetsStandInCompiledTests(t *testing.T) {
+	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	for page, source := range map[string]string{"README.md": "example_test.go", "docs/testing.md": "scorer_test.go"} {
+		snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
+		if len(snippets) == 0 {
+			t.Errorf("%s has no Go snippet", page)
+		}
+		for _, snippet := range snippets {
+			if !strings.Contains(words(read(t, source)), words(snippet[1])) {
+				t.Errorf("this snippet of %s is not in %s:\n%s", page, source, snippet[1])
+			}
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob("docs/*.md")
+	for _, page := range append(pages, "README.md") {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+\.md)(?:#([\w-]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+			target := strings.ToLower(strings.ReplaceAll(read(t, filepath.Join(filepath.Dir(page), link[1])), " ", "-"))
+			if link[2] != "" && !strings.Contains(target, "#-"+link[2]+"\n") {
+				t.Errorf("%s links to %s#%s, which has no such heading", page, link[1], link[2])
+			}
+		}
+		if page != "README.md" && !strings.Contains(read(t, "README.md"), "("+filepath.ToSlash(page)+")") {
+			t.Errorf("the README does not list %s", page)
+		}
+	}
+}
