@@ -36,7 +36,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	options = options.withDefaults()
 	return &Evaluation{
 		choice: s.scripts.choose(pod.Namespace, options), snapshot: s, options: options,
-		podKey: object.Key(pod), ownCopy: s.pods.byKey.At(object.Key(pod)),
+		podKey: object.Key(pod), ownCopy: s.pods.Value(s.pods.Find(object.Key(pod))),
 		// An abandoned run may read the pod long after the caller has it back.
 		pod: podGlobal(pod.DeepCopy()),
 	}, nil

@@ -61,7 +61,7 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 		next.nodes.Delete(b, node.Name)
 	}
 	for pod := range object.NonNil(objects.Pods) {
-		next.pods.delete(b, object.Key(pod))
+		next.pods.Delete(b, next.pods.Find(object.Key(pod)))
 	}
 	next.indicants.delete(b, objects)
 	next.scripts.delete(b, objects)
@@ -76,6 +76,11 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 	}
 	next, b := *s, new(immutable.Batch)
 	next.nodes.Set(b, node.Name, node)
-	next.pods.replaceNode(b, node.Name, pods)
+	for _, entry := range s.pods.Leaving(node.Name, pods) {
+		next.pods.Delete(b, entry)
+	}
+	for pod := range object.NonNil(pods) {
+		next.pods.put(b, pod, node.Name)
+	}
 	return &next
 }

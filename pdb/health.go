@@ -1,6 +1,7 @@
 package pdb
 
 import (
+	"iter"
 	"maps"
 
 	v1 "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
@@ -29,24 +31,36 @@ func healthy(pod *v1.Pod) bool {
 	return pod != nil && !podstate.Terminating(pod) && ready(pod)
 }
 
-func (s *Snapshot) putPod(b *immutable.Batch, pod placedPod) {
-	s.replacePod(b, object.Key(pod), pod)
+// pod returns the pod of this namespace and name, or nil.
+func (s *Snapshot) pod(key types.NamespacedName) *v1.Pod { return s.pods.Value(s.pods.Find(key)) }
+
+// selected yields the namespace's pods that match, in no particular order.
+func (s *Snapshot) selected(namespace string, sel selector.Selector) iter.Seq[*v1.Pod] {
+	return func(yield func(*v1.Pod) bool) {
+		for entry := range s.pods.Namespace(namespace).Selected(sel) {
+			if !yield(s.pods.Value(entry)) {
+				return
+			}
+		}
+	}
 }
 
-func (s *Snapshot) deletePod(b *immutable.Batch, key types.NamespacedName) {
-	s.replacePod(b, key, placedPod{})
-}
-
-func (s *Snapshot) replacePod(b *immutable.Batch, key types.NamespacedName, pod placedPod) {
-	old := s.pods.get(key)
-	if old == pod {
+func (s *Snapshot) putPod(b *immutable.Batch, pod *v1.Pod, node string) {
+	entry := s.pods.Find(object.Key(pod))
+	old := s.pods.Value(entry)
+	if old == pod && entry.Node == node {
 		return
 	}
-	s.pods.replace(b, key, old, pod)
-	if healthy(old.Pod) != healthy(pod.Pod) || !maps.Equal(old.labels(), pod.labels()) {
-		s.countPod(b, old.Pod, -1)
-		s.countPod(b, pod.Pod, +1)
+	s.pods.Put(b, podindex.EntryOf(pod, node), pod)
+	if old == nil || healthy(old) != healthy(pod) || !maps.Equal(old.Labels, pod.Labels) {
+		s.countPod(b, old, -1)
+		s.countPod(b, pod, +1)
 	}
+}
+
+func (s *Snapshot) deletePod(b *immutable.Batch, entry *podindex.Entry) {
+	s.countPod(b, s.pods.Value(entry), -1)
+	s.pods.Delete(b, entry)
 }
 
 func (s *Snapshot) countPod(b *immutable.Batch, pod *v1.Pod, delta int64) {
@@ -69,7 +83,7 @@ func (s *Snapshot) putBudget(b *immutable.Batch, api *policyv1.PodDisruptionBudg
 	} else {
 		// An invalid selector selects nothing, here as for the API server.
 		bu.selector, _ = selector.Parse(api.Spec.Selector)
-		for pod := range s.pods.selected(bu.Namespace, bu.selector) {
+		for pod := range s.selected(bu.Namespace, bu.selector) {
 			if healthy(pod) {
 				selected++
 			}
@@ -92,8 +106,8 @@ func (s *Snapshot) deleteBudget(b *immutable.Batch, key types.NamespacedName) {
 func (s *Snapshot) healthyButListed(bu *budget) int64 {
 	var count int64
 	for name := range bu.Status.DisruptedPods {
-		pod := s.pods.get(types.NamespacedName{Namespace: bu.Namespace, Name: name})
-		if healthy(pod.Pod) && bu.selector.Matches(pod.Labels) {
+		pod := s.pod(types.NamespacedName{Namespace: bu.Namespace, Name: name})
+		if healthy(pod) && bu.selector.Matches(pod.Labels) {
 			count++
 		}
 	}

@@ -73,7 +73,7 @@ func (t *terms) goesFree(pod *v1.Pod) bool {
 		return false
 	}
 	// The recount has already taken off a pod that the snapshot shows leaving.
-	known := t.snapshot.pods.get(object.Key(pod)).Pod
+	known := t.snapshot.pod(object.Key(pod))
 	return podstate.Terminating(pod) || known != nil && known.UID == pod.UID && podstate.Terminating(known)
 }
 

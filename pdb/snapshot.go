@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
 // Objects is what a snapshot is made of. The objects are neither copied nor
@@ -34,7 +35,7 @@ type Objects struct {
 // A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
 type Snapshot struct {
 	budgets     budgetIndex
-	pods        podIndex
+	pods        podindex.Index[*v1.Pod] // in every phase, as a budget's status counts them all
 	controllers controllerIndex
 	// healthy is kept up at each change, so that a recount is one look-up.
 	healthy immutable.Map[*budget, int64]
@@ -54,7 +55,7 @@ func (s *Snapshot) With(objects Objects) *Snapshot {
 		next.putBudget(b, api)
 	}
 	for pod := range object.NonNil(objects.Pods) {
-		next.putPod(b, placedPod{pod, pod.Spec.NodeName})
+		next.putPod(b, pod, pod.Spec.NodeName)
 	}
 	for key, c := range controllersIn(objects) {
 		next.controllers.Set(b, key, c)
@@ -69,7 +70,7 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 		next.deleteBudget(b, object.Key(api))
 	}
 	for pod := range object.NonNil(objects.Pods) {
-		next.deletePod(b, object.Key(pod))
+		next.deletePod(b, next.pods.Find(object.Key(pod)))
 	}
 	for key := range controllersIn(objects) {
 		next.controllers.Delete(b, key)
@@ -85,11 +86,11 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 		return s
 	}
 	next, b := *s, new(immutable.Batch)
-	for _, key := range s.pods.leaving(node.Name, pods) {
-		next.deletePod(b, key)
+	for _, entry := range s.pods.Leaving(node.Name, pods) {
+		next.deletePod(b, entry)
 	}
 	for pod := range object.NonNil(pods) {
-		next.putPod(b, placedPod{pod, node.Name})
+		next.putPod(b, pod, node.Name)
 	}
 	return &next
 }

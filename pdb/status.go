@@ -52,7 +52,7 @@ func (s *Snapshot) refresh(status *policyv1.PodDisruptionBudgetStatus, budget *p
 		return fmt.Errorf("%w: spec.selector: %w", ErrInvalidBudget, err)
 	}
 	// Sorted, so that an error always names the same pod.
-	pods := slices.SortedFunc(s.pods.selected(budget.Namespace, sel), func(a, b *v1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	pods := slices.SortedFunc(s.selected(budget.Namespace, sel), func(a, b *v1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	expected, desired, err := s.targets(budget.Spec, pods)
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func (e *Evaluation) Domains() []ConstraintDomains {
 
 func (e *Evaluation) domainsOf(t *tally) []Domain {
 	byValue := map[string]Domain{}
-	for row := range int32(e.nodes.Len()) {
+	for row := range e.nodes.ByName() {
 		if t.hasKey(row) && t.eligible(row) {
 			value := e.domainValue(t, row)
 			byValue[value] = Domain{Value: value, Nodes: byValue[value].Nodes + 1, Pods: t.podsAround(row)}
@@ -70,9 +70,9 @@ func (e *Evaluation) domainsOf(t *tally) []Domain {
 // domainValue names the domain of a node that has the key.
 func (e *Evaluation) domainValue(t *tally, row int32) string {
 	if t.byNode {
-		return e.nodes.Names[row]
+		return e.nodes.Name(row)
 	}
-	return t.column.Values[t.column.Domains[row]]
+	return t.column.Value(t.column.At(row))
 }
 
 func (l *layout) describe() Constraint {

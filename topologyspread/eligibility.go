@@ -2,7 +2,6 @@ package topologyspread
 
 import (
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
@@ -17,6 +16,7 @@ const (
 	lacksSoftKey
 	outsideAffinity
 	tainted
+	vacant // the row holds no node
 )
 
 func (c *constraint) keyObstacle() obstacles {
@@ -31,7 +31,7 @@ func (c *constraint) keyObstacle() obstacles {
 }
 
 func (c *constraint) heeds() obstacles {
-	heeded := c.keyObstacle()
+	heeded := vacant | c.keyObstacle()
 	if c.honorAffinity {
 		heeded |= outsideAffinity
 	}
@@ -44,50 +44,29 @@ func (c *constraint) heeds() obstacles {
 // findObstacles returns each row's obstacles. Of affinity and taints it checks
 // only what is wanted.
 func findObstacles(pod *v1.Pod, constraints []constraint, nodes *nodeset.Table, wanted obstacles) []obstacles {
-	found := make([]obstacles, nodes.Len())
-	for i := range constraints {
-		obstacle := constraints[i].keyObstacle()
-		for row, domain := range nodes.Column(constraints[i].key).Domains {
-			if domain == nodeset.None {
+	found, all := make([]obstacles, nodes.Size()), nodes.All()
+	mark := func(obstacle obstacles, has func(row int32) bool) {
+		for row := range int32(len(found)) {
+			if has(row) {
 				found[row] |= obstacle
 			}
 		}
 	}
-	if wanted&outsideAffinity != 0 {
-		markOutsideAffinity(found, pod, nodes)
+	if nodes.Len() < nodes.Size() {
+		mark(vacant, func(row int32) bool { return !all.Has(row) })
+	}
+	for i := range constraints {
+		if column := nodes.Column(constraints[i].key); column.Len() < nodes.Len() {
+			mark(constraints[i].keyObstacle(), func(row int32) bool { return column.At(row) == nodeset.None })
+		}
+	}
+	if required, ok := nodeset.Required(pod); ok && wanted&outsideAffinity != 0 {
+		inside := nodes.Match(required)
+		mark(outsideAffinity, func(row int32) bool { return !inside.Has(row) })
 	}
 	if wanted&tainted != 0 {
-		for _, row := range nodes.Tainted {
-			if taints.Blocking(nodes.Nodes[row].Spec.Taints, pod.Spec.Tolerations) != nil {
-				found[row] |= tainted
-			}
-		}
+		blocked := nodeset.JudgeTaints(nodes, func(node *v1.Node) bool { return taints.Blocking(node.Spec.Taints, pod.Spec.Tolerations) != nil })
+		mark(tainted, func(row int32) bool { return blocked.At(row) })
 	}
 	return found
-}
-
-func markOutsideAffinity(found []obstacles, pod *v1.Pod, nodes *nodeset.Table) {
-	for key, value := range pod.Spec.NodeSelector {
-		column := nodes.Column(key)
-		selected := column.Domain(value)
-		for row, domain := range column.Domains {
-			if domain != selected || domain == nodeset.None {
-				found[row] |= outsideAffinity
-			}
-		}
-	}
-	affinity := pod.Spec.Affinity
-	if affinity == nil || affinity.NodeAffinity == nil || affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		return
-	}
-	required := nodeaffinity.NewLazyErrorNodeSelector(affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
-	for row, node := range nodes.Nodes {
-		if found[row]&outsideAffinity != 0 {
-			continue
-		}
-		// A malformed term matches no node, as in kube-scheduler.
-		if matches, _ := required.Match(node); !matches {
-			found[row] |= outsideAffinity
-		}
-	}
 }

@@ -6,22 +6,25 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
 // An Evaluation is one pod's constraints, counted over a snapshot.
 type Evaluation struct {
+	rowAccess
 	pod   *v1.Pod
 	nodes *nodeset.Table
 	// tallies holds the hard constraints in the pod's order, then the soft ones.
 	tallies   []tally
 	hardCount int
-	// ownRow is where the snapshot has the pod's own copy, which is not counted.
-	// namesakes is how many pods of that name WithPod has put there since.
-	ownRow    int32
-	namesakes int
+	own       core.OwnCopy
 }
+
+type rowAccess = byrow.Access[Evaluation]
 
 // Evaluate counts the pods that the pod's constraints select, or those of the
 // defaults if it has none. The pod's own copy in the snapshot is not counted.
@@ -37,10 +40,8 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{pod: pod, nodes: s.nodes.Table(), ownRow: nodeset.None}
-	if own := s.pods.find(pod); own != nil {
-		e.ownRow = e.nodes.Row(own.node)
-	}
+	index := core.Of(s)
+	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), pod: pod, nodes: &index.Nodes, own: index.OwnCopy(pod, podindex.Running)}
 	if len(constraints) == 0 {
 		return e, nil
 	}
@@ -51,7 +52,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	obstacles := findObstacles(pod, constraints, e.nodes, heeded)
 	e.tallies = make([]tally, 0, len(constraints))
 	for _, c := range constraints {
-		t := newTally(c, c.selector.Matches(pod.Labels), e.nodes.Column(c.key), obstacles, e.countPerNode(s, c))
+		t := newTally(c, c.selector.Matches(pod.Labels), e.nodes.Column(c.key), obstacles, e.countPerNode(index, c))
 		if c.hard {
 			e.tallies = slices.Insert(e.tallies, e.hardCount, t)
 			e.hardCount++
@@ -65,13 +66,13 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 func errNilPod() error { return fmt.Errorf("%w: nil", ErrInvalidPod) }
 
 // countPerNode counts once for each distinct selector; most pods have one.
-func (e *Evaluation) countPerNode(s *Snapshot, c constraint) []int32 {
+func (e *Evaluation) countPerNode(index *core.Index, c constraint) []int32 {
 	for i := range e.tallies {
 		if t := &e.tallies[i]; t.selector.Equal(c.selector) {
 			return t.perNode.base
 		}
 	}
-	return s.pods.countPerNode(e.pod, c.selector, e.nodes)
+	return countPerNode(index, e.pod, c.selector)
 }
 
 func (e *Evaluation) hard() []tally { return e.tallies[:e.hardCount] }
@@ -84,6 +85,17 @@ func (e *Evaluation) HasFilter() bool { return len(e.hard()) > 0 }
 // HasScore reports whether any soft constraint applies. If not, every node
 // scores 0.
 func (e *Evaluation) HasScore() bool { return len(e.soft()) > 0 }
+
+func (e *Evaluation) plugins() (p byrow.Plugins) {
+	const plugin = "PodTopologySpread"
+	if e.HasFilter() {
+		p.Filters = []byrow.Filter{byrow.FilterOf(plugin, e.filterRow)}
+	}
+	if e.HasScore() {
+		p.Scorers = []byrow.Scorer{{Plugin: plugin, Score: e.scoreRows}}
+	}
+	return p
+}
 
 // WithPod returns an evaluation that counts one more such pod on the node. The
 // pod's name and spec.nodeName play no part, so a template can be added many
@@ -100,18 +112,9 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation {
-	if !countsBeside(e.pod, pod) {
+	next, b, row := *e, new(immutable.Batch), e.nodes.Row(node)
+	if !countsBeside(e.pod, pod) || !next.own.Shift(pod, row, delta) {
 		return e
-	}
-	row := e.nodes.Row(node)
-	if row == nodeset.None {
-		return e
-	}
-	next, b := *e, new(immutable.Batch)
-	if row == e.ownRow && pod.Name == e.pod.Name {
-		if next.namesakes += int(delta); next.namesakes < 0 {
-			return e
-		}
 	}
 	next.tallies = slices.Clone(e.tallies)
 	for i := range next.tallies {

@@ -104,13 +104,13 @@ func (e *Evaluation) explainHard(explanations []Explanation) {
 
 func (t *tally) emptiest(obstacles []obstacles) EmptiestDomain {
 	tied := map[int32]EmptiestDomain{}
-	for i, domain := range t.column.Domains {
-		row := int32(i)
+	for row := range int32(len(obstacles)) {
+		domain := t.column.At(row)
 		if !t.eligible(row) || t.perDomain.at(domain) != t.lowest {
 			continue
 		}
 		d := tied[domain]
-		d.Domain = Domain{Value: t.column.Values[domain], Nodes: d.Nodes + 1, Pods: t.lowest}
+		d.Domain = Domain{Value: t.column.Value(domain), Nodes: d.Nodes + 1, Pods: t.lowest}
 		if obstacles[row]&tainted != 0 {
 			d.Tainted++
 		} else if obstacles[row]&outsideAffinity != 0 {
@@ -148,26 +148,26 @@ func (e *Evaluation) explainSoft(explanations []Explanation) {
 			fitting, names = append(fitting, x), append(names, x.Node)
 		}
 	}
-	scores, scoredRows := e.Score(names), e.scoredRows(names)
-	weights := e.weights(scoredRows)
+	scores, scored := e.Score(names), e.scored(e.nodes.SetOf(e.nodes.Rows(names)))
+	weights := e.weights(scored)
 	for i := range e.soft() {
 		t := &e.soft()[i]
 		constraint := t.describe()
-		for j, x := range fitting {
+		for _, x := range fitting {
 			row := e.nodes.Row(x.Node)
 			term := SoftTerm{Constraint: constraint, MissingLabel: !t.hasKey(row), Weight: weights[i]}
 			if t.hasKey(row) {
 				term.Domain, term.Pods = e.domainValue(t, row), t.podsAround(row)
 			}
-			if t.hasKey(row) && scoredRows[j] != nodeset.None {
+			if t.hasKey(row) && scored.Has(row) {
 				term.Penalty = t.term(row, weights[i])
 			}
 			x.Soft = append(x.Soft, term)
 		}
 	}
 	for j, x := range fitting {
-		if scoredRows[j] != nodeset.None {
-			x.Score, x.Penalty = scores[j], e.penalty(scoredRows[j], weights)
+		if row := e.nodes.Row(x.Node); scored.Has(row) {
+			x.Score, x.Penalty = scores[j], e.penalty(row, weights)
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (t *tally) filter(row int32) Reason {
 // skew is how far the node's domain would stand above the minimum with the pod
 // in it.
 func (t *tally) skew(row int32) int {
-	return t.perDomain.at(t.column.Domains[row]) + t.self - t.minimum()
+	return t.perDomain.at(t.column.At(row)) + t.self - t.minimum()
 }
 
 // minimum is the count of the emptiest eligible domain. While minDomains are

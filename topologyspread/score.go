@@ -2,7 +2,9 @@ package topologyspread
 
 import (
 	"math"
+	"slices"
 
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 )
 
@@ -13,25 +15,24 @@ const maxScore = 100
 // lacks the key of a soft constraint, scores 0. Scores are relative to the
 // list, so pass all the candidates at once.
 func (e *Evaluation) Score(nodes []string) []int64 {
-	scores := make([]int64, len(nodes))
 	if !e.HasScore() {
-		return scores
+		return make([]int64, len(nodes))
 	}
-	rows := e.scoredRows(nodes)
+	return byrow.ScoreNames(e.nodes, nodes, e.scoreRows)
+}
+
+func (e *Evaluation) scoreRows(candidates nodeset.Rows, scores []uint8) {
+	rows := e.scored(candidates)
 	weights := e.weights(rows)
+	penalties := make([]int64, 0, rows.Len())
 	lowest, highest := int64(math.MaxInt64), int64(0)
-	for i, row := range rows {
-		if row != nodeset.None {
-			scores[i] = e.penalty(row, weights)
-			lowest, highest = min(lowest, scores[i]), max(highest, scores[i])
-		}
+	for row := range rows.All() {
+		penalty := e.penalty(row, weights)
+		penalties, lowest, highest = append(penalties, penalty), min(lowest, penalty), max(highest, penalty)
 	}
-	for i, row := range rows {
-		if row != nodeset.None {
-			scores[i] = normalize(scores[i], lowest, highest)
-		}
+	for row := range rows.All() {
+		scores[row], penalties = uint8(normalize(penalties[0], lowest, highest)), penalties[1:]
 	}
-	return scores
 }
 
 // normalize gives the lowest penalty 100, and the rest less in proportion.
@@ -70,7 +71,7 @@ func (t *tally) podsAround(row int32) int {
 
 // weights gives each soft constraint ln(2 + the domains among the candidates):
 // the finer the topology, the more one pod weighs.
-func (e *Evaluation) weights(rows []int32) []float64 {
+func (e *Evaluation) weights(rows nodeset.Rows) []float64 {
 	soft := e.soft()
 	weights := make([]float64, len(soft))
 	for i := range soft {
@@ -79,17 +80,13 @@ func (e *Evaluation) weights(rows []int32) []float64 {
 	return weights
 }
 
-func (t *tally) distinctDomains(rows []int32) int {
-	seen, distinct := make([]bool, len(t.obstacles)+1), 0
-	for _, row := range rows {
-		if row == nodeset.None {
-			continue
-		}
-		domain := row
-		if !t.byNode {
-			domain = t.domainOf(row)
-		}
-		if !seen[domain] {
+func (t *tally) distinctDomains(rows nodeset.Rows) int {
+	if t.byNode {
+		return rows.Len()
+	}
+	seen, distinct := make([]bool, t.domainSlots()), 0
+	for row := range rows.All() {
+		if domain := t.domainOf(row); !seen[domain] {
 			seen[domain] = true
 			distinct++
 		}
@@ -97,12 +94,12 @@ func (t *tally) distinctDomains(rows []int32) int {
 	return distinct
 }
 
-// scoredRows returns each node's row, or None if the node is not scored.
-func (e *Evaluation) scoredRows(nodes []string) []int32 {
-	rows, obstacles := e.nodes.Rows(nodes), e.soft()[0].obstacles
-	for i, row := range rows {
-		if row != nodeset.None && obstacles[row]&lacksSoftKey != 0 {
-			rows[i] = nodeset.None
+// scored returns the candidates that have the key of every soft constraint.
+func (e *Evaluation) scored(candidates nodeset.Rows) nodeset.Rows {
+	rows, obstacles := slices.Clone(candidates), e.soft()[0].obstacles
+	for row := range rows.All() {
+		if obstacles[row]&lacksSoftKey != 0 {
+			rows.Remove(row)
 		}
 	}
 	return rows

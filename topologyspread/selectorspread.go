@@ -3,6 +3,7 @@ package topologyspread
 import (
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
@@ -26,16 +27,16 @@ func (s *Snapshot) EvaluateSelectorSpread(pod *v1.Pod) (*SelectorSpread, error) 
 	if pod == nil {
 		return nil, errNilPod()
 	}
-	nodes := s.nodes.Table()
+	nodes := &core.Of(s).Nodes
 	e := &SelectorSpread{nodes: nodes, zones: nodes.Zones(), skipped: len(pod.Spec.TopologySpreadConstraints) > 0}
 	if !e.skipped {
 		e.selector = s.workloads.selectorFor(pod)
 	}
-	e.perNode = s.pods.countPerNode(pod, e.selector, nodes)
-	e.perZone = make([]int64, len(e.zones.Values))
-	for row, zone := range e.zones.Domains {
-		if zone != nodeset.None {
-			e.perZone[zone] += int64(e.perNode[row])
+	e.perNode = countPerNode(core.Of(s), pod, e.selector)
+	e.perZone = make([]int64, e.zones.Size())
+	for row, pods := range e.perNode {
+		if zone := e.zones.At(int32(row)); zone != nodeset.None {
+			e.perZone[zone] += int64(pods)
 		}
 	}
 	return e, nil
@@ -69,7 +70,7 @@ func (e *SelectorSpread) Score(nodes []string) []int64 {
 			continue
 		}
 		node := emptiness(int64(e.perNode[row]), mostOnNode)
-		if zone := e.zones.Domains[row]; zone != nodeset.None {
+		if zone := e.zones.At(row); zone != nodeset.None {
 			scores[i] = blend(node, emptiness(e.perZone[zone], mostInZone)).percent()
 		} else {
 			scores[i] = node.percent()
@@ -85,7 +86,7 @@ func (e *SelectorSpread) fullest(rows []int32) (onNode, inZone int64) {
 			continue
 		}
 		onNode = max(onNode, int64(e.perNode[row]))
-		if zone := e.zones.Domains[row]; zone != nodeset.None {
+		if zone := e.zones.At(row); zone != nodeset.None {
 			inZone = max(inZone, e.perZone[zone])
 		}
 	}

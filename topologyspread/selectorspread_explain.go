@@ -44,8 +44,8 @@ func (e *SelectorSpread) Explain(nodes []string) []SelectorSpreadExplanation {
 			Node: nodes[i], Fits: true, Score: scores[i], Skipped: e.skipped, Selector: sel,
 			Pods: int(e.perNode[row]), MostPods: int(mostOnNode), MostZonePods: int(mostInZone),
 		}
-		if zone := e.zones.Domains[row]; zone != nodeset.None {
-			x.Region, x.Zone = nodeset.SplitZone(e.zones.Values[zone])
+		if zone := e.zones.At(row); zone != nodeset.None {
+			x.Region, x.Zone = nodeset.SplitZone(e.zones.Value(zone))
 			x.ZonePods = int(e.perZone[zone])
 		}
 		explanations[i] = x

@@ -4,9 +4,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // Objects is what a snapshot is made of. The objects are neither copied nor
@@ -26,10 +25,11 @@ type Objects struct {
 
 // A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
 type Snapshot struct {
-	nodes     nodeset.Set
-	pods      podIndex
+	coreRef
 	workloads workloadIndex
 }
+
+type coreRef = core.Ref
 
 // NewSnapshot indexes the objects.
 func NewSnapshot(objects Objects) *Snapshot {
@@ -40,29 +40,17 @@ func NewSnapshot(objects Objects) *Snapshot {
 // the same namespace and name. It shares the rest with s, so its cost follows
 // the size of the change.
 func (s *Snapshot) With(objects Objects) *Snapshot {
-	next, b := *s, new(immutable.Batch)
-	for node := range object.NonNil(objects.Nodes) {
-		next.nodes.Put(b, node)
-	}
-	for pod := range object.NonNil(objects.Pods) {
-		next.pods.put(b, pod, pod.Spec.NodeName)
-	}
-	next.workloads.put(b, objects)
-	return &next
+	next := core.Over(s, core.Of(s).With(core.PodLabels, objects.Nodes, objects.Pods))
+	next.workloads.put(new(immutable.Batch), objects)
+	return next
 }
 
 // Without returns a snapshot without the objects of these namespaces and
 // names. The pods of a removed node stay, and count again if it returns.
 func (s *Snapshot) Without(objects Objects) *Snapshot {
-	next, b := *s, new(immutable.Batch)
-	for node := range object.NonNil(objects.Nodes) {
-		next.nodes.Delete(b, node.Name)
-	}
-	for pod := range object.NonNil(objects.Pods) {
-		next.pods.delete(b, pod)
-	}
-	next.workloads.delete(b, objects)
-	return &next
+	next := core.Over(s, core.Of(s).Without(core.PodLabels, objects.Nodes, objects.Pods))
+	next.workloads.delete(new(immutable.Batch), objects)
+	return next
 }
 
 // WithNode returns a snapshot in which the node is added or replaced and holds
@@ -71,8 +59,5 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 	if node == nil {
 		return s
 	}
-	next, b := *s, new(immutable.Batch)
-	next.nodes.Put(b, node)
-	next.pods.replaceNode(b, node.Name, pods)
-	return &next
+	return core.Over(s, core.Of(s).WithNode(core.PodLabels, node, pods))
 }

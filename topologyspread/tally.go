@@ -62,7 +62,7 @@ func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles [
 	}
 	// kube-scheduler reads a missing label as an empty one.
 	if l.unlabelled = column.Domain(""); l.unlabelled == nodeset.None {
-		l.unlabelled = int32(len(column.Values))
+		l.unlabelled = int32(column.Size())
 	}
 	t := tally{layout: l, perNode: counters{base: perNode}}
 	if !t.byNode {
@@ -77,16 +77,16 @@ func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles [
 func (l *layout) eligible(row int32) bool { return l.obstacles[row]&l.heeded == 0 }
 
 // domainSlots is one more than the highest domain that domainOf returns.
-func (l *layout) domainSlots() int { return len(l.column.Values) + 1 }
+func (l *layout) domainSlots() int { return l.column.Size() + 1 }
 
 func (l *layout) domainOf(row int32) int32 {
-	if domain := l.column.Domains[row]; domain != nodeset.None {
+	if domain := l.column.At(row); domain != nodeset.None {
 		return domain
 	}
 	return l.unlabelled
 }
 
-func (l *layout) hasKey(row int32) bool { return l.column.Domains[row] != nodeset.None }
+func (l *layout) hasKey(row int32) bool { return l.column.At(row) != nodeset.None }
 
 func (t *tally) countDomains() {
 	counts := make([]int32, t.domainSlots())

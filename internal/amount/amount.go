@@ -38,6 +38,20 @@ func Of(q resource.Quantity) int64 {
 	}
 }
 
+// Milli returns the quantity in thousandths, rounded up. A negative one is 0.
+func Milli(q resource.Quantity) int64 {
+	switch roughly := q.AsApproximateFloat64(); {
+	case q.Sign() <= 0:
+		return 0
+	case roughly < 0.0005:
+		return 1
+	case roughly > 9.2e15:
+		return math.MaxInt64
+	default:
+		return q.MilliValue()
+	}
+}
+
 // Parse returns the size that a quantity such as 10Gi spells, or [Invalid].
 func Parse(text string) int64 {
 	// The parser's time grows with the digits that the text stands for.

@@ -27,9 +27,5 @@ func (g *Groups[K, M]) Add(b *Batch, key K, member M) {
 
 // Remove takes member from under key, if it is there.
 func (g *Groups[K, M]) Remove(b *Batch, key K, member M) {
-	members := g.groups.Slot(b, key)
-	members.Delete(b, member)
-	if members.Len() == 0 {
-		g.groups.Delete(b, key)
-	}
+	Edit(b, &g.groups, key, func(members *Map[M, struct{}]) { members.Delete(b, member) })
 }

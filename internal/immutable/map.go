@@ -102,6 +102,13 @@ func (m Map[K, V]) Keys() iter.Seq[K] {
 	}
 }
 
+// Values yields every value.
+func (m Map[K, V]) Values() iter.Seq[V] {
+	return func(yield func(V) bool) {
+		m.root.walk(func(_ K, value V) bool { return yield(value) })
+	}
+}
+
 // Set adds or replaces an entry. Forks of m do not see the change.
 func (m *Map[K, V]) Set(b *Batch, key K, value V) {
 	*m.Slot(b, key) = value

@@ -1,95 +1,95 @@
+// Package nodeset holds a snapshot's nodes as a table: a row for each node, and
+// a column for each label. A node keeps its row for as long as it exists, so a
+// change rewrites that row alone, and other indexes can be arrays by row.
 package nodeset
 
 import (
-	"sync"
-	"sync/atomic"
+	"maps"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // None stands for the row of an unknown node, and for the domain of a node
 // that lacks a label.
 const None = -1
 
-const maxAbsentKeys = 64
-
-// A Table has a row for each node, in name order. Callers must not change the
-// slices in it.
+// A Table forks by assignment, as an [immutable.Map] does. The zero Table is
+// empty. Which row a node gets depends on the table's history, so no answer may
+// depend on the order of rows.
 type Table struct {
-	*order
-	// Nodes are current in name, labels and taints only.
-	Nodes []*v1.Node
-	// Tainted lists the rows of the nodes that have any taint.
-	Tainted []int32
-
-	columns    sync.Map // label key to *Column
-	absentKeys atomic.Int64
-	zones      lazy[*Column]
+	directory
+	nodes   immutable.Vector[*v1.Node]
+	columns immutable.Map[string, Column] // by label key
+	zones   Column
+	taints  Column
 }
 
-// A Column numbers the values that the nodes have for one label. Nodes with
-// the same value form a domain.
-type Column struct {
-	// Domains holds each row's domain, or None.
-	Domains []int32
-	// Values holds each domain's value.
-	Values []string
-	ids    map[string]int32
-}
+// Node returns the node in a row, or nil.
+func (t *Table) Node(row int32) *v1.Node { return t.nodes.At(row) }
 
-func newTable(nodes immutable.Map[string, *v1.Node], o *order) *Table {
-	t := &Table{order: o, Nodes: make([]*v1.Node, nodes.Len())}
-	for name, node := range nodes.All() {
-		row := o.Row(name)
-		t.Nodes[row] = node
-		if len(node.Spec.Taints) > 0 {
-			t.Tainted = append(t.Tainted, row)
-		}
-	}
-	return t
-}
-
-// Column returns the column of a label key.
+// Column returns the column of a label key. The caller must not change it.
 func (t *Table) Column(key string) *Column {
-	if c, ok := t.columns.Load(key); ok {
-		return c.(*Column)
+	if column := t.columns.Peek(key); column != nil {
+		return column
 	}
-	c := t.newColumn(func(labels map[string]string) (string, bool) {
-		value, ok := labels[key]
-		return value, ok
-	})
-	// Pods can name any key, so only a few of those that no node has are kept.
-	if len(c.Values) > 0 || t.absentKeys.Add(1) <= maxAbsentKeys {
-		t.columns.Store(key, c)
-	}
-	return c
+	return new(Column)
 }
 
-func (t *Table) newColumn(valueOf func(labels map[string]string) (string, bool)) *Column {
-	c := &Column{Domains: make([]int32, t.Len()), ids: map[string]int32{}}
-	for row, node := range t.Nodes {
-		value, ok := valueOf(node.Labels)
-		if !ok {
-			c.Domains[row] = None
-			continue
-		}
-		id, known := c.ids[value]
-		if !known {
-			id = int32(len(c.Values))
-			c.ids[value] = id
-			c.Values = append(c.Values, value)
-		}
-		c.Domains[row] = id
+// Put adds or replaces the nodes. It tells changed, unless that is nil, of each
+// row that it writes; old is nil for a new node.
+func (t *Table) Put(b *immutable.Batch, nodes []*v1.Node, changed func(row int32, old, node *v1.Node)) {
+	t.add(b, t.newNames(nodes))
+	for node := range object.NonNil(nodes) {
+		t.replace(b, t.Row(node.Name), node, changed)
 	}
-	return c
 }
 
-// Domain returns the domain that has this value, or None.
-func (c *Column) Domain(value string) int32 {
-	if id, ok := c.ids[value]; ok {
-		return id
+// Delete removes the nodes of these names. It tells changed, unless that is nil,
+// of each row that it clears; node is then nil.
+func (t *Table) Delete(b *immutable.Batch, nodes []*v1.Node, changed func(row int32, old, node *v1.Node)) {
+	rows := t.rowsOf(nodes)
+	for _, row := range rows {
+		t.replace(b, row, nil, changed)
 	}
-	return None
+	t.remove(b, rows)
+}
+
+func (t *Table) replace(b *immutable.Batch, row int32, node *v1.Node, changed func(int32, *v1.Node, *v1.Node)) {
+	old := t.Node(row)
+	if old == node {
+		return
+	}
+	t.nodes.Set(b, row, node)
+	t.relabel(b, row, labelsOf(old), labelsOf(node))
+	t.taints.assign(b, row, taintsKey(node))
+	if changed != nil {
+		changed(row, old, node)
+	}
+}
+
+func labelsOf(node *v1.Node) map[string]string {
+	if node == nil {
+		return nil
+	}
+	return node.Labels
+}
+
+func (t *Table) relabel(b *immutable.Batch, row int32, from, to map[string]string) {
+	if maps.Equal(from, to) {
+		return
+	}
+	for key := range from {
+		if _, kept := to[key]; !kept {
+			immutable.Edit(b, &t.columns, key, func(c *Column) { c.clear(b, row) })
+		}
+	}
+	for key, value := range to {
+		if old, had := from[key]; !had || old != value {
+			t.columns.Slot(b, key).set(b, row, value)
+		}
+	}
+	t.zones.assign(b, row, regionAndZone(to))
 }

@@ -11,9 +11,7 @@ const zoneSeparator = ":\x00:"
 
 // Zones returns the column of region and zone together. A node with neither is
 // in no domain. [SplitZone] reads its values.
-func (t *Table) Zones() *Column {
-	return t.zones.get(func() *Column { return t.newColumn(regionAndZone) })
-}
+func (t *Table) Zones() *Column { return &t.zones }
 
 // SplitZone returns the two parts of a value of [Table.Zones].
 func SplitZone(value string) (region, zone string) {
@@ -23,7 +21,7 @@ func SplitZone(value string) (region, zone string) {
 
 // regionAndZone prefers each deprecated label to its successor, even when its
 // value is empty, as Kubernetes does.
-func regionAndZone(labels map[string]string) (string, bool) {
+func regionAndZone(labels map[string]string) string {
 	region, ok := labels[v1.LabelFailureDomainBetaRegion]
 	if !ok {
 		region = labels[v1.LabelTopologyRegion]
@@ -32,5 +30,8 @@ func regionAndZone(labels map[string]string) (string, bool) {
 	if !ok {
 		zone = labels[v1.LabelTopologyZone]
 	}
-	return region + zoneSeparator + zone, region != "" || zone != ""
+	if region == "" && zone == "" {
+		return ""
+	}
+	return region + zoneSeparator + zone
 }

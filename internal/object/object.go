@@ -26,6 +26,12 @@ func Key(o metav1.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
+// IsManifest reports whether the object has never been through an API server,
+// which gives each a UID and a creation time.
+func IsManifest(o metav1.Object) bool {
+	return o.GetUID() == "" && o.GetCreationTimestamp().Time.IsZero()
+}
+
 // CompareKeys orders by namespace, then by name.
 func CompareKeys(a, b types.NamespacedName) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))

@@ -1,8 +1,6 @@
 package placement
 
 import (
-	"slices"
-
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -10,6 +8,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
 // Objects are the kinds that every storage policy reads.
@@ -25,7 +24,7 @@ type Objects struct {
 // It forks by assignment. The zero Ledger is empty.
 type Ledger struct {
 	Inventory
-	nodes   nodeset.Set // for their names only
+	nodes   nodeset.Directory
 	base    func() layout
 	classes immutable.Map[string, *storagev1.StorageClass]
 
@@ -36,8 +35,7 @@ type Ledger struct {
 	// usesByClaim lists the volumes that are charged as existing, by claimRef.
 	usesByClaim immutable.Groups[types.NamespacedName, string]
 
-	pods       immutable.Map[types.NamespacedName, storedPod]
-	podsByNode immutable.Groups[string, types.NamespacedName]
+	pods podindex.Index[[]Volume] // with their inline volumes
 
 	promises
 }
@@ -45,11 +43,6 @@ type Ledger struct {
 type storedVolume struct {
 	*v1.PersistentVolume
 	use *Use
-}
-
-type storedPod struct {
-	node    string
-	volumes []Volume
 }
 
 // A Use is the space that an existing volume takes.
@@ -62,11 +55,9 @@ type Use struct {
 // whose report is not net of it, and otherwise returns nil. Put must be the
 // batch's last write to the ledger.
 func (l *Ledger) Put(b *immutable.Batch, objects Objects, useOf func(*v1.PersistentVolume) *Use) {
-	nodesChanged := false
+	nodesChanged := l.nodes.Put(b, objects.Nodes)
 	for node := range object.NonNil(objects.Nodes) {
 		if s := l.sites.At(node.Name); s == nil || !s.exists {
-			nodesChanged = true
-			l.nodes.Put(b, node)
 			l.editSite(b, node.Name, func(s *site) { s.exists = true })
 		}
 	}
@@ -88,8 +79,8 @@ func (l *Ledger) Put(b *immutable.Batch, objects Objects, useOf func(*v1.Persist
 // Delete removes the objects of these names. It must be the batch's last write to
 // the ledger.
 func (l *Ledger) Delete(b *immutable.Batch, objects Objects) {
+	l.nodes.Delete(b, objects.Nodes)
 	for node := range object.NonNil(objects.Nodes) {
-		l.nodes.Delete(b, node.Name)
 		l.editSite(b, node.Name, func(s *site) { s.exists = false })
 	}
 	for class := range object.NonNil(objects.Classes) {
@@ -167,8 +158,7 @@ func (l *Ledger) replaceVolume(b *immutable.Batch, name string, volume storedVol
 // their pools' space. They then no longer need its reservation.
 func (l *Ledger) PutPod(b *immutable.Batch, pod types.NamespacedName, node string, inline []Volume) {
 	l.DeletePod(b, pod)
-	l.pods.Set(b, pod, storedPod{node, inline})
-	l.podsByNode.Add(b, node, pod)
+	l.pods.Put(b, podindex.Entry{NamespacedName: pod, Node: node}, inline)
 	for _, v := range inline {
 		l.Use(b, node, v.withKnownPool())
 	}
@@ -177,21 +167,20 @@ func (l *Ledger) PutPod(b *immutable.Batch, pod types.NamespacedName, node strin
 
 // DeletePod undoes [Ledger.PutPod].
 func (l *Ledger) DeletePod(b *immutable.Batch, pod types.NamespacedName) {
-	old, ok := l.pods.Get(pod)
-	if !ok {
+	old := l.pods.Find(pod)
+	if old == nil {
 		return
 	}
-	l.pods.Delete(b, pod)
-	l.podsByNode.Remove(b, old.node, pod)
-	for _, v := range old.volumes {
-		l.Unuse(b, old.node, v.withKnownPool())
+	for _, v := range l.pods.Value(old) {
+		l.Unuse(b, old.Node, v.withKnownPool())
 	}
+	l.pods.Delete(b, old)
 	l.review(b, holder{pod, true})
 }
 
 // DeletePodsOn removes every pod on the node.
 func (l *Ledger) DeletePodsOn(b *immutable.Batch, node string) {
-	for _, pod := range slices.Collect(l.podsByNode.Members(node)) {
-		l.DeletePod(b, pod)
+	for _, entry := range l.pods.Leaving(node, nil) {
+		l.DeletePod(b, entry.NamespacedName)
 	}
 }

@@ -94,8 +94,7 @@ func (l *Ledger) chargeReservation(b *immutable.Batch, c charge, r *Reservation,
 // and its volume is here, or the pod is on a node.
 func (l *Ledger) landed(h holder) bool {
 	if h.inline {
-		_, ok := l.pods.Get(h.NamespacedName)
-		return ok
+		return l.pods.Find(h.NamespacedName) != nil
 	}
 	claim := l.claims.At(h.NamespacedName)
 	return claim != nil && Bound(claim) && l.Volume(claim.Spec.VolumeName) != nil

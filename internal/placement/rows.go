@@ -11,7 +11,7 @@ import (
 // A layout holds each node's offer in an array, which is several times faster to
 // sweep than the inventory's trie. Forks share it.
 type layout struct {
-	nodes  *nodeset.Table
+	nodes  *nodeset.Directory
 	offers []offer
 }
 
@@ -51,14 +51,14 @@ func (l *Ledger) rebase(nodesChanged bool) {
 		return
 	}
 	nodes, sites := l.nodes, l.sites
-	l.changed, l.base = immutable.Map[string, *site]{}, sync.OnceValue(func() layout { return layOut(nodes.Table(), sites) })
+	l.changed, l.base = immutable.Map[string, *site]{}, sync.OnceValue(func() layout { return layOut(&nodes, sites) })
 }
 
 // layOut copies the slots side by side, so that a sweep reads memory in order.
-func layOut(nodes *nodeset.Table, sites immutable.Map[string, *site]) layout {
-	offers, count := make([]offer, nodes.Len()), 0
-	for row, name := range nodes.Names {
-		offers[row] = sites.At(name).offer
+func layOut(nodes *nodeset.Directory, sites immutable.Map[string, *site]) layout {
+	offers, count := make([]offer, nodes.Size()), 0
+	for row := range nodes.ByName() {
+		offers[row] = sites.At(nodes.Name(row)).offer
 		count += len(offers[row].slots)
 	}
 	slots := make([]Slot, 0, count)
@@ -72,7 +72,7 @@ func layOut(nodes *nodeset.Table, sites immutable.Map[string, *site]) layout {
 
 func (l *Ledger) newRows() *rows {
 	if l.base == nil {
-		return &rows{layout: layout{nodes: l.nodes.Table()}}
+		return &rows{layout: layout{nodes: new(l.nodes)}}
 	}
 	r := &rows{layout: l.base(), overlay: make([]offer, 0, l.changed.Len()+l.selected.Len())}
 	r.overlaid = make([]int32, len(r.offers))

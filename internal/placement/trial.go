@@ -22,7 +22,7 @@ type Trial struct {
 func (e *Evaluation) Try(t *Trial, node string) {
 	rows := e.rows()
 	row := t.nextRow
-	if int(row) >= rows.nodes.Len() || rows.nodes.Names[row] != node {
+	if !rows.nodes.Holds(row, node) {
 		row = rows.nodes.Row(node)
 	}
 	t.nextRow, t.Chosen = row+1, t.Chosen[:0]
@@ -96,7 +96,7 @@ func (e *Evaluation) Feasible() []string {
 	var t Trial
 	nodes := e.rows().nodes
 	return nodes.NamesWhere(func(row int32) bool {
-		e.Try(&t, nodes.Names[row])
+		e.Try(&t, nodes.Name(row))
 		return t.Reason.Fits()
 	})
 }

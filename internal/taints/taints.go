@@ -17,11 +17,16 @@ func Blocking(taints []v1.Taint, tolerations []v1.Toleration) *v1.Taint {
 		if taint.Effect != v1.TaintEffectNoSchedule && taint.Effect != v1.TaintEffectNoExecute {
 			continue
 		}
-		if !slices.ContainsFunc(tolerations, func(t v1.Toleration) bool { return tolerates(t, taint) }) {
+		if !Tolerated(taint, tolerations) {
 			return taint
 		}
 	}
 	return nil
+}
+
+// Tolerated reports whether any of the tolerations matches the taint.
+func Tolerated(taint *v1.Taint, tolerations []v1.Toleration) bool {
+	return slices.ContainsFunc(tolerations, func(t v1.Toleration) bool { return tolerates(t, taint) })
 }
 
 // tolerates takes the operators Lt and Gt as matching nothing, as

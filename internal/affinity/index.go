@@ -1,0 +1,81 @@
+package affinity
+
+import (
+	"iter"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/selector"
+)
+
+// An Index finds the placed pods' terms that select a given pod. Replicas have
+// the same terms, so each distinct term is filed once, with the pods that have it.
+// It forks by assignment, and the zero Index is empty.
+type Index struct {
+	// A term is filed under each of its namespaces, or if it has a namespace
+	// selector, in anyNamespace instead.
+	byNamespace  immutable.Map[string, selector.Map[termID, filed]]
+	anyNamespace selector.Map[termID, filed]
+	owners       immutable.Map[termID, Owners]
+}
+
+// Owners counts how often each pod has a term.
+type Owners = immutable.Counts[*podindex.Entry]
+
+type filed struct {
+	*Term
+	id termID
+}
+
+// A termID is equal for equal terms.
+type termID struct {
+	Kind
+	weight int32
+	text   string
+}
+
+func idOf(t *Term) termID {
+	parts := append([]string{t.TopologyKey, t.Selector.String(), t.NamespaceSelector.String()}, t.Namespaces...)
+	return termID{t.Kind, t.Weight, strings.Join(parts, "\x00")}
+}
+
+// CountPod adds the terms of a placed pod, or for sign -1 takes them away.
+func (x *Index) CountPod(b *immutable.Batch, entry *podindex.Entry, pod *v1.Pod, sign int32) {
+	terms, _ := TermsOf(pod) // A malformed term selects nothing.
+	for _, t := range terms {
+		id := idOf(t)
+		if x.owners.Peek(id) == nil {
+			x.editShelves(b, t, func(m *selector.Map[termID, filed]) { m.Set(b, id, t.Selector, filed{t, id}) })
+		}
+		immutable.Edit(b, &x.owners, id, func(owners *Owners) { owners.Add(b, entry, sign) })
+		if x.owners.Peek(id) == nil {
+			x.editShelves(b, t, func(m *selector.Map[termID, filed]) { m.Delete(b, id) })
+		}
+	}
+}
+
+func (x *Index) editShelves(b *immutable.Batch, t *Term, change func(*selector.Map[termID, filed])) {
+	if t.HasNamespaceSelector {
+		change(&x.anyNamespace)
+		return
+	}
+	for _, namespace := range t.Namespaces {
+		immutable.Edit(b, &x.byNamespace, namespace, change)
+	}
+}
+
+// Matching yields each term whose label selector matches the pod, and that names
+// its namespace or has a namespace selector, which is for the caller to apply.
+func (x *Index) Matching(pod *v1.Pod) iter.Seq2[*Term, Owners] {
+	return func(yield func(*Term, Owners) bool) {
+		named := x.byNamespace.At(pod.Namespace)
+		for _, f := range x.anyNamespace.AppendMatching(named.AppendMatching(nil, pod.Labels), pod.Labels) {
+			if !yield(f.Term, x.owners.At(f.id)) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package usage
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/newer"
+)
+
+// For scoring, a container that names no CPU or memory counts as asking for this
+// much, so that pods without requests do not all land on one node.
+const (
+	assumedMilliCPU    = 100
+	assumedMilliMemory = 200 << 20 * 1000
+)
+
+func assumed(name v1.ResourceName) int64 {
+	switch name {
+	case v1.ResourceCPU:
+		return assumedMilliCPU
+	case v1.ResourceMemory:
+		return assumedMilliMemory
+	default:
+		return 0
+	}
+}
+
+// Held returns what a pod holds of a resource on its node. During a resize that
+// is the most of what it asks for, what it was granted and what it runs with.
+func Held(pod *v1.Pod, name v1.ResourceName) int64 { return held(pod, name, 0).Total(name) }
+
+// HeldOrAssumed is [Held] with the assumed request of each container that names none.
+func HeldOrAssumed(pod *v1.Pod, name v1.ResourceName) int64 {
+	return held(pod, name, assumed(name)).Total(name)
+}
+
+// Of returns what a placed pod adds to its node's [Usage].
+func Of(pod *v1.Pod, name v1.ResourceName) Usage {
+	if name == v1.ResourcePods {
+		return Usage{Requested: 1}
+	}
+	b := held(pod, name, 0)
+	u := Usage{Requested: b.Total(name), NonZero: b.Total(name)}
+	// A pod with requests of its own is assumed nothing for what it names anywhere.
+	_, inOverhead := pod.Spec.Overhead[name]
+	if settled := hasPodRequests(pod) && (b.named || b.HasPod || inOverhead); !settled && assumed(name) > 0 {
+		u.NonZero = HeldOrAssumed(pod, name)
+	}
+	return u
+}
+
+func hasPodRequests(pod *v1.Pod) bool {
+	own := pod.Spec.Resources
+	return own != nil && len(own.Requests)+len(own.Limits) > 0
+}
+
+// held returns the containers' part as one figure, in Containers.
+func held(pod *v1.Pod, name v1.ResourceName, ifUnnamed int64) Breakdown {
+	r := resize{pod: pod, name: name, infeasible: resizeIsInfeasible(pod)}
+	spec := BreakdownOf(pod, name)
+	b := Breakdown{Overhead: spec.Overhead, named: spec.named}
+	if !r.infeasible {
+		b.Containers = sumContainers(pod, ifUnnamed, r.wanted).peak()
+		b.Pod, b.HasPod = spec.Pod, spec.HasPod
+	}
+
+	podGranted, podRunning := newer.PodStatusAllocatedResources.Of(&pod.Status), newer.PodStatusResources.Of(&pod.Status)
+	if podRunning == nil {
+		b.Containers = max(b.Containers, r.mostInStatuses(ifUnnamed))
+		b.Pod, b.HasPod = spec.Pod, spec.HasPod
+		return b
+	}
+	granted, isGranted := milliIn(podGranted, name)
+	running, isRunning := milliIn(podRunning.Requests, name)
+	if podGranted != nil && podRunning.Requests != nil {
+		b.Containers, b.named = max(b.Containers, granted, running), b.named || isGranted || isRunning
+	} else {
+		b.Containers = max(b.Containers, r.mostInStatuses(ifUnnamed))
+	}
+	if hasPodRequests(pod) && podLevel(name) && (isGranted || isRunning) {
+		b.Pod, b.HasPod = max(b.Pod, granted, running), true
+	}
+	return b
+}
+
+// A resize reads the three stages of a container's request for one resource.
+type resize struct {
+	pod  *v1.Pod
+	name v1.ResourceName
+	// infeasible means that the node has refused the spec, which then holds nothing.
+	infeasible bool
+}
+
+func (r resize) mostInStatuses(ifUnnamed int64) int64 {
+	if len(r.pod.Status.ContainerStatuses)+len(r.pod.Status.InitContainerStatuses) == 0 && !r.infeasible {
+		return 0
+	}
+	return max(sumContainers(r.pod, ifUnnamed, r.granted).peak(), sumContainers(r.pod, ifUnnamed, r.running).peak())
+}
+
+func (r resize) wanted(c *v1.Container) (int64, bool) {
+	if r.infeasible {
+		return 0, false
+	}
+	return specRequest(c, r.name)
+}
+
+func (r resize) granted(c *v1.Container) (int64, bool) {
+	if status := r.statusOf(c); status != nil && status.AllocatedResources != nil {
+		return milliIn(status.AllocatedResources, r.name)
+	}
+	return r.wanted(c)
+}
+
+func (r resize) running(c *v1.Container) (int64, bool) {
+	if status := r.statusOf(c); status != nil && status.Resources != nil && status.Resources.Requests != nil {
+		return milliIn(status.Resources.Requests, r.name)
+	}
+	return r.granted(c)
+}
+
+func (r resize) statusOf(c *v1.Container) *v1.ContainerStatus {
+	for _, statuses := range [][]v1.ContainerStatus{r.pod.Status.ContainerStatuses, r.pod.Status.InitContainerStatuses} {
+		for i := range statuses {
+			if statuses[i].Name == c.Name {
+				return &statuses[i]
+			}
+		}
+	}
+	return nil
+}
+
+func resizeIsInfeasible(pod *v1.Pod) bool {
+	for i := range pod.Status.Conditions {
+		if c := &pod.Status.Conditions[i]; c.Type == v1.PodResizePending {
+			return c.Reason == v1.PodReasonInfeasible
+		}
+	}
+	return false
+}
+
+// Allocatable returns what the node offers of a resource.
+func Allocatable(node *v1.Node, name v1.ResourceName) int64 {
+	quantity := Offered(node)[name]
+	// Staying below maxAmount keeps a request that was cut off from fitting.
+	if name == v1.ResourceCPU {
+		return min(amount.Milli(quantity), maxAmount-1)
+	}
+	return min(max(amount.Of(quantity), 0), maxAmount-1)
+}
+
+// Offered returns the node's allocatable resources, which default to its capacity.
+func Offered(node *v1.Node) v1.ResourceList {
+	if node.Status.Allocatable == nil {
+		return node.Status.Capacity
+	}
+	return node.Status.Allocatable
+}
