@@ -4,11 +4,13 @@ go 1.26.0
 
 require (
 	github.com/dop251/goja v0.0.0-20261118204651-8dfece3d1e1d
+	github.com/go-logr/logr v1.4.2
 	github.com/google/go-cmp v0.7.0
 	golang.org/x/text v0.43.0
 	k8s.io/api v0.34.0
 	k8s.io/apimachinery v0.34.0
 	k8s.io/component-helpers v0.34.0
+	k8s.io/csi-translation-lib v0.34.0
 	pgregory.net/rapid v1.3.0
 	sigs.k8s.io/randfill v1.0.0
 	sigs.k8s.io/yaml v1.6.0
@@ -17,12 +19,10 @@ require (
 require (
 	github.com/dlclark/regexp2/v2 v2.11.0 // indirect
 	github.com/fxamacker/cbor/v2 v2.9.0 // indirect
-	github.com/go-logr/logr v1.4.2 // indirect
 	github.com/go-sourcemap/sourcemap v2.1.3+incompatible // indirect
 	github.com/gogo/protobuf v1.3.2 // indirect
 	github.com/google/pprof v0.0.0-20230207041349-798e818bf904 // indirect
 	github.com/json-iterator/go v1.1.12 // indirect
-	github.com/kr/text v0.2.0 // indirect
 	github.com/modern-go/concurrent v0.0.0-20180306012644-bacd9c7ef1dd // indirect
 	github.com/modern-go/reflect2 v1.0.3-0.20250322232337-35a7c28c31ee // indirect
 	github.com/x448/float16 v0.8.4 // indirect

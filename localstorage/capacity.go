@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
@@ -51,11 +50,4 @@ func reportTime(c *storagev1.CSIStorageCapacity) time.Time {
 func (s *Snapshot) tracksCapacity(class *storagev1.StorageClass) bool {
 	waits := class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 	return waits && s.publishers.At(class.Provisioner)
-}
-
-func volumeClassName(volume *v1.PersistentVolume) string {
-	if name, ok := volume.Annotations[v1.BetaStorageClassAnnotation]; ok {
-		return name
-	}
-	return volume.Spec.StorageClassName
 }

@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 )
@@ -57,7 +58,7 @@ func placementOrder(a, b Volume) int {
 func (s *Snapshot) addPin(d *demand, claim *v1.PersistentVolumeClaim) error {
 	volume := s.ledger.Volume(claim.Spec.VolumeName)
 	if volume == nil {
-		if class := s.ledger.Class(placement.ClassName(claim)); class != nil && class.Provisioner == carinaDriver {
+		if class := s.ledger.Class(claims.ClassName(claim)); class != nil && class.Provisioner == carinaDriver {
 			return fmt.Errorf("%w: PersistentVolume %q, of claim %q", ErrMissingObject, claim.Spec.VolumeName, claim.Name)
 		}
 		return nil

@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 )
 
@@ -50,9 +51,9 @@ func (s *Snapshot) chargeYoung(fit *placement.Evaluation, options Options) (foun
 // takenBy returns where a volume is and what it takes there. Its claim may be nil.
 func (s *Snapshot) takenBy(volume *v1.PersistentVolume, claim *v1.PersistentVolumeClaim) (node string, volumes []Volume) {
 	size := max(amount.Of(volume.Spec.Capacity[v1.ResourceStorage]), 0)
-	className := volumeClassName(volume)
+	className := claims.VolumeClassName(volume)
 	if claim != nil {
-		node, className = placement.SelectedNode(claim), cmp.Or(className, placement.ClassName(claim))
+		node, className = placement.SelectedNode(claim), cmp.Or(className, claims.ClassName(claim))
 	}
 	switch class, csi := s.ledger.Class(className), volume.Spec.CSI; {
 	case class != nil && class.Provisioner == carinaDriver:

@@ -4,6 +4,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
@@ -134,7 +135,7 @@ func (s *Snapshot) deleteLogicVolume(b *immutable.Batch, name string) {
 func (s *Snapshot) indexVolumes(b *immutable.Batch, named []*v1.PersistentVolume) {
 	for volume := range object.NonNil(named) {
 		if volume = s.ledger.Volume(volume.Name); volume.Status.Phase == v1.VolumeAvailable {
-			s.available.Add(b, volumeClassName(volume), volume.Name)
+			s.available.Add(b, claims.VolumeClassName(volume), volume.Name)
 		}
 		s.ages.add(b, volume)
 	}
@@ -143,7 +144,7 @@ func (s *Snapshot) indexVolumes(b *immutable.Batch, named []*v1.PersistentVolume
 func (s *Snapshot) unindexVolumes(b *immutable.Batch, named []*v1.PersistentVolume) {
 	for volume := range object.NonNil(named) {
 		if volume = s.ledger.Volume(volume.Name); volume != nil {
-			s.available.Remove(b, volumeClassName(volume), volume.Name)
+			s.available.Remove(b, claims.VolumeClassName(volume), volume.Name)
 			s.ages.remove(b, volume)
 		}
 	}

@@ -87,12 +87,11 @@ func (e *Evaluation) HasFilter() bool { return len(e.hard()) > 0 }
 func (e *Evaluation) HasScore() bool { return len(e.soft()) > 0 }
 
 func (e *Evaluation) plugins() (p byrow.Plugins) {
-	const plugin = "PodTopologySpread"
 	if e.HasFilter() {
-		p.Filters = []byrow.Filter{byrow.FilterOf(plugin, e.filterRow)}
+		p.Filters = []byrow.Filter{byrow.FilterOf(byrow.PodTopologySpread, e.filterRow)}
 	}
 	if e.HasScore() {
-		p.Scorers = []byrow.Scorer{{Plugin: plugin, Score: e.scoreRows}}
+		p.Scorers = []byrow.Scorer{{Plugin: byrow.PodTopologySpread, Score: e.scoreRows}}
 	}
 	return p
 }

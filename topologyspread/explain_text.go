@@ -2,22 +2,18 @@ package topologyspread
 
 import (
 	"fmt"
-	"path"
 	"strings"
 
-	v1 "k8s.io/api/core/v1"
-
+	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
-
-const unknownNodeText = "the node is not in the snapshot"
 
 // String says in one line why the node was refused, or what its score rests
 // on. It leaves out the node's name and score, so nodes in like positions get
 // the same text.
 func (x Explanation) String() string {
 	if x.Reason == ReasonUnknownNode {
-		return unknownNodeText
+		return phrase.UnknownNode
 	}
 	var parts []string
 	for _, check := range x.Hard {
@@ -39,7 +35,7 @@ func (c HardCheck) text() string {
 	if c.Reason == ReasonMissingLabel {
 		return "the node has no label " + c.TopologyKey
 	}
-	holds := fmt.Sprintf("%s would hold %d, skew %d", c.ownDomainText(c.Domain), c.Pods, c.Skew)
+	holds := fmt.Sprintf("%s would hold %d, skew %d", phrase.OwnDomain(c.TopologyKey, c.Domain), c.Pods, c.Skew)
 	if c.Reason.Fits() {
 		return fmt.Sprintf("%s <= %d%s", holds, c.MaxSkew, c.selectorCaveat())
 	}
@@ -51,7 +47,7 @@ func (c HardCheck) minimumText() string {
 		return fmt.Sprintf("the minimum is 0 because minDomains is %d and the number of eligible domains is %d", c.MinDomains, c.EligibleDomains)
 	}
 	m := c.Emptiest
-	where := fmt.Sprintf("the minimum is %d in %s", m.Pods, c.domainText(m.Value))
+	where := fmt.Sprintf("the minimum is %d in %s", m.Pods, phrase.Domain(c.TopologyKey, m.Value))
 	if !m.closed() {
 		return where
 	}
@@ -75,7 +71,7 @@ func (t SoftTerm) text() string {
 	if t.MissingLabel {
 		return "the node has no label " + t.TopologyKey + " to score by"
 	}
-	return fmt.Sprintf("%s holds %d%s", t.ownDomainText(t.Domain), t.Pods, t.selectorCaveat())
+	return fmt.Sprintf("%s holds %d%s", phrase.OwnDomain(t.TopologyKey, t.Domain), t.Pods, t.selectorCaveat())
 }
 
 // selectorCaveat points out the slips that make a constraint do nothing.
@@ -88,20 +84,4 @@ func (c Constraint) selectorCaveat() string {
 	default:
 		return ""
 	}
-}
-
-// ownDomainText is for the domain of the node explained.
-func (c Constraint) ownDomainText(value string) string {
-	if c.TopologyKey == v1.LabelHostname {
-		return "the node"
-	}
-	return c.domainText(value)
-}
-
-// domainText turns topology.kubernetes.io/zone and a into "zone a".
-func (c Constraint) domainText(value string) string {
-	if value == "" {
-		value = `""`
-	}
-	return path.Base(c.TopologyKey) + " " + value
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/phrase"
 )
 
 // A SelectorSpreadExplanation is one node's score with the numbers behind it.
@@ -57,7 +58,7 @@ func (e *SelectorSpread) Explain(nodes []string) []SelectorSpreadExplanation {
 func (x SelectorSpreadExplanation) String() string {
 	switch {
 	case !x.Fits:
-		return unknownNodeText
+		return phrase.UnknownNode
 	case x.Skipped:
 		return "skipped, because the pod has topology spread constraints"
 	case x.Selector == "":

@@ -37,7 +37,7 @@ func FilterOf[Reason interface {
 // A Scorer is a plugin that has something to say about the pod at hand.
 type Scorer struct {
 	Plugin string
-	// Score writes the score of each of the rows into an array by row.
+	// Score writes the score of each of the rows into a zeroed array by row.
 	Score func(rows nodeset.Rows, scores []uint8)
 }
 
@@ -80,11 +80,17 @@ func ScoreNames(nodes *nodeset.Table, names []string, score func(nodeset.Rows, [
 // A Rejection is a plugin's verdict that no node can take the pod.
 type Rejection struct {
 	Plugin string
-	// Message is in kube-scheduler's words.
-	Message string
+	// Message is in kube-scheduler's words, and Cause, if any, says more.
+	Message, Cause string
 	// Kind is the policy's error that this one wraps.
 	Kind error
 }
 
-func (r *Rejection) Error() string { return r.Message }
+func (r *Rejection) Error() string {
+	if r.Cause == "" {
+		return r.Message
+	}
+	return r.Message + ": " + r.Cause
+}
+
 func (r *Rejection) Unwrap() error { return r.Kind }

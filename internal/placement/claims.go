@@ -6,16 +6,13 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-helpers/storage/ephemeral"
-)
 
-// SelectedNodeAnnotation is how a scheduler asks for a claim to be provisioned
-// on a node.
-const SelectedNodeAnnotation = "volume.kubernetes.io/selected-node"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
+)
 
 // SelectedNode returns the node that the claim is to be provisioned on, if any.
 func SelectedNode(claim *v1.PersistentVolumeClaim) string {
-	return claim.Annotations[SelectedNodeAnnotation]
+	return claim.Annotations[claims.SelectedNodeAnnotation]
 }
 
 // Bound reports whether the claim has its volume.
@@ -38,18 +35,9 @@ func claimRef(volume *v1.PersistentVolume) (types.NamespacedName, bool) {
 	return types.NamespacedName{}, false
 }
 
-// ClassName returns the name of the claim's class, or "". As in Kubernetes, the
-// annotation that came before the field takes precedence.
-func ClassName(claim *v1.PersistentVolumeClaim) string {
-	if name, ok := claim.Annotations[v1.BetaStorageClassAnnotation]; ok || claim.Spec.StorageClassName == nil {
-		return name
-	}
-	return *claim.Spec.StorageClassName
-}
-
 // ClassOf returns the claim's class, or nil if it names none.
 func (l *Ledger) ClassOf(claim *v1.PersistentVolumeClaim) (*storagev1.StorageClass, error) {
-	name := ClassName(claim)
+	name := claims.ClassName(claim)
 	if name == "" {
 		return nil, nil
 	}
@@ -65,16 +53,11 @@ func (l *Ledger) ClaimsOf(pod *v1.Pod) ([]*v1.PersistentVolumeClaim, error) {
 	if pod == nil {
 		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
 	}
-	var claims []*v1.PersistentVolumeClaim
+	var found []*v1.PersistentVolumeClaim
 	seen := map[string]bool{}
 	for i := range pod.Spec.Volumes {
-		var name string
-		switch volume := &pod.Spec.Volumes[i]; {
-		case volume.PersistentVolumeClaim != nil:
-			name = volume.PersistentVolumeClaim.ClaimName
-		case volume.Ephemeral != nil:
-			name = ephemeral.VolumeClaimName(pod, volume)
-		default:
+		name, ok := claims.NameOf(pod, &pod.Spec.Volumes[i])
+		if !ok {
 			continue
 		}
 		claim := l.claims.At(types.NamespacedName{Namespace: pod.Namespace, Name: name})
@@ -82,8 +65,8 @@ func (l *Ledger) ClaimsOf(pod *v1.Pod) ([]*v1.PersistentVolumeClaim, error) {
 			return nil, fmt.Errorf("%w: PersistentVolumeClaim %q", ErrMissingObject, name)
 		}
 		if !seen[name] {
-			seen[name], claims = true, append(claims, claim)
+			seen[name], found = true, append(found, claim)
 		}
 	}
-	return claims, nil
+	return found, nil
 }

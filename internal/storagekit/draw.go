@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 )
 
 // Namespace holds every pod and claim that is drawn.
@@ -92,7 +92,7 @@ func Mount(pod *v1.Pod, claim string) {
 
 // Select annotates the claim as a scheduler does.
 func Select(claim *v1.PersistentVolumeClaim, node string) {
-	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, placement.SelectedNodeAnnotation, node)
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, claims.SelectedNodeAnnotation, node)
 }
 
 // Bind marks the claim as bound to the volume that [Provision] makes for it.
@@ -109,7 +109,7 @@ func Provision(claim *v1.PersistentVolumeClaim, node string, created metav1.Time
 		ObjectMeta: metav1.ObjectMeta{Name: "pv-" + claim.Name, CreationTimestamp: created},
 		Spec: v1.PersistentVolumeSpec{
 			Capacity:               claim.Spec.Resources.Requests,
-			StorageClassName:       placement.ClassName(claim),
+			StorageClassName:       claims.ClassName(claim),
 			ClaimRef:               &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name},
 			PersistentVolumeSource: v1.PersistentVolumeSource{CSI: &v1.CSIPersistentVolumeSource{}},
 			NodeAffinity: &v1.VolumeNodeAffinity{Required: &v1.NodeSelector{

@@ -1,0 +1,152 @@
+package nodefit
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/core"
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/usage"
+)
+
+// An Evaluation is one pod's needs, set against the nodes of a snapshot.
+type Evaluation struct {
+	rowAccess
+	*needs
+	// The rest changes as pods come and go.
+	own core.OwnCopy
+	// usages holds, for each of needs.resources, its usage by row.
+	usages []immutable.Vector[usage.Usage]
+	// portConflicts counts, by row, the open ports that are in the pod's way.
+	portConflicts immutable.Vector[int32]
+}
+
+type rowAccess = byrow.Access[Evaluation]
+
+// needs are the part of an evaluation that no other pod changes.
+type needs struct {
+	pod     *v1.Pod
+	options Options
+	index   *core.Index
+	nodes   *nodeset.Table
+	checks  []check
+	selection
+	resourceNeeds
+	ports []usage.HostPort
+}
+
+// Evaluate works out what the pod needs. The pod's own copy in the snapshot is
+// not counted. An error wraps [ErrInvalidPod] or [ErrInvalidOptions].
+func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
+	}
+	index := core.Of(s)
+	n := &needs{pod: pod, options: options, index: index, nodes: &index.Nodes, ports: slices.Collect(usage.HostPorts(pod))}
+	if err := n.selectNodes(); err != nil {
+		return nil, err
+	}
+	n.listResources(s)
+	n.listChecks()
+
+	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), needs: n, own: index.OwnCopy(pod, podindex.Placed)}
+	b := new(immutable.Batch)
+	for _, name := range n.resources {
+		e.usages = append(e.usages, index.Usage.Resource(name))
+	}
+	for _, port := range n.ports {
+		for binding, uses := range index.Usage.Bindings(port.Port) {
+			if port.Overlaps(binding.IP) {
+				*e.portConflicts.Slot(b, binding.Row) += uses
+			}
+		}
+	}
+	if e.own.Pod != nil {
+		e.count(b, e.own.Pod, e.own.Row, -1)
+	}
+	return e, nil
+}
+
+// HasFilter reports whether any filter applies. One nearly always does, since a
+// node takes only so many pods.
+func (e *Evaluation) HasFilter() bool { return len(e.checks) > 0 }
+
+// HasScore is always true: resources are scored for every pod.
+func (e *Evaluation) HasScore() bool { return true }
+
+// Unchecked says what the snapshot leaves open for this pod. The filter lets a
+// node pass on these points.
+func (e *Evaluation) Unchecked() []string {
+	var gaps []string
+	if !e.options.filters(byrow.NodeResourcesFit) {
+		return nil
+	}
+	if e.index.Usage.HasUnsized() {
+		gaps = append(gaps, "resource requests on nodes without a status")
+	}
+	for _, r := range e.requests {
+		if r.backedByDevices {
+			gaps = append(gaps, fmt.Sprintf("the resource %s on nodes that get it from a DeviceClass", e.resources[r.resource]))
+		}
+	}
+	return gaps
+}
+
+// WithPod returns an evaluation that counts one more such pod on the node. The
+// pod's name and spec.nodeName play no part, so a template can be added many times.
+func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation { return e.shifted(pod, node, +1) }
+
+// WithoutPod returns an evaluation that counts one such pod fewer on the node,
+// which must hold one. Taking away the evaluated pod's own copy, which was not
+// counted, changes nothing.
+func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
+	return e.shifted(pod, node, -1)
+}
+
+func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
+	next, row := *e, e.nodes.Row(node)
+	if !next.own.Shift(pod, row, sign) {
+		return e
+	}
+	next.usages = slices.Clone(e.usages)
+	next.count(new(immutable.Batch), pod, row, sign)
+	return &next
+}
+
+func (e *Evaluation) count(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
+	for i, name := range e.resources {
+		if taken := usage.Of(pod, name); taken != (usage.Usage{}) {
+			e.usages[i].Set(b, row, e.usages[i].At(row).Plus(taken, sign))
+		}
+	}
+	for _, port := range e.ports {
+		for open := range usage.HostPorts(pod) {
+			if port.Conflicts(open) {
+				*e.portConflicts.Slot(b, row) += sign
+			}
+		}
+	}
+}
+
+func (e *Evaluation) plugins() byrow.Plugins {
+	p := byrow.Plugins{Scorers: e.scorers()}
+	for _, c := range e.checks {
+		p.Filters = append(p.Filters, byrow.Filter{
+			Plugin: c.plugin, Early: c.early,
+			Passes: func(row int32) bool { return c.filter(e, row).Fits() },
+			Refusal: func(row int32) ([]string, bool) {
+				reason := c.filter(e, row)
+				return e.messages(reason, row), reason.Resolvable()
+			},
+		})
+	}
+	return p
+}

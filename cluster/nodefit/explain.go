@@ -1,0 +1,246 @@
+package nodefit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/taints"
+	"github.com/schedpolicy/schedpolicy/internal/usage"
+)
+
+// An Explanation is the verdict and score of one node, with the facts behind both.
+type Explanation struct {
+	Node   string `json:"node"`
+	Fits   bool   `json:"fits"`
+	Reason Reason `json:"reason"`
+	// Messages are kube-scheduler's words for the refusal, such as "Insufficient cpu".
+	Messages []string `json:"messages,omitempty"`
+
+	// For a refused node, the fields that concern the Reason are set.
+	Cordoned         bool   `json:"cordoned,omitempty"`
+	UntoleratedTaint string `json:"untoleratedTaint,omitempty"`
+	OutsideAffinity  bool   `json:"outsideAffinity,omitempty"`
+	// Mismatches says for each term of the affinity why the node fails it.
+	Mismatches    []string       `json:"mismatches,omitempty"`
+	PortConflicts []PortConflict `json:"portConflicts,omitempty"`
+	Shortages     []Shortage     `json:"shortages,omitempty"`
+
+	// Score is relative to the explained nodes that fit, and 0 for the others.
+	Score int64 `json:"score"`
+	// For a node that fits, Scores holds the score of each plugin that applies, by
+	// its name, and the rest is what those rest on.
+	Scores map[string]int64 `json:"scores,omitempty"`
+	// Utilization is the percentage of each scored resource that would be
+	// requested with the pod on the node.
+	Utilization map[v1.ResourceName]int64 `json:"utilization,omitempty"`
+	// Preferred lists the preferred terms that the node meets.
+	Preferred []string `json:"preferred,omitempty"`
+	// DiscouragingTaints are the PreferNoSchedule taints that are not tolerated.
+	DiscouragingTaints []string `json:"discouragingTaints,omitempty"`
+	// Images lists those of the pod's images that the node has.
+	Images []string `json:"images,omitempty"`
+}
+
+// A PortConflict is a host port that the pod needs and cannot have.
+type PortConflict struct {
+	// Port is like 80/TCP, or 10.0.0.1:80/TCP.
+	Port string `json:"port"`
+	// Pod is the namespace and name of a pod that holds it. It is empty if that pod
+	// came through [Evaluation.WithPod].
+	Pod string `json:"pod,omitempty"`
+}
+
+// A Shortage is a resource of which a node has too little.
+type Shortage struct {
+	Resource    v1.ResourceName   `json:"resource"`
+	Requested   resource.Quantity `json:"requested"`
+	Free        resource.Quantity `json:"free"`
+	Allocatable resource.Quantity `json:"allocatable"`
+	// Parts is what Requested is made of.
+	Parts RequestParts `json:"parts,omitzero"`
+	// Largest is set if the request exceeds even an empty node, of all those that
+	// the pod's names, tolerations and affinity allow. It is the most that any of
+	// them has.
+	Largest *resource.Quantity `json:"largest,omitempty"`
+}
+
+// RequestParts break down a request. It is Overhead plus PodLevel if that is set,
+// or else plus the larger of Init and Containers + Sidecars.
+type RequestParts struct {
+	Containers resource.Quantity `json:"containers,omitzero"`
+	Sidecars   resource.Quantity `json:"sidecars,omitzero"`
+	// Init is the most that an init container needs, with the sidecars before it.
+	Init     resource.Quantity  `json:"init,omitzero"`
+	PodLevel *resource.Quantity `json:"podLevel,omitempty"`
+	Overhead resource.Quantity  `json:"overhead,omitzero"`
+}
+
+// Explain returns an explanation for each node, in the order given.
+func (e *Evaluation) Explain(nodes []string) []Explanation {
+	explanations, x := make([]Explanation, len(nodes)), e.newExplainer()
+	var fitting []*Explanation
+	var names []string
+	for i, node := range nodes {
+		explanations[i] = x.explain(node)
+		if explanations[i].Fits {
+			fitting, names = append(fitting, &explanations[i]), append(names, node)
+		}
+	}
+	means, byPlugin := e.score(names)
+	for i, explanation := range fitting {
+		explanation.Score, explanation.Scores = means[i], make(map[string]int64, len(byPlugin))
+		for plugin, scores := range byPlugin {
+			explanation.Scores[plugin] = scores[i]
+		}
+	}
+	return explanations
+}
+
+// An explainer works out once, and only if needed, what is the same for all nodes.
+type explainer struct {
+	*Evaluation
+	whyNotRequired, whyNotAdded func() *nodeset.Diagnosis
+	largest                     func() []int64
+}
+
+func (e *Evaluation) newExplainer() explainer {
+	return explainer{
+		Evaluation:     e,
+		whyNotRequired: sync.OnceValue(func() *nodeset.Diagnosis { return e.nodes.Diagnose(e.required.selector) }),
+		whyNotAdded:    sync.OnceValue(func() *nodeset.Diagnosis { return e.nodes.Diagnose(e.added.selector) }),
+		largest:        sync.OnceValue(e.largestEligible),
+	}
+}
+
+func (e explainer) explain(name string) Explanation {
+	reason, row := e.Filter(name), e.nodes.Row(name)
+	x := Explanation{Node: name, Fits: reason.Fits(), Reason: reason, Messages: e.messages(reason, row)}
+	switch reason {
+	case ReasonFits:
+		e.explainScores(&x, row)
+	case ReasonNotNamed:
+		x.OutsideAffinity, x.Mismatches = true, []string{"the pod names another node"}
+		if e.required.excludes(row) {
+			x.Mismatches = e.whyNotRequired().Causes(row)
+		}
+	case ReasonCordoned:
+		x.Cordoned = true
+	case ReasonTaint:
+		x.UntoleratedTaint = taints.Blocking(e.nodes.Node(row).Spec.Taints, e.pod.Spec.Tolerations).ToString()
+	case ReasonAddedAffinity:
+		x.OutsideAffinity, x.Mismatches = true, e.whyNotAdded().Causes(row)
+	case ReasonAffinity:
+		x.OutsideAffinity, x.Mismatches = true, e.whyNotRequired().Causes(row)
+	case ReasonPorts:
+		x.PortConflicts = e.portConflictsOn(name)
+	case ReasonInsufficient, ReasonTooSmall:
+		for _, r := range e.shortOf(row) {
+			x.Shortages = append(x.Shortages, e.shortage(r, row))
+		}
+	}
+	return x
+}
+
+// largestEligible returns, for each of e.resources, the most that any node has
+// which only its pods or its size could rule out.
+func (e *Evaluation) largestEligible() []int64 {
+	largest := make([]int64, len(e.resources))
+	for row := range e.nodes.ByName() {
+		if reason := e.filterRow(row); !reason.Fits() && !reason.Resolvable() && reason != ReasonTooSmall {
+			continue
+		}
+		for _, r := range e.requests {
+			allocatable := e.usages[r.resource].At(row).Allocatable
+			if e.excused(&r, row) {
+				allocatable = r.amount
+			}
+			largest[r.resource] = max(largest[r.resource], allocatable)
+		}
+	}
+	return largest
+}
+
+func (e explainer) shortage(r *request, row int32) Shortage {
+	name, u := e.resources[r.resource], e.usages[r.resource].At(row)
+	s := Shortage{
+		Resource: name, Requested: quantity(name, r.amount),
+		Free: quantity(name, u.Allocatable-u.Requested), Allocatable: quantity(name, u.Allocatable),
+	}
+	if largest := e.largest()[r.resource]; r.amount > largest {
+		s.Largest = new(quantity(name, largest))
+	}
+	if name == v1.ResourcePods {
+		return s
+	}
+	b := usage.BreakdownOf(e.pod, name)
+	part := func(milli int64) resource.Quantity {
+		return quantity(name, usage.Breakdown{Containers: milli}.Total(name))
+	}
+	s.Parts = RequestParts{Containers: part(b.Containers), Sidecars: part(b.Sidecars), Init: part(b.Init), Overhead: part(b.Overhead)}
+	if b.HasPod {
+		s.Parts.PodLevel = new(part(b.Pod))
+	}
+	return s
+}
+
+func quantity(name v1.ResourceName, amount int64) resource.Quantity {
+	switch {
+	case name == v1.ResourceCPU:
+		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
+	case usage.InBytes(name) && amount%1024 == 0:
+		return *resource.NewQuantity(amount, resource.BinarySI)
+	default:
+		return *resource.NewQuantity(amount, resource.DecimalSI)
+	}
+}
+
+func (e *Evaluation) portConflictsOn(node string) []PortConflict {
+	var conflicts []PortConflict
+	for _, port := range e.ports {
+		for entry, pod := range e.index.Pods.On(node) {
+			holds := slices.ContainsFunc(slices.Collect(usage.HostPorts(pod)), port.Conflicts)
+			if holds && entry.Placed() && entry != e.own.Entry {
+				conflicts = append(conflicts, PortConflict{portText(port), object.Key(pod).String()})
+			}
+		}
+	}
+	if len(conflicts) == 0 && len(e.ports) == 1 {
+		return []PortConflict{{Port: portText(e.ports[0])}}
+	}
+	slices.SortFunc(conflicts, func(a, b PortConflict) int { return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Pod, b.Pod)) })
+	return slices.Compact(conflicts)
+}
+
+func portText(port usage.HostPort) string {
+	if port.IP == usage.AnyIP {
+		return fmt.Sprintf("%d/%s", port.Number, port.Protocol)
+	}
+	return fmt.Sprintf("%s:%d/%s", port.IP, port.Number, port.Protocol)
+}
+
+func (e *Evaluation) explainScores(x *Explanation, row int32) {
+	x.Utilization = map[v1.ResourceName]int64{}
+	for _, r := range e.scored {
+		if u := e.usages[r.resource].At(row); u.Allocatable > 0 {
+			x.Utilization[e.resources[r.resource]] = min(u.NonZero+r.amount, u.Allocatable) * 100 / u.Allocatable
+		}
+	}
+	for _, p := range e.preferences {
+		if p.rows.Has(row) {
+			x.Preferred = append(x.Preferred, fmt.Sprintf("%s (weight %d)", p.term, p.weight))
+		}
+	}
+	x.DiscouragingTaints = e.discouraging(e.nodes.Node(row))
+	for _, image := range imagesOf(e.pod) {
+		if _, has := e.index.Usage.Image(image).Get(row); has && !slices.Contains(x.Images, image) {
+			x.Images = append(x.Images, image)
+		}
+	}
+}

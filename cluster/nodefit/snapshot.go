@@ -1,0 +1,77 @@
+package nodefit
+
+import (
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/core"
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// Objects is what a snapshot is made of. The objects are neither copied nor
+// changed, and the caller must not change them afterwards. Nil entries are
+// skipped, and of two with one namespace and name the last wins.
+type Objects struct {
+	Nodes []*v1.Node
+	Pods  []*v1.Pod
+	// DeviceClasses matter only for the extended resources that they back.
+	DeviceClasses []*resourcev1.DeviceClass
+}
+
+// A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
+type Snapshot struct {
+	coreRef
+	// backed holds, by DeviceClass, the extended resource that it backs.
+	backed immutable.Map[string, v1.ResourceName]
+}
+
+type coreRef = core.Ref
+
+// NewSnapshot indexes the objects.
+func NewSnapshot(objects Objects) *Snapshot {
+	return new(Snapshot).With(objects)
+}
+
+// With returns a snapshot in which the objects are added, or replace those of
+// the same namespace and name. It shares the rest with s, so its cost follows
+// the size of the change.
+func (s *Snapshot) With(objects Objects) *Snapshot {
+	next, b := core.Over(s, core.Of(s).With(core.Usage, objects.Nodes, objects.Pods)), new(immutable.Batch)
+	for class := range object.NonNil(objects.DeviceClasses) {
+		next.backed.Delete(b, class.Name)
+		if name := class.Spec.ExtendedResourceName; name != nil {
+			next.backed.Set(b, class.Name, v1.ResourceName(*name))
+		}
+	}
+	return next
+}
+
+// Without returns a snapshot without the objects of these namespaces and
+// names. The pods of a removed node stay, and count again if it returns.
+func (s *Snapshot) Without(objects Objects) *Snapshot {
+	next, b := core.Over(s, core.Of(s).Without(core.Usage, objects.Nodes, objects.Pods)), new(immutable.Batch)
+	for class := range object.NonNil(objects.DeviceClasses) {
+		next.backed.Delete(b, class.Name)
+	}
+	return next
+}
+
+// WithNode returns a snapshot in which the node is added or replaced and holds
+// exactly these pods, whatever their spec.nodeName says.
+func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
+	return core.Over(s, core.Of(s).WithNode(core.Usage, node, pods))
+}
+
+// backedByDevices reports whether a DeviceClass may supply the resource to a node
+// that has none of it.
+func (s *Snapshot) backedByDevices(name v1.ResourceName) bool {
+	for backed := range s.backed.Values() {
+		if backed == name {
+			return true
+		}
+	}
+	return strings.HasPrefix(string(name), resourcev1.ResourceDeviceClassPrefix)
+}

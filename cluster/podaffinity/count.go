@@ -1,0 +1,130 @@
+package podaffinity
+
+import (
+	"iter"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/selector"
+)
+
+// A tally sums the ties of one effect in each domain of one topology key. A pod
+// on a node without the key is in no domain, and does not count.
+type tally struct {
+	key      string
+	column   *nodeset.Column
+	byDomain immutable.Vector[int64]
+	pods     int64 // over all domains
+}
+
+// at returns the sum in the row's domain, or 0 if it has none.
+func (t *tally) at(row int32) int64 { return t.byDomain.At(t.column.At(row)) }
+
+func anyPods(tallies []tally) bool {
+	return slices.ContainsFunc(tallies, func(t tally) bool { return t.pods > 0 })
+}
+
+// tallyOf returns the tie's tally, adding it if it is new. The pointer is good
+// until the next is added.
+func (e *Evaluation) tallyOf(t tie) *tally {
+	tallies := &e.tallies[t.effect]
+	i := slices.IndexFunc(*tallies, func(other tally) bool { return other.key == t.key })
+	if i < 0 {
+		i, *tallies = len(*tallies), append(*tallies, tally{key: t.key, column: e.nodes.Column(t.key)})
+	}
+	return &(*tallies)[i]
+}
+
+// add counts a tie to this many pods in a row, which may be None.
+func (e *Evaluation) add(b *immutable.Batch, t tie, row, pods int32) {
+	tally := e.tallyOf(t)
+	if domain := tally.column.At(row); domain != nodeset.None {
+		*tally.byDomain.Slot(b, domain) += t.weight * int64(pods)
+		tally.pods += int64(pods)
+	}
+}
+
+func (e *Evaluation) addAttraction(b *immutable.Batch, row, pods int32) {
+	for _, t := range e.required {
+		e.add(b, tie{attracts, t.TopologyKey, 1}, row, pods)
+	}
+}
+
+// countSnapshot finds every tie through the indexes. countPod finds the same for
+// one pod, by trying each term.
+func (e *Evaluation) countSnapshot(b *immutable.Batch) {
+	if len(e.required) > 0 {
+		e.addAttraction(b, nodeset.None, 0) // so that each key has its tally
+		e.countSelected(e.required, func(row, pods int32) { e.addAttraction(b, row, pods) })
+	}
+	for i, t := range e.others {
+		e.countSelected(e.others[i:i+1], func(row, pods int32) { e.add(b, e.ownTie(t), row, pods) })
+	}
+	for t, owners := range e.termsOnSubject() {
+		if tie, ok := e.placedTie(t); ok {
+			for entry, n := range owners.All() {
+				e.add(b, tie, e.index.RowOf(entry), n)
+			}
+		}
+	}
+}
+
+func (e *Evaluation) countPod(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
+	if e.allSelect(e.required, pod) {
+		e.addAttraction(b, row, sign)
+	}
+	for _, t := range e.others {
+		if e.selects(t, pod) {
+			e.add(b, e.ownTie(t), row, sign)
+		}
+	}
+	terms, _ := affinity.TermsOf(pod) // A malformed term selects nothing.
+	for _, t := range terms {
+		if tie, ok := e.placedTie(t); ok && e.selects(t, e.pod) {
+			e.add(b, tie, row, sign)
+		}
+	}
+}
+
+// countSelected counts the placed pods that all the terms select.
+func (s *subject) countSelected(terms []*affinity.Term, add func(row, pods int32)) {
+	for namespace, sel := range s.scopes(terms) {
+		namespace.CountByNode(sel, podindex.Placed, func(node string, pods int32) { add(s.nodes.Row(node), pods) })
+	}
+}
+
+// scopes yields each namespace that all the terms cover, with their joint selector.
+func (s *subject) scopes(terms []*affinity.Term) iter.Seq2[podindex.Namespace, selector.Selector] {
+	var joint selector.Selector
+	candidates := s.index.Pods.Namespaces()
+	for _, t := range terms {
+		joint = append(joint, t.Selector...)
+		if !t.HasNamespaceSelector {
+			candidates = slices.Values(t.Namespaces)
+		}
+	}
+	return func(yield func(podindex.Namespace, selector.Selector) bool) {
+		for name := range candidates {
+			missed := slices.ContainsFunc(terms, func(t *affinity.Term) bool { return !s.covers(t, name) })
+			if !missed && !yield(s.index.Pods.Namespace(name), joint) {
+				return
+			}
+		}
+	}
+}
+
+// termsOnSubject yields the placed pods' terms that select the subject.
+func (s *subject) termsOnSubject() iter.Seq2[*affinity.Term, affinity.Owners] {
+	return func(yield func(*affinity.Term, affinity.Owners) bool) {
+		for t, owners := range s.index.Terms.Matching(s.pod) {
+			if s.covers(t, s.pod.Namespace) && !yield(t, owners) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package podaffinity
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/core"
+	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/selector"
+)
+
+// An Evaluation is one pod's ties to the pods of a snapshot, counted by domain.
+type Evaluation struct {
+	rowAccess
+	*subject
+	own core.OwnCopy
+	// tallies holds, for each effect, a tally for each topology key that has any.
+	tallies [effects][]tally
+}
+
+type rowAccess = byrow.Access[Evaluation]
+
+// An effect is what a tie between the pod and a placed pod does.
+type effect int
+
+const (
+	attracts  effect = iota // the placed pod meets all of the pod's required affinity
+	isAvoided               // the pod's required anti-affinity selects it
+	repels                  // its required anti-affinity selects the pod
+	sways                   // it adds to the score, or takes from it
+	effects
+)
+
+// A subject is the pod being evaluated, with all that no other pod changes.
+type subject struct {
+	pod        *v1.Pod
+	options    Options
+	index      *core.Index
+	nodes      *nodeset.Table
+	namespaces namespaceLabels
+	// required are the terms of the pod's required affinity. They count only the
+	// pods that meet them all, and so stand apart from its other terms.
+	required, others []*affinity.Term
+	// selectsItself is whether the pod meets its own required affinity.
+	selectsItself bool
+	scored        bool
+}
+
+// Evaluate counts the pods that the pod's terms select, and those whose terms
+// select it. The pod's own copy in the snapshot is not counted. An error wraps
+// [ErrInvalidPod] or [ErrInvalidOptions].
+func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if pod == nil {
+		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
+	}
+	terms, err := affinity.TermsOf(pod)
+	if err != nil {
+		return nil, &byrow.Rejection{Plugin: byrow.InterPodAffinity, Message: fmt.Sprintf("%v: %v", ErrInvalidPod, err), Kind: ErrInvalidPod}
+	}
+	index := core.Of(s)
+	sub := &subject{pod: pod, options: options, index: index, nodes: &index.Nodes, namespaces: s.namespaces}
+	for _, t := range terms {
+		if t.Kind == (affinity.Kind{}) {
+			sub.required = append(sub.required, t)
+		} else {
+			sub.others = append(sub.others, t)
+		}
+	}
+	sub.selectsItself = sub.allSelect(sub.required, pod)
+	sub.scored = !options.IgnorePreferredTermsOfExistingPods || slices.ContainsFunc(terms, func(t *affinity.Term) bool { return t.Preferred })
+
+	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), subject: sub, own: index.OwnCopy(pod, podindex.Placed)}
+	b := new(immutable.Batch)
+	e.countSnapshot(b)
+	if e.own.Pod != nil {
+		e.countPod(b, e.own.Pod, e.own.Row, -1)
+	}
+	return e, nil
+}
+
+// HasFilter reports whether the pod has required terms, or a placed pod keeps it
+// away. If not, every known node passes.
+func (e *Evaluation) HasFilter() bool {
+	return len(e.required) > 0 || anyPods(e.tallies[repels]) || slices.ContainsFunc(e.others, func(t *affinity.Term) bool { return !t.Preferred })
+}
+
+// HasScore reports whether any placed pod sways the score. If not, every node
+// scores 0.
+func (e *Evaluation) HasScore() bool { return anyPods(e.tallies[sways]) }
+
+// Unchecked says what the snapshot leaves open for this pod.
+func (e *Evaluation) Unchecked() []string {
+	if e.namespaces.Len() > 0 {
+		return nil
+	}
+	terms := slices.Concat(e.required, e.others)
+	for t := range e.index.Terms.Matching(e.pod) {
+		terms = append(terms, t)
+	}
+	needsObjects := func(r selector.Requirement) bool { return r.Key != v1.LabelMetadataName }
+	if slices.ContainsFunc(terms, func(t *affinity.Term) bool {
+		return t.HasNamespaceSelector && slices.ContainsFunc(t.NamespaceSelector, needsObjects)
+	}) {
+		return []string{"the namespace selectors of pod affinity terms, as there are no Namespaces to take labels from"}
+	}
+	return nil
+}
+
+// WithPod returns an evaluation that counts one more such pod on the node. The
+// pod's name and spec.nodeName play no part, so a template can be added many times.
+func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation { return e.shifted(pod, node, +1) }
+
+// WithoutPod returns an evaluation that counts one such pod fewer on the node,
+// which must hold one. Taking away the evaluated pod's own copy, which was not
+// counted, changes nothing.
+func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
+	return e.shifted(pod, node, -1)
+}
+
+func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
+	next, row := *e, e.nodes.Row(node)
+	if !next.own.Shift(pod, row, sign) {
+		return e
+	}
+	for i := range next.tallies {
+		next.tallies[i] = slices.Clone(e.tallies[i])
+	}
+	next.countPod(new(immutable.Batch), pod, row, sign)
+	return &next
+}
+
+func (e *Evaluation) plugins() (p byrow.Plugins) {
+	if e.HasFilter() {
+		p.Filters = []byrow.Filter{byrow.FilterOf(byrow.InterPodAffinity, e.filterRow)}
+	}
+	if e.HasScore() {
+		p.Scorers = []byrow.Scorer{{Plugin: byrow.InterPodAffinity, Score: e.scoreRows}}
+	}
+	return p
+}

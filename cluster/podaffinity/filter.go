@@ -1,0 +1,81 @@
+package podaffinity
+
+import (
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
+
+// A Reason is the filter's verdict on a node. Its text holds no names or
+// numbers, so that like refusals can be counted together.
+type Reason string
+
+// The verdicts, in the order of the checks. The last three are in kube-scheduler's words.
+const (
+	ReasonFits                 Reason = ""
+	ReasonUnknownNode          Reason = byrow.UnknownNode
+	ReasonAffinity             Reason = "node(s) didn't match pod affinity rules"
+	ReasonAntiAffinity         Reason = "node(s) didn't match pod anti-affinity rules"
+	ReasonExistingAntiAffinity Reason = "node(s) didn't satisfy existing pods anti-affinity rules"
+)
+
+// Fits reports whether the node passes.
+func (r Reason) Fits() bool { return r == ReasonFits }
+
+// Resolvable reports whether preempting pods could lift the refusal.
+func (r Reason) Resolvable() bool { return r == ReasonAntiAffinity || r == ReasonExistingAntiAffinity }
+
+// String returns the reason's fixed text, which is empty for a node that fits.
+func (r Reason) String() string { return string(r) }
+
+// Filter judges one node by the pod's required terms, and by the required
+// anti-affinity of the placed pods. It does not allocate.
+func (e *Evaluation) Filter(node string) Reason {
+	row := e.nodes.Row(node)
+	if row == nodeset.None {
+		return ReasonUnknownNode
+	}
+	return e.filterRow(row)
+}
+
+// Feasible returns the names of the nodes that pass, sorted.
+func (e *Evaluation) Feasible() []string {
+	return e.nodes.NamesWhere(func(row int32) bool { return e.filterRow(row).Fits() })
+}
+
+func (e *Evaluation) filterRow(row int32) Reason {
+	switch {
+	case len(e.required) > 0 && e.unmetAffinity(row) != nil:
+		return ReasonAffinity
+	case anyAround(e.tallies[isAvoided], row):
+		return ReasonAntiAffinity
+	case anyAround(e.tallies[repels], row):
+		return ReasonExistingAntiAffinity
+	default:
+		return ReasonFits
+	}
+}
+
+// unmetAffinity returns the tally of a key that the node lacks, or in whose domain
+// there is no pod to be near to. If there is none, it returns nil.
+func (e *Evaluation) unmetAffinity(row int32) *tally {
+	for i := range e.tallies[attracts] {
+		t := &e.tallies[attracts][i]
+		if t.column.At(row) == nodeset.None || t.at(row) <= 0 && !e.isFirst() {
+			return t
+		}
+	}
+	return nil
+}
+
+// isFirst reports whether the pod is the first of a group that wants to be
+// together. It may then go anywhere, or the group could never start.
+func (e *Evaluation) isFirst() bool { return e.selectsItself && !anyPods(e.tallies[attracts]) }
+
+func anyAround(tallies []tally, row int32) bool {
+	for i := range tallies {
+		if tallies[i].at(row) > 0 {
+			return true
+		}
+	}
+	return false
+}
