@@ -1,0 +1,148 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
+
+// Decide filters every node for the pod, in kube-scheduler's order, and scores
+// those that pass. The pod's own copy in the snapshot is not counted. A pod whose
+// spec.nodeName is set fits that node at most, so clear it to ask where else the
+// pod could go.
+//
+// A pod that no node can take, as for a missing claim, gets a decision too. An
+// error is the context's or a joined policy's, or wraps [ErrInvalidPod] or
+// [ErrInvalidOptions].
+func (s *Snapshot) Decide(ctx context.Context, pod *v1.Pod, options Options) (*Decision, error) {
+	q, err := s.ask(ctx, pod, options)
+	if err != nil {
+		return nil, err
+	}
+	d := &Decision{question: q, panel: q.newPanel(q.parts())}
+	d.chooseCandidates()
+	d.filter()
+	if err := q.err(); err != nil {
+		return nil, err
+	}
+	d.score()
+	if err := q.err(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (s *Snapshot) ask(ctx context.Context, pod *v1.Pod, options Options) (*question, error) {
+	if pod == nil {
+		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
+	}
+	profile, _ := options.profileOf(pod)
+	if err := profile.validate(); err != nil {
+		return nil, asInvalidOptions(err)
+	}
+	for _, name := range options.Policies {
+		if !slices.ContainsFunc(plugins, func(p plugin) bool { return p.policy == name }) && !s.hasJoined(name) {
+			return nil, fmt.Errorf("%w: there is no policy %q", ErrInvalidOptions, name)
+		}
+	}
+	q := &question{ctx: ctx, snapshot: s, nodes: &s.index.Nodes, pod: pod, options: options, plan: newPlan(profile, options.Policies)}
+	return q, ctx.Err()
+}
+
+func (d *Decision) chooseCandidates() {
+	q := d.question
+	if q.options.Nodes == nil {
+		d.candidates = q.nodes.All()
+		return
+	}
+	names := slices.Compact(slices.Sorted(slices.Values(q.options.Nodes)))
+	d.candidates = q.nodes.SetOf(q.nodes.Rows(names))
+	d.unknown = len(names) - d.candidates.Len()
+}
+
+// filter sweeps one plugin at a time over the rows that are left.
+func (d *Decision) filter() {
+	q := d.question
+	if d.rejecting() != nil {
+		d.feasible = q.nodes.NoRows()
+		return
+	}
+	d.feasible = slices.Clone(d.candidates)
+	for _, f := range d.panel.filters {
+		d.feasible.Keep(f.Passes)
+	}
+	// A node must fit both with its nominees and without, since they may never come.
+	d.nominees = q.nominees()
+	for row := range d.nominees {
+		if d.feasible.Has(row) && new(d.withNominees(row)).firstRefusing(row) != nil {
+			d.feasible.Remove(row)
+		}
+	}
+}
+
+// rejecting returns the first part to say that no node can take the pod, or nil.
+func (d *Decision) rejecting() *part {
+	for i := range d.panel.parts {
+		if d.panel.parts[i].err != nil {
+			return &d.panel.parts[i]
+		}
+	}
+	return nil
+}
+
+func (d *Decision) withNominees(row int32) panel {
+	return d.question.after(d.panel, &move{node: d.question.nodes.Name(row), arriving: d.nominees[row]})
+}
+
+// A column is one plugin's scores, by row.
+type column struct {
+	plugin string
+	part   int
+	weight int64
+	scores []uint8
+}
+
+func (d *Decision) score() {
+	if d.feasible.Len() == 0 {
+		return
+	}
+	q := d.question
+	for i, p := range d.panel.parts {
+		for _, scorer := range p.Scorers {
+			if weight := q.plan.weight(scorer.Plugin); weight > 0 {
+				scores := make([]uint8, q.nodes.Size())
+				scorer.Score(d.feasible, scores)
+				d.columns = append(d.columns, column{scorer.Plugin, i, weight, scores})
+			}
+		}
+	}
+}
+
+func (d *Decision) total(row int32) (total int64) {
+	for i := range d.columns {
+		total += d.columns[i].weight * int64(d.columns[i].scores[row])
+	}
+	return total
+}
+
+// bestRow returns None if no row is feasible.
+func (d *Decision) bestRow() int32 {
+	nodes := d.question.nodes
+	if row := nodes.Row(d.question.pod.Status.NominatedNodeName); d.feasible.Has(row) {
+		return row
+	}
+	best, highest := int32(nodeset.None), int64(-1)
+	for row := range nodes.ByName() {
+		if !d.feasible.Has(row) {
+			continue
+		}
+		if total := d.total(row); total > highest {
+			best, highest = row, total
+		}
+	}
+	return best
+}

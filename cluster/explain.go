@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/phrase"
+	"github.com/schedpolicy/schedpolicy/internal/printable"
+)
+
+// An Explanation is all that a decision found about one node.
+type Explanation struct {
+	Node string `json:"node"`
+	Fits bool   `json:"fits"`
+	// Refusal is nil if the node fits.
+	Refusal *Refusal `json:"refusal,omitempty"`
+	// Nominees are the pods for which room is held on the node. They are listed if
+	// the refusal counts them.
+	Nominees []string `json:"nominees,omitempty"`
+
+	// Total is the weighted sum of Scores, which are by plugin and from 0 to 100.
+	// A plugin with nothing to say about the pod has no score.
+	Total  int64            `json:"total"`
+	Scores map[string]int64 `json:"scores,omitempty"`
+
+	// Verdicts has one for each policy that ran, even after an earlier one refused.
+	// A node that is no candidate has none.
+	Verdicts []Verdict `json:"verdicts,omitempty"`
+}
+
+// A Verdict is one policy's view of one node.
+type Verdict struct {
+	Policy string `json:"policy"`
+	// Error is set if the policy admits no node at all, as for a missing claim.
+	Error string `json:"error,omitempty"`
+	// Messages are the policy's first refusal. There are none if it accepts the node.
+	Messages []string `json:"messages,omitempty"`
+	// Idle is set if the policy neither filters nor scores this pod.
+	Idle bool `json:"idle,omitempty"`
+	// Score is the policy's own, from 0 to 100, and Points is its share of the
+	// total. Both are 0 on a node that any policy refuses.
+	Score  int64 `json:"score"`
+	Points int64 `json:"points"`
+	// Details points to the Explanation of the policy's package, such as a
+	// *nodefit.Explanation. It may be nil.
+	Details fmt.Stringer `json:"details,omitempty"`
+}
+
+// Explain returns an explanation for each node, in the order given. Scores are
+// those of the decision, whichever nodes are asked about. Its cost is that of all
+// feasible nodes, so ask for many at once.
+func (d *Decision) Explain(nodes []string) []Explanation {
+	table, explanations := d.question.nodes, make([]Explanation, len(nodes))
+	asked, refused := table.NoRows(), false
+	for _, row := range table.Rows(nodes) {
+		if d.candidates.Has(row) {
+			asked.Add(row)
+			refused = refused || !d.feasible.Has(row)
+		}
+	}
+	details := make([][]detail, len(d.panel.parts))
+	for i := range details {
+		details[i] = d.details(&d.panel.parts[i], asked, refused)
+	}
+	for i, node := range nodes {
+		row, refusal := table.Row(node), d.Refusal(node)
+		x := Explanation{Node: node, Fits: refusal == nil, Refusal: refusal}
+		if asked.Has(row) {
+			d.addVerdicts(&x, row, details)
+		}
+		explanations[i] = x
+	}
+	return explanations
+}
+
+// details returns a part's own explanations, by row.
+func (d *Decision) details(p *part, asked nodeset.Rows, anyRefused bool) []detail {
+	table := d.question.nodes
+	byRow := make([]detail, table.Size())
+	fill := func(rows nodeset.Rows) {
+		names := table.Names(rows)
+		for i, detail := range p.explain(names) {
+			byRow[table.Row(names[i])] = detail
+		}
+	}
+	if p.explain == nil {
+		return byRow
+	}
+	// A joined scorer may be costly, and has nothing to say about a refused node.
+	if anyRefused && (!p.joined || len(p.Filters) > 0) {
+		fill(asked)
+	}
+	fitting := slices.Clone(asked)
+	if fitting.Intersect(d.feasible); fitting.Len() > 0 {
+		fill(d.feasible) // Scores are relative to all of these.
+	}
+	return byRow
+}
+
+func (d *Decision) addVerdicts(x *Explanation, row int32, details [][]detail) {
+	judges, withNominees := d.judging(row)
+	if withNominees {
+		for _, pod := range d.nominees[row] {
+			x.Nominees = append(x.Nominees, object.Key(pod).String())
+		}
+	}
+	for i := range judges.parts {
+		detail := details[i][row]
+		if p := &judges.parts[i]; withNominees && d.panel.parts[i].after != nil && p.explain != nil {
+			detail = p.explain([]string{x.Node})[0]
+		}
+		v := d.verdict(&judges, i, row)
+		if detail.score != nil {
+			if !x.Fits {
+				*detail.score = 0
+			}
+			v.Score = *detail.score
+		}
+		v.Details = detail.text
+		x.Verdicts = append(x.Verdicts, v)
+	}
+	if !x.Fits {
+		return
+	}
+	x.Total, x.Scores = d.total(row), make(map[string]int64, len(d.columns))
+	for _, c := range d.columns {
+		score, v := int64(c.scores[row]), &x.Verdicts[c.part]
+		x.Scores[c.plugin], v.Points = score, v.Points+c.weight*score
+		if d.panel.parts[c.part].joined {
+			v.Score = score
+		}
+	}
+}
+
+// verdict returns what the filters of a panel's i-th part say about a row.
+func (d *Decision) verdict(judges *panel, i int, row int32) Verdict {
+	p := &judges.parts[i]
+	if p.err != nil {
+		return Verdict{Policy: p.policy, Error: p.err.Error(), Messages: p.rejection().Messages}
+	}
+	v := Verdict{Policy: p.policy, Idle: !slices.ContainsFunc(p.Scorers, func(s byrow.Scorer) bool { return d.question.plan.weight(s.Plugin) > 0 })}
+	for _, f := range judges.filters {
+		if f.part != i {
+			continue
+		}
+		v.Idle = false
+		if !f.Passes(row) {
+			v.Messages, _ = f.Refusal(row)
+			break
+		}
+	}
+	return v
+}
+
+// String gives the cause of a refusal, or else the total and what it is made of.
+func (x Explanation) String() string {
+	if x.Refusal != nil {
+		return printable.Line(x.cause())
+	}
+	clauses := []string{fmt.Sprintf("fits with a total of %d", x.Total)}
+	for _, v := range x.Verdicts {
+		if !v.Idle {
+			clause := fmt.Sprintf("%s %d", v.Policy, v.Points)
+			if v.Details != nil {
+				clause += fmt.Sprintf(" (%s)", v.Details)
+			}
+			clauses = append(clauses, clause)
+		}
+	}
+	return printable.Line(strings.Join(clauses, "; "))
+}
+
+func (x Explanation) cause() string {
+	cause := strings.Join(x.Refusal.Messages, ", ")
+	for _, v := range x.Verdicts {
+		switch {
+		case v.Policy != x.Refusal.Policy:
+		case v.Error != "":
+			cause = v.Error
+		case v.Details != nil:
+			cause = v.Details.String()
+		}
+	}
+	if len(x.Nominees) > 0 {
+		cause += ", counting the nominated " + phrase.List(x.Nominees, "and")
+	}
+	return cause
+}

@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
+	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
+	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
+	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/priorities"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
+)
+
+// Objects is what a snapshot is made of. Give what you have: only Nodes and Pods
+// matter to every decision, and [Decision.NotChecked] says when an absent kind did.
+//
+// The objects are neither copied nor changed, and the caller must not change them
+// afterwards. Nil entries are skipped, and of two with one namespace and name the
+// last wins.
+type Objects struct {
+	Nodes []*v1.Node
+	Pods  []*v1.Pod
+	// Namespaces matter to the namespace selectors of pod affinity.
+	Namespaces []*v1.Namespace
+
+	// A pod without spread constraints is spread by its Services and its controller.
+	Services               []*v1.Service
+	ReplicationControllers []*v1.ReplicationController
+	ReplicaSets            []*appsv1.ReplicaSet
+	StatefulSets           []*appsv1.StatefulSet
+	Deployments            []*appsv1.Deployment
+	DaemonSets             []*appsv1.DaemonSet
+	Jobs                   []*batchv1.Job
+
+	Budgets []*policyv1.PodDisruptionBudget
+	// Scales are the scale subresources of custom controllers. A Scale does not
+	// name its controller's kind, so its UID is part of its identity.
+	Scales []*autoscalingv1.Scale
+
+	// These give a manifest its defaults.
+	PriorityClasses []*schedulingv1.PriorityClass
+	LimitRanges     []*v1.LimitRange
+	RuntimeClasses  []*nodev1.RuntimeClass
+
+	// DeviceClasses matter only for the extended resources that they back.
+	DeviceClasses []*resourcev1.DeviceClass
+
+	PersistentVolumeClaims []*v1.PersistentVolumeClaim
+	PersistentVolumes      []*v1.PersistentVolume
+	StorageClasses         []*storagev1.StorageClass
+	CSIDrivers             []*storagev1.CSIDriver
+	CSIStorageCapacities   []*storagev1.CSIStorageCapacity
+	CSINodes               []*storagev1.CSINode
+	VolumeAttachments      []*storagev1.VolumeAttachment
+
+	// These are Carina's. CarinaConfig, unless nil, replaces the snapshot's in
+	// With, and is removed by Without.
+	NodeStorageResources []*localstorage.NodeStorageResource
+	LogicVolumes         []*localstorage.LogicVolume
+	CarinaConfig         *localstorage.Config
+
+	// These matter only to open-local.
+	NodeLocalStorages     []*priorities.NodeLocalStorage
+	VolumeSnapshots       []*priorities.VolumeSnapshot
+	VolumeSnapshotClasses []*priorities.VolumeSnapshotClass
+}
+
+// The next four leave out nodes and pods, which those policies share in one index.
+
+func (o *Objects) forNodeFit() nodefit.Objects {
+	return nodefit.Objects{DeviceClasses: o.DeviceClasses}
+}
+
+func (o *Objects) forPodAffinity() podaffinity.Objects {
+	return podaffinity.Objects{Namespaces: o.Namespaces}
+}
+
+func (o *Objects) forVolumeFit() volumefit.Objects {
+	return volumefit.Objects{
+		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
+		CSIDrivers: o.CSIDrivers, CSIStorageCapacities: o.CSIStorageCapacities,
+		CSINodes: o.CSINodes, VolumeAttachments: o.VolumeAttachments,
+	}
+}
+
+func (o *Objects) forTopologySpread() topologyspread.Objects {
+	return topologyspread.Objects{
+		Services: o.Services, ReplicationControllers: o.ReplicationControllers, ReplicaSets: o.ReplicaSets, StatefulSets: o.StatefulSets,
+	}
+}
+
+func (o *Objects) forLocalStorage() localstorage.Objects {
+	return localstorage.Objects{
+		Nodes:                  o.Nodes,
+		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
+		CSIDrivers: o.CSIDrivers, CSIStorageCapacities: o.CSIStorageCapacities,
+		NodeStorageResources: o.NodeStorageResources, LogicVolumes: o.LogicVolumes, Config: o.CarinaConfig,
+	}
+}
+
+func (o *Objects) forPriorities() priorities.Objects {
+	return priorities.Objects{
+		Nodes: o.Nodes, Pods: o.Pods,
+		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
+		NodeLocalStorages: o.NodeLocalStorages, VolumeSnapshots: o.VolumeSnapshots, VolumeSnapshotClasses: o.VolumeSnapshotClasses,
+	}
+}

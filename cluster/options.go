@@ -1,0 +1,124 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
+	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
+	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
+	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/priorities"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
+)
+
+// Apart from a context's and a joined policy's, the errors of this package wrap
+// one of these.
+var (
+	// ErrInvalidPod means a nil pod. Any other pod gets a decision.
+	ErrInvalidPod = errors.New("invalid pod")
+	// ErrInvalidOptions means faulty options, or a faulty scheduler configuration.
+	ErrInvalidOptions = errors.New("invalid options")
+)
+
+// Options say how to decide. The zero value is kube-scheduler's default profile,
+// plus the storage policies where their objects are present. [ParseConfiguration]
+// makes options from a scheduler's own configuration.
+type Options struct {
+	// Profile is for the pods whose scheduler is not in Profiles.
+	Profile
+	// Profiles are by spec.schedulerName. A pod without one has "default-scheduler".
+	Profiles map[string]Profile
+
+	// Policies, unless nil, are the only ones that run: any of the Policy constants
+	// and the names given to [Snapshot.WithPolicy]. Selector spread and the storage
+	// policies run if they are named here, even where they otherwise would not.
+	Policies []string
+	// Nodes, unless nil, are the only candidates. Pods on the others still count.
+	Nodes []string
+	// Now is the current time. Without it, package localstorage overlooks volumes
+	// that are bound but not yet reported.
+	Now time.Time
+}
+
+// A Profile is a choice of plugins with their weights and args. Plugins go by the
+// names that they have in a scheduler's configuration. [Decision.NotChecked] lists
+// any that this package does not know.
+type Profile struct {
+	// Filters are the plugins that may refuse a node, in order. If nil, they are
+	// [DefaultFilters]. Joined policies filter after these, listed or not.
+	Filters []string
+	// Weights replace the default weights of these plugins' scores. 0 turns one off.
+	Weights map[string]int64
+
+	NodeFit        nodefit.Options
+	PodAffinity    podaffinity.Options
+	VolumeFit      volumefit.Options
+	TopologySpread topologyspread.Options
+	Priorities     priorities.Options
+	// GracePeriod is [localstorage.Options.GracePeriod].
+	GracePeriod time.Duration
+
+	extenders []extender
+}
+
+// Validate reports the faults of every profile. [Snapshot.Decide] looks only at
+// the one that its pod has.
+func (o Options) Validate() error {
+	faults := []error{o.validate()}
+	for _, name := range slices.Sorted(maps.Keys(o.Profiles)) {
+		if err := new(o.Profiles[name]).validate(); err != nil {
+			faults = append(faults, fmt.Errorf("profile %s: %w", name, err))
+		}
+	}
+	return asInvalidOptions(errors.Join(faults...))
+}
+
+func (p *Profile) validate() error {
+	var faults []error
+	add := func(policy string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", policy, err))
+		}
+	}
+	add(PolicyNodeFit, p.NodeFit.Validate())
+	add(PolicyVolumeFit, p.VolumeFit.Validate())
+	add(PolicyTopologySpread, p.TopologySpread.Validate())
+	add(PolicyPodAffinity, p.PodAffinity.Validate())
+	add(PolicyLocalStorage, localstorage.Options{GracePeriod: p.GracePeriod}.Validate())
+	add(PolicyPriorities, p.Priorities.Validate())
+	for _, plugin := range slices.Sorted(maps.Keys(p.Weights)) {
+		if weight := p.Weights[plugin]; weight < 0 || weight > math.MaxInt32 {
+			add(plugin, fmt.Errorf("the weight %d is outside 0 to %d", weight, math.MaxInt32))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// An invalidOptions keeps its cause's words, which name the fault already.
+type invalidOptions struct{ error }
+
+func (e invalidOptions) Unwrap() []error { return []error{ErrInvalidOptions, e.error} }
+
+func asInvalidOptions(err error) error {
+	if err == nil {
+		return nil
+	}
+	return invalidOptions{err}
+}
+
+// profileOf returns the pod's profile, and whether that is its own scheduler's.
+func (o *Options) profileOf(pod *v1.Pod) (profile Profile, own bool) {
+	scheduler := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
+	if profile, ok := o.Profiles[scheduler]; ok {
+		return profile, true
+	}
+	return o.Profile, scheduler == v1.DefaultSchedulerName
+}
