@@ -18,6 +18,8 @@ type oracle struct {
 	answers map[string]bool
 	calls   int
 	err     error
+	// shortages, if any, rule out sets unasked.
+	shortages shortages
 }
 
 func (o *oracle) knows(victims podSet) bool {
@@ -29,17 +31,29 @@ func (o *oracle) fits(victims podSet) bool {
 	if o.err == nil {
 		o.err = o.ctx.Err()
 	}
-	if o.err == nil && !o.knows(victims) {
+	if o.err == nil && !o.knows(victims) && o.shortages.coveredBy(victims) {
 		o.calls++
 		o.answers[string(victims)], o.err = o.ask(o.ctx, o.podsIn(victims))
 	}
 	return o.err == nil && o.answers[string(victims)]
 }
 
-// spareIfRoom returns the victims without pod i if those still fit.
-func (o *oracle) spareIfRoom(victims podSet, i int) podSet {
-	if fewer := victims.without(i); o.fits(fewer) {
-		return fewer
+// spare puts back, in this order, each of the victims that leaves room. Where the
+// shortages are all that stands in the way, one call confirms the outcome.
+func (o *oracle) spare(victims podSet, order []int) podSet {
+	if o.shortages != nil {
+		if few := spareWhile(o.shortages.coveredBy, victims, order); o.fits(few) {
+			return few
+		}
+	}
+	return spareWhile(o.fits, victims, order)
+}
+
+func spareWhile(fits func(podSet) bool, victims podSet, order []int) podSet {
+	for _, i := range order {
+		if fewer := victims.without(i); fits(fewer) {
+			victims = fewer
+		}
 	}
 	return victims
 }

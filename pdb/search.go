@@ -6,15 +6,22 @@ import "slices"
 // The first ones are kept, as they are the largest.
 const maxLearnt = 128
 
+// stepsPerCall is how many branches taken by the hints alone count as one call.
+const stepsPerCall = 8
+
 // A search looks for victims that both fit and are safe. A subset of a safe set
-// is safe, and a superset of a set that fits is taken to fit. Nothing else is
-// known about fitting, so the worst case is exponential, hence the bound.
+// is safe, and a superset of a set that fits is taken to fit. Even with hints the
+// worst case is exponential, hence the bound.
 type search struct {
 	*oracle
 	callsBefore, maxCalls int
 	cutShort              bool
 	tooFew                []podSet // pools that do not fit, and so rule out their subsets
 	learnt                int      // how many of them the search itself has added
+	// byHints holds until the hints have led to a set that does not fit. So long,
+	// the search asks only about safe sets, and counts its other steps.
+	byHints bool
+	steps   int
 
 	allowed podSet  // the pods that could go alone
 	payers  [][]int // for each of them, its budgets, as positions in room
@@ -25,6 +32,7 @@ type search struct {
 func newSearch(l *Ledger, o *oracle, maxCalls int) *search {
 	n := len(o.pods)
 	s := &search{oracle: o, callsBefore: o.calls, maxCalls: maxCalls, allowed: everyPod(n), payers: make([][]int, n), taken: make([]bool, n)}
+	s.byHints = o.shortages != nil
 	// What kube-scheduler's procedure was refused often settles the matter: a
 	// node full of exhausted budgets then needs no call at all.
 	for set, fits := range o.answers {
@@ -49,7 +57,7 @@ func newSearch(l *Ledger, o *oracle, maxCalls int) *search {
 	return s
 }
 
-func (s *search) used() int { return s.calls - s.callsBefore }
+func (s *search) used() int { return s.calls - s.callsBefore + s.steps/stepsPerCall }
 
 // best finds any safe set first, so as to have an answer if the bound strikes.
 // Then, from the most important pod down, it looks for a set that spares each
@@ -82,12 +90,18 @@ func (s *search) best() (podSet, bool) {
 // pool, so pods without a budget never multiply the work.
 func (s *search) find(pool podSet) (podSet, bool) {
 	pool = s.affordable(pool)
-	if !s.probe(pool) {
+	if !s.couldCover(pool) {
 		return nil, false
 	}
 	i, contested := s.leastImportantContested(pool)
+	if contested && s.shortages != nil {
+		i = s.worthiestContested(pool)
+	}
+	if !s.probe(pool, contested) {
+		return nil, false
+	}
 	if !contested {
-		return s.trim(pool), true
+		return s.spare(pool, slices.Collect(pool.members())), true
 	}
 	s.take(i, true)
 	victims, found := s.find(pool)
@@ -100,27 +114,31 @@ func (s *search) find(pool podSet) (podSet, bool) {
 
 // probe asks whether the pool fits, unless that would leave too few calls to
 // trim it. A plan thus evicts no pod needlessly, wherever the bound strikes.
-func (s *search) probe(pool podSet) bool {
+func (s *search) probe(pool podSet, contested bool) bool {
 	if fits, known := s.answers[string(pool)]; known && !fits || slices.ContainsFunc(s.tooFew, pool.within) {
 		return false
 	}
-	if s.cutShort || 1+pool.len() > s.maxCalls-s.used() {
+	if s.cutShort || 1+s.callsToTrim(pool) > s.maxCalls-s.used() {
 		s.cutShort = true
 		return false
 	}
+	if contested && s.byHints {
+		s.steps++
+		return s.ctx.Err() == nil || s.fits(pool) // which records the error
+	}
 	fits := s.fits(pool)
+	s.byHints = s.byHints && fits
 	if !fits && s.learnt < maxLearnt {
 		s.tooFew, s.learnt = append(s.tooFew, pool), s.learnt+1
 	}
 	return fits
 }
 
-// trim puts back each victim that leaves room, the most important first.
-func (s *search) trim(victims podSet) podSet {
-	for i := range victims.members() {
-		victims = s.spareIfRoom(victims, i)
+func (s *search) callsToTrim(pool podSet) int {
+	if s.shortages != nil {
+		return pool.len() + 1
 	}
-	return victims
+	return pool.len()
 }
 
 // take spends the pod's budgets, or refunds them.

@@ -28,8 +28,11 @@ type SearchOptions struct {
 	// The search stops early enough to put back needless victims, so it needs
 	// more calls than there are candidates to start.
 	// kube-scheduler's procedure always runs, and is not counted: it makes one
-	// call for each candidate, and one more.
+	// call for each candidate, and one or two more.
 	MaxCalls *int `json:"maxCalls,omitempty"`
+	// Hints, unless nil, spare most calls, and keep the search within its bound
+	// on nodes with many candidates.
+	Hints *Hints `json:"-"`
 }
 
 func (o SearchOptions) maxCalls() int {
@@ -56,6 +59,7 @@ func (l *Ledger) SelectVictims(ctx context.Context, node string, candidates []*v
 		return Plan{Node: node}, fmt.Errorf("%w: the fits function is nil", ErrInvalidOptions)
 	}
 	o := &oracle{ctx: ctx, ask: fits, pods: byImportance(candidates), answers: map[string]bool{}}
+	o.shortages = options.Hints.shortagesFor(o.pods)
 	plan := l.plan(o, options)
 	if o.err != nil {
 		return Plan{Node: node, SearchCalls: plan.SearchCalls}, fmt.Errorf("selecting victims on node %q: %w", node, o.err)
@@ -98,13 +102,13 @@ func (l *Ledger) reprieve(o *oracle) (podSet, bool) {
 	if !o.fits(victims) {
 		return nil, false
 	}
-	verdicts := l.verdicts(o.pods)
+	verdicts, order := l.verdicts(o.pods), make([]int, 0, len(o.pods))
 	for _, allowed := range []bool{false, true} {
 		for i, verdict := range verdicts {
 			if verdict.Allowed() == allowed {
-				victims = o.spareIfRoom(victims, i)
+				order = append(order, i)
 			}
 		}
 	}
-	return victims, true
+	return o.spare(victims, order), true
 }
