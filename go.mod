@@ -4,8 +4,10 @@ go 1.26.0
 
 require (
 	github.com/dop251/goja v0.0.0-20261118204651-8dfece3d1e1d
+	github.com/go-json-experiment/json v1.27.2
 	github.com/go-logr/logr v1.4.2
 	github.com/google/go-cmp v0.7.0
+	go.yaml.in/yaml/v3 v3.0.4
 	golang.org/x/text v0.43.0
 	k8s.io/api v0.34.0
 	k8s.io/apimachinery v0.34.0

@@ -54,6 +54,18 @@ var kinds = map[string]kind{
 	"Score":                      {"arbiter.k8s.com.cn", "v1alpha1", true},
 }
 
+// Kinds yields the group and name of every kind that a policy reads, and whether
+// its objects live in a namespace.
+func Kinds() iter.Seq2[schema.GroupKind, bool] {
+	return func(yield func(schema.GroupKind, bool) bool) {
+		for name, k := range kinds {
+			if !yield(schema.GroupKind{Group: k.group, Kind: name}, k.namespaced) {
+				return
+			}
+		}
+	}
+}
+
 func (k kind) apiVersion() string {
 	return schema.GroupVersion{Group: k.group, Version: k.version}.String()
 }

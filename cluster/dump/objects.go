@@ -1,0 +1,128 @@
+package dump
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+)
+
+// Objects returns what was read, in the order read. Callers share the objects, and
+// must not change them.
+//
+// Nodes and pods are whole, since scripts can read any of their fields. Other
+// objects lose kubectl's last-applied annotation, and their managed fields unless
+// a policy reads those.
+func (r *Reader) Objects() cluster.Objects {
+	objects := cluster.Objects{CarinaConfig: r.carinaConfig()}
+	for t, list := range objectLists(reflect.ValueOf(&objects).Elem()) {
+		r.fill(list, builtIn[t.Name()])
+	}
+	return objects
+}
+
+func (r *Reader) fill(list reflect.Value, kind Kind) {
+	for _, e := range r.current(kind) {
+		list.Set(reflect.Append(list, reflect.ValueOf(e.object)))
+	}
+}
+
+// Decode returns a struct, such as arbiter.Objects, in which each slice of pointers
+// to API objects holds those of the kind that their Go type is named after. That
+// must be a kind of [cluster.Objects], of package arbiter or of [Reader.Kinds].
+// Other fields stay zero. Callers share the objects, and must not change them.
+func Decode[Objects any](r *Reader) (Objects, error) {
+	var objects, none Objects
+	fields := reflect.ValueOf(&objects).Elem()
+	if fields.Kind() != reflect.Struct {
+		return none, fmt.Errorf("dump.Decode needs a struct, not %s", fields.Type())
+	}
+	for t, list := range objectLists(fields) {
+		if kind := builtIn[t.Name()]; goTypes[kind] == t && kind != configMapKind {
+			r.fill(list, kind)
+		} else if err := r.decodeTexts(list, t); err != nil {
+			return none, err
+		}
+	}
+	return objects, nil
+}
+
+func (r *Reader) decodeTexts(list reflect.Value, t reflect.Type) error {
+	kind, known := builtIn[t.Name()]
+	if i := slices.IndexFunc(r.Kinds, func(k Kind) bool { return k.Name == t.Name() }); i >= 0 {
+		kind, known = r.lookUp(metav1.TypeMeta{APIVersion: r.Kinds[i].Group + "/", Kind: t.Name()})
+	}
+	if !known || !r.keepsText(kind) {
+		return fmt.Errorf("the kind of %s was not kept: add it to Reader.Kinds", t)
+	}
+	for _, e := range r.current(kind) {
+		object := newObject(t)
+		if err := unmarshal(e.text, object); err != nil {
+			return fmt.Errorf("%s: %s: %w", e.source, describe(kind, e.object), err)
+		}
+		object.SetNamespace(e.object.GetNamespace())
+		object.SetName(e.object.GetName())
+		setType(object, typeOf(e.object))
+		list.Set(reflect.Append(list, reflect.ValueOf(object)))
+	}
+	return nil
+}
+
+// An identity is what makes two objects of a kind the same one.
+type identity struct {
+	namespace, name string
+	uid             types.UID // of a Scale alone, which does not name its controller's kind
+}
+
+func identityOf(object metav1.Object) identity {
+	id := identity{namespace: object.GetNamespace(), name: object.GetName()}
+	if scale, ok := object.(*autoscalingv1.Scale); ok {
+		id.uid = scale.UID
+	}
+	return id
+}
+
+// current returns the last copy of each object of a kind, in the place of the first.
+func (r *Reader) current(kind Kind) []entry {
+	entries := make([]entry, 0, len(r.entries[kind]))
+	places := make(map[identity]int, cap(entries))
+	for _, e := range r.entries[kind] {
+		id := identityOf(e.object)
+		if place, seen := places[id]; seen && id.name != "" {
+			entries[place] = e
+			continue
+		}
+		places[id] = len(entries)
+		entries = append(entries, e)
+	}
+	// Names are generated last, when all that they must avoid are known.
+	number := 0
+	for place, e := range entries {
+		id := identityOf(e.object)
+		if id.name != "" {
+			continue
+		}
+		number = max(number, place)
+		for taken := true; taken; _, taken = places[id] {
+			number++
+			id.name = fmt.Sprint(e.object.GetGenerateName(), number)
+		}
+		places[id] = place
+		entries[place].object = renamed(e.object, id.name)
+	}
+	return entries
+}
+
+// renamed returns a shallow copy, as a later input may yet take the name.
+func renamed(object metav1.Object, name string) metav1.Object {
+	original := reflect.ValueOf(object).Elem()
+	named := newObject(original.Type())
+	reflect.ValueOf(named).Elem().Set(original)
+	named.SetName(name)
+	return named
+}

@@ -1,0 +1,79 @@
+package dump
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// A Reader gathers the objects of any number of inputs. Of two with one kind,
+// namespace and name, the later takes the earlier's place. An input that fails
+// adds nothing.
+//
+// The zero Reader is ready to use. Set its fields before the first read. While it
+// is not reading, it is safe for concurrent use.
+type Reader struct {
+	// MaxBytes, if positive, is the most to read over all inputs. More is [ErrTooLarge].
+	MaxBytes int64
+	// Kinds are further kinds to keep for [Decode].
+	Kinds []Kind
+	// Progress, if set, is called every few kilobytes with the totals so far.
+	Progress func(bytes int64, objects int)
+
+	bytes    int64
+	aliases  aliasBudget
+	entries  map[Kind][]entry
+	count    int
+	warnings []string
+}
+
+// An entry is one object as it was read.
+type entry struct {
+	kind   Kind
+	source string
+	// object has only its metadata, unless the kind has a Go type here.
+	object metav1.Object
+	// text is the object's JSON, for the kinds that are decoded on request.
+	text []byte
+}
+
+// Read adds the objects in a stream. Errors and warnings start with the name.
+func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error {
+	p := r.newParser(ctx, name, stream)
+	if err := p.parse(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	r.keep(p.found)
+	return nil
+}
+
+func (r *Reader) keep(f found) {
+	if r.entries == nil {
+		r.entries = map[Kind][]entry{}
+	}
+	for _, e := range f.entries {
+		if earlier := r.entries[e.kind]; e.kind == configurationKind && len(earlier) > 0 {
+			r.warnings = append(r.warnings, fmt.Sprintf("%s: its %s replaces the one in %s", e.source, e.kind.Name, earlier[len(earlier)-1].source))
+		}
+		r.entries[e.kind] = append(r.entries[e.kind], e)
+	}
+	r.count += len(f.entries)
+	r.warnings = append(r.warnings, f.warnings...)
+}
+
+// Has reports whether an object of any of these kinds, such as "Node", was kept.
+func (r *Reader) Has(kinds ...string) bool {
+	for kind := range r.entries {
+		if slices.Contains(kinds, kind.Name) {
+			return true
+		}
+	}
+	return false
+}
+
+// Warnings says what was passed over that the user may have meant to be read. Like
+// the errors, they quote the input, so escape control characters before you print them.
+func (r *Reader) Warnings() []string { return slices.Clone(r.warnings) }

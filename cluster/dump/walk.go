@@ -1,0 +1,312 @@
+package dump
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// maxWarnings bounds the warnings about one stream.
+const maxWarnings = 20
+
+var errNoObject = errors.New("not a Kubernetes object: save with kubectl's -o yaml or -o json")
+
+// found is what a stream has given so far. It only grows, so assigning an earlier
+// copy undoes what came after.
+type found struct {
+	entries  []entry
+	warnings []string
+	// fault is the first fault in an object. Unlike one of syntax, it lets the walk go on.
+	fault error
+}
+
+// A walker finds the objects in JSON documents, and holds the text of one at a time.
+//
+// kubectl writes a list's kind after its items. So whatever has items is taken for a
+// list, and what they gave is undone if it turns out to be something else.
+type walker struct {
+	reader *Reader
+	source string
+	found
+	// sawObject is set by anything that was meant as an object, however faulty.
+	sawObject bool
+	// typed is set by an object or list of any kind, whether or not that is read.
+	typed bool
+
+	pieces  pieceReader
+	decoder jsontext.Decoder
+	texts   [maxListDepth + 1][]byte // a buffer for each depth
+
+	document, documentLine int
+	items                  []int // the number of the current item in each open list
+}
+
+// A header is what the walker learns of an object or a list as it passes over it.
+type header struct {
+	metav1.TypeMeta
+	hasKind, hasMetadata bool
+	// items is the kind of JSON value under that key, and 0 if there is none.
+	items jsontext.Kind
+	// waiting holds the items that need the list's kind or apiVersion, which came later.
+	waiting []waitingItem
+}
+
+type waitingItem struct {
+	metav1.TypeMeta
+	number int
+	place  int // how many entries there were before it
+	text   []byte
+}
+
+// walk reads one JSON value.
+func (w *walker) walk(stream io.Reader) error {
+	w.pieces, w.items = pieceReader{stream: stream}, w.items[:0]
+	w.decoder.Reset(&w.pieces, lenient)
+	return w.value(nil)
+}
+
+// value reads an object, a list or an array. The list around it may be nil.
+func (w *walker) value(list *header) error {
+	w.pieces.restart()
+	switch w.decoder.PeekKind() {
+	case '{':
+		return w.object(list)
+	case '[':
+		return w.array(nil)
+	case 'n':
+	default:
+		w.fail(errNoObject)
+	}
+	return w.decoder.SkipValue()
+}
+
+func (w *walker) array(list *header) error {
+	depth := len(w.items)
+	if depth == maxListDepth {
+		return errDeepLists
+	}
+	if _, err := w.decoder.ReadToken(); err != nil {
+		return err
+	}
+	w.items = append(w.items, 0)
+	for w.decoder.PeekKind() != ']' {
+		w.items[depth]++
+		if err := w.value(list); err != nil {
+			return err
+		}
+	}
+	w.items = w.items[:depth]
+	_, err := w.decoder.ReadToken()
+	return err
+}
+
+func (w *walker) object(list *header) error {
+	before := w.found
+	var h header
+	text, err := w.members(&h)
+	if err != nil {
+		return err
+	}
+	w.typed = w.typed || h.Kind != ""
+	switch {
+	case w.isList(h.TypeMeta):
+		w.finishList(&h)
+	case h.items == '[' && h.Kind == "":
+		w.found = before
+		w.sawObject = w.sawObject || h.APIVersion != ""
+		w.fail(errors.New("the list has no kind, which kubectl writes last: the input may be truncated"))
+	case h.items == '[' && len(w.entries) > len(before.entries):
+		w.fail(fmt.Errorf("the kind %.80q has objects as items but is no List: it may be misspelled or truncated", h.Kind))
+	case h.items == '[' && w.reads(h.TypeMeta):
+		w.fail(fmt.Errorf("the %s has items, as only a list may", h.Kind))
+	case list != nil && list.mayYetImply(h.TypeMeta):
+		list.waiting = append(list.waiting, waitingItem{h.TypeMeta, w.items[len(w.items)-1], len(w.entries), compact(text)})
+	default:
+		if h.items == '[' {
+			w.found = before
+		}
+		w.add(list.imply(h.TypeMeta), text)
+	}
+	return nil
+}
+
+// members reads an object to its end. It walks the items, and returns the text of the rest.
+func (w *walker) members(h *header) ([]byte, error) {
+	if _, err := w.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	depth := len(w.items)
+	text := append(w.texts[depth][:0], '{')
+	for w.decoder.PeekKind() != '}' {
+		quoted, err := w.decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		name, start := unquote(quoted), len(text)
+		if start > 1 {
+			text = append(text, ',')
+		}
+		text = append(append(text, quoted...), ':')
+		if err := h.noteKey(name, w.decoder.PeekKind()); err != nil {
+			return nil, err
+		}
+		if name == "items" && h.items == '[' {
+			text = text[:start]
+			if err := w.array(h); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		value, err := w.decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		text = append(text, value...)
+		h.noteValue(name, value)
+		w.sawObject = w.sawObject || h.Kind != "" && (h.APIVersion != "" || h.hasMetadata) && w.reads(itemType(h.TypeMeta))
+	}
+	w.texts[depth] = append(text, '}')
+	_, err := w.decoder.ReadToken()
+	return w.texts[depth], err
+}
+
+// noteKey refuses to let a repeated key hide an object.
+func (h *header) noteKey(name string, value jsontext.Kind) error {
+	var repeated bool
+	switch name {
+	case "kind":
+		repeated, h.hasKind = h.hasKind, true
+	case "metadata":
+		repeated, h.hasMetadata = h.hasMetadata, true
+	case "items":
+		repeated, h.items = h.items != 0, value
+	}
+	if repeated {
+		return fmt.Errorf("the key %q is given twice", name)
+	}
+	return nil
+}
+
+func (h *header) noteValue(name string, value jsontext.Value) {
+	if value.Kind() == 'n' {
+		return
+	}
+	switch name {
+	case "apiVersion":
+		h.APIVersion = unquote(value)
+	case "kind":
+		h.Kind = unquote(value)
+		if value.Kind() != '"' {
+			h.Kind = "<" + h.Kind + ">" // so that true is not taken for a kind's name
+		}
+	}
+}
+
+func (w *walker) reads(t metav1.TypeMeta) bool {
+	_, ok := w.reader.lookUp(t)
+	return ok
+}
+
+func (w *walker) isList(t metav1.TypeMeta) bool {
+	return strings.HasSuffix(t.Kind, "List") && !w.reads(t)
+}
+
+// itemType returns the type that a typed list, such as a PodList, implies.
+func itemType(list metav1.TypeMeta) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
+}
+
+// mayYetImply reports whether an item lacks something that the rest of the list may give.
+func (h *header) mayYetImply(item metav1.TypeMeta) bool {
+	settled := h.Kind == "List" || h.Kind != "" && h.APIVersion != ""
+	return !settled && (item.Kind == "" || item.APIVersion == "")
+}
+
+// imply completes an item's type. The list may be nil.
+func (h *header) imply(item metav1.TypeMeta) metav1.TypeMeta {
+	if h == nil {
+		return item
+	}
+	implied := itemType(h.TypeMeta)
+	if implied.Kind != "" && cmp.Or(item.Kind, implied.Kind) == implied.Kind {
+		item.APIVersion, item.Kind = cmp.Or(item.APIVersion, implied.APIVersion), implied.Kind
+	}
+	return item
+}
+
+func (w *walker) finishList(h *header) {
+	if h.Kind == "List" || w.reads(itemType(h.TypeMeta)) {
+		switch h.items {
+		case 0:
+			w.warn(fmt.Sprintf("a %s has no key \"items\"", h.Kind))
+		case '[', 'n':
+		default:
+			w.fail(fmt.Errorf("the items of the %s are not a list", h.Kind))
+		}
+	}
+	if len(h.waiting) == 0 {
+		return
+	}
+	// Each waiting item goes where it stood, since of two copies the later holds.
+	first := h.waiting[0].place
+	later, next := slices.Clone(w.entries[first:]), first
+	w.entries, w.items = w.entries[:first], append(w.items, 0)
+	for i, item := range h.waiting {
+		w.entries, next = append(w.entries, later[next-first:item.place-first]...), item.place
+		w.items[len(w.items)-1] = item.number
+		w.add(h.imply(item.TypeMeta), item.text)
+		h.waiting[i].text = nil
+	}
+	w.entries, w.items = append(w.entries, later[next-first:]...), w.items[:len(w.items)-1]
+}
+
+// add keeps an object if its kind is read.
+func (w *walker) add(t metav1.TypeMeta, text []byte) {
+	kind, ok := w.reader.lookUp(t)
+	switch {
+	case t.Kind == "":
+		w.fail(errors.New("the object has no kind"))
+	case !ok:
+		w.fail(checkUnknownKind(t))
+		w.warn(doubtUnknownKind(t))
+	default:
+		e, err := w.reader.newEntry(kind, t, text)
+		w.fail(err)
+		if e.object != nil {
+			e.source = w.source
+			w.entries, w.sawObject = append(w.entries, e), true
+		}
+	}
+}
+
+// fail records the first error that is not nil, with its place.
+func (w *walker) fail(err error) {
+	if err == nil || w.fault != nil {
+		return
+	}
+	place := fmt.Sprint("document ", w.document)
+	if w.documentLine > 1 {
+		place += fmt.Sprintf(" (line %d)", w.documentLine)
+	}
+	for _, number := range w.items {
+		place += fmt.Sprint(": item ", number)
+	}
+	w.fault = fmt.Errorf("%s: %w", place, err)
+}
+
+// warn records each distinct warning that is not empty.
+func (w *walker) warn(warning string) {
+	if warning == "" || len(w.warnings) == maxWarnings {
+		return
+	}
+	warning = w.source + ": " + warning
+	if !slices.Contains(w.warnings, warning) {
+		w.warnings = append(w.warnings, warning)
+	}
+}

@@ -1,0 +1,244 @@
+package dump
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// A yamlStream reads one YAML document as JSON. The YAML library parses only whole
+// documents, so this cuts a list into pieces by its indentation and parses each:
+//
+//	apiVersion: v1    keys
+//	items:
+//	- kind: Pod       an item
+//	- kind: Node      an item
+//	kind: List        keys
+//
+// A cut in the wrong place, as within quotes or between an anchor and its alias,
+// leaves a piece that does not parse. It cannot give other values.
+type yamlStream struct {
+	in      *input
+	aliases *aliasBudget
+	whole   bool // make no cuts
+
+	started, done bool
+	err           error
+	json          []byte // what is converted
+	sent          int    // how much of that was read
+
+	piece []byte
+	// keys holds the top-level keys so far, and is nil for a document that is a sequence.
+	keys map[string]bool
+	// dash is the column of the items' dashes, and -1 outside the items.
+	dash int
+}
+
+func (s *yamlStream) Read(p []byte) (int, error) {
+	for s.sent == len(s.json) && s.err == nil {
+		s.json, s.sent = s.json[:0], 0
+		s.err = s.convertNext()
+	}
+	if s.err != nil {
+		return 0, s.err
+	}
+	n := copy(p, s.json[s.sent:])
+	s.sent += n
+	return n, nil
+}
+
+func (s *yamlStream) convertNext() error {
+	first := !s.started
+	s.started = true
+	switch {
+	case s.done:
+		return io.EOF
+	case first && !s.whole && dashColumn(s.peekLine()) >= 0:
+		s.json, s.dash = append(s.json, '['), dashColumn(s.peekLine())
+		return nil
+	case first || s.dash < 0:
+		return s.convertKeys(first)
+	default:
+		return s.convertItem()
+	}
+}
+
+// peekLine returns nil at the end of the document.
+func (s *yamlStream) peekLine() []byte {
+	line := s.in.peekLine()
+	if len(line) == 0 || isSeparator(bytes.TrimPrefix(line, []byte(byteOrderMark))) || hasPrefix(line, logsStart) || hasPrefix(line, dumpTrailer) {
+		return nil
+	}
+	return line
+}
+
+// takeWhile adds lines to the piece for as long as they belong to it.
+func (s *yamlStream) takeWhile(belongs func(line []byte) bool) error {
+	for line := s.peekLine(); line != nil && belongs(line); line = s.peekLine() {
+		if len(s.piece)+len(line) > maxPiece {
+			return fmt.Errorf("line %d: %w", s.in.line(), errLargeYAML)
+		}
+		// A file that was appended to another keeps its mark, which would hide a repeated key.
+		s.piece = append(s.piece, bytes.TrimPrefix(line, []byte(byteOrderMark))...)
+		s.in.skip(len(line))
+	}
+	return nil
+}
+
+// takeKeys takes the lines up to the first item, or else to the end of the document.
+func (s *yamlStream) takeKeys() error {
+	s.dash = -1
+	afterItemsKey := false
+	return s.takeWhile(func(line []byte) bool {
+		switch {
+		case s.whole || isBlank(line):
+		case afterItemsKey && dashColumn(line) >= 0:
+			s.dash = dashColumn(line)
+		default:
+			afterItemsKey = hasPrefix(line, "items:") && isBlank(line[len("items:"):])
+		}
+		return s.dash < 0
+	})
+}
+
+func (s *yamlStream) convertKeys(first bool) error {
+	c := s.newPiece()
+	if err := s.takeKeys(); err != nil {
+		return err
+	}
+	root, err := s.parse(c.firstLine)
+	if err != nil {
+		return err
+	}
+	s.done = s.dash < 0
+	if first && s.done {
+		err = c.value(root)
+		s.json = c.json
+		return err
+	}
+	if root.Kind != yaml.MappingNode || root.Style&yaml.FlowStyle != 0 || root.Column != 1 && root.Content[0].Column != 1 {
+		return c.errorf(root, "expected a key of the list, such as kind")
+	}
+	if first {
+		s.keys, c.json = map[string]bool{}, append(c.json, '{')
+	}
+	if err := c.members(root, s.keys); err != nil {
+		return err
+	}
+	if s.done {
+		s.json = append(c.json, '}')
+		return nil
+	}
+	// The piece ended with the key of the items, which so far has no value.
+	json, ok := bytes.CutSuffix(c.json, []byte(`"items":null`))
+	if !ok {
+		return c.errorf(root, "the items cannot be told from the other keys")
+	}
+	s.json = append(json, `"items":[`...)
+	return nil
+}
+
+func (s *yamlStream) convertItem() error {
+	c := s.newPiece()
+	err := s.takeWhile(func(line []byte) bool { return len(s.piece) == 0 || indentOf(line) > s.dash || isBlank(line) })
+	if err != nil {
+		return err
+	}
+	root, err := s.parse(c.firstLine)
+	if err != nil {
+		return err
+	}
+	if root.Kind != yaml.SequenceNode {
+		return c.errorf(root, "expected an item")
+	}
+	if err := c.elements(root); err != nil {
+		return err
+	}
+	switch next := s.peekLine(); {
+	case dashColumn(next) == s.dash:
+		s.json = append(c.json, ',')
+	case next == nil && s.keys == nil:
+		s.json, s.done = append(c.json, ']'), true
+	case next == nil:
+		s.json, s.done = append(c.json, "]}"...), true
+	case s.keys == nil || indentOf(next) > 0:
+		return fmt.Errorf("line %d: the line is not indented as the items before it are", s.in.line())
+	default:
+		s.json, s.dash = append(c.json, ']'), -1
+	}
+	return nil
+}
+
+func (s *yamlStream) newPiece() converter {
+	s.piece = s.piece[:0]
+	return converter{json: s.json, aliases: s.aliases, firstLine: s.in.line()}
+}
+
+// parse returns the piece's one value.
+func (s *yamlStream) parse(firstLine int) (*yaml.Node, error) {
+	s.aliases.yamlBytes += int64(len(s.piece))
+	decoder := yaml.NewDecoder(bytes.NewReader(s.piece))
+	var document, more yaml.Node
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}, nil
+	} else if err != nil {
+		return nil, s.syntaxError(err, firstLine)
+	}
+	// The library stops after a value in flow style, and leaves the rest unread.
+	if err := decoder.Decode(&more); err == nil {
+		return nil, fmt.Errorf("line %d: another document starts within the line", firstLine)
+	} else if !errors.Is(err, io.EOF) {
+		return nil, s.syntaxError(err, firstLine)
+	}
+	return document.Content[0], nil
+}
+
+var libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
+
+// syntaxError counts the library's line from the start of the input, and adds the likely cause.
+func (s *yamlStream) syntaxError(err error, firstLine int) error {
+	parts := libraryError.FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1]) // 0 if it names none
+	problem := parts[2]
+	atEnd := len(s.in.peek(1)) == 0
+	switch {
+	case strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters") || strings.Contains(problem, "Unicode character"):
+		problem += "; the input must be text in UTF-8, or in UTF-16 with a byte-order mark, and not compressed"
+	case strings.Contains(problem, "unknown anchor") && !s.whole:
+		problem += fmt.Sprintf("; in a list of more than %d MiB, an alias must be in the same item as its anchor", maxPiece>>20)
+	case bytes.Contains(s.piece, []byte("\n\t")):
+		problem += "; YAML is indented with spaces, not tabs"
+	case atEnd && (!bytes.HasSuffix(s.piece, []byte("\n")) || strings.Contains(problem, "end of stream")):
+		problem += "; the input may be truncated"
+	}
+	return fmt.Errorf("line %d: invalid YAML: %.400s", firstLine+max(line, 1)-1, problem)
+}
+
+func indentOf(line []byte) int {
+	n := 0
+	for n < len(line) && line[n] == ' ' {
+		n++
+	}
+	return n
+}
+
+// isBlank is true of a comment, too.
+func isBlank(line []byte) bool {
+	text := bytes.TrimLeft(line, " \t")
+	return len(text) == 0 || text[0] == '\n' || text[0] == '#'
+}
+
+// dashColumn returns -1 unless the line starts an item of a sequence.
+func dashColumn(line []byte) int {
+	column := indentOf(line)
+	if text := line[column:]; hasPrefix(text, "- ") || hasPrefix(text, "-\n") {
+		return column
+	}
+	return -1
+}
