@@ -11,6 +11,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
 )
 
 // A configuration is the part of a KubeSchedulerConfiguration that bears on a decision.
@@ -76,6 +78,9 @@ func parseConfiguration(document []byte) (Options, error) {
 func (c *profileConfiguration) parse() (Profile, error) {
 	var p Profile
 	p.Filters, p.Weights = c.Plugins.resolve()
+	p.preFilters = c.Plugins.preFilters()
+	byrow.SetPreFilters(&p.NodeFit, p.preFilters)
+	byrow.SetPreFilters(&p.VolumeFit, p.preFilters)
 	var faults []error
 	var seen []string
 	for _, config := range c.PluginConfig {

@@ -20,6 +20,7 @@ var bystanders = []string{
 // extensionPoints are a profile's changes to the default plugins.
 type extensionPoints struct {
 	MultiPoint pluginSet `json:"multiPoint"`
+	PreFilter  pluginSet `json:"preFilter"`
 	Filter     pluginSet `json:"filter"`
 	Score      pluginSet `json:"score"`
 }
@@ -63,6 +64,18 @@ func (e *extensionPoints) resolve() (filters []string, weights map[string]int64)
 		}
 	}
 	return filters, weights
+}
+
+// preFilters returns, in order, the plugins that may reject a pod or narrow its
+// nodes. Disabling a plugin's filter alone does not stop that.
+func (e *extensionPoints) preFilters() []string {
+	names := []string{}
+	for _, p := range e.at(e.PreFilter) {
+		if name, known := canonical(p.Name); known != nil && known.filters {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // canonical returns the name that a plugin has here, and the plugin if it is built in.

@@ -13,7 +13,7 @@ import (
 // Decide filters every node for the pod, in kube-scheduler's order, and scores
 // those that pass. The pod's own copy in the snapshot is not counted. A pod whose
 // spec.nodeName is set fits that node at most, so clear it to ask where else the
-// pod could go.
+// pod could go. A manifest is first admitted, as by [Snapshot.Admit].
 //
 // A pod that no node can take, as for a missing claim, gets a decision too. An
 // error is the context's or a joined policy's, or wraps [ErrInvalidPod] or
@@ -23,6 +23,10 @@ func (s *Snapshot) Decide(ctx context.Context, pod *v1.Pod, options Options) (*D
 	if err != nil {
 		return nil, err
 	}
+	return q.decide()
+}
+
+func (q *question) decide() (*Decision, error) {
 	d := &Decision{question: q, panel: q.newPanel(q.parts())}
 	d.chooseCandidates()
 	d.filter()
@@ -49,7 +53,11 @@ func (s *Snapshot) ask(ctx context.Context, pod *v1.Pod, options Options) (*ques
 			return nil, fmt.Errorf("%w: there is no policy %q", ErrInvalidOptions, name)
 		}
 	}
-	q := &question{ctx: ctx, snapshot: s, nodes: &s.index.Nodes, pod: pod, options: options, plan: newPlan(profile, options.Policies)}
+	q := &question{ctx: ctx, nodes: &s.index.Nodes, options: options, plan: newPlan(profile, options.Policies)}
+	pod, q.inadmissible = s.admitPod(pod)
+	q.snapshot = s.withEphemeralClaims(pod)
+	q.pod, q.gaps = q.snapshot.withoutUnforeseeableVolumes(pod)
+	q.gaps = append(q.gaps, s.admissionGaps(pod)...)
 	return q, ctx.Err()
 }
 
@@ -85,13 +93,14 @@ func (d *Decision) filter() {
 }
 
 // rejecting returns the first part to say that no node can take the pod, or nil.
-func (d *Decision) rejecting() *part {
+func (d *Decision) rejecting() (first *part) {
+	rank := func(p *part) int { return slices.Index(d.question.plan.preFilters, p.rejection().Plugin) }
 	for i := range d.panel.parts {
-		if d.panel.parts[i].err != nil {
-			return &d.panel.parts[i]
+		if p := &d.panel.parts[i]; p.err != nil && (first == nil || rank(p) < rank(first)) {
+			first = p
 		}
 	}
-	return nil
+	return first
 }
 
 func (d *Decision) withNominees(row int32) panel {
@@ -103,6 +112,7 @@ type column struct {
 	plugin string
 	part   int
 	weight int64
+	local  bool // see byrow.Scorer
 	scores []uint8
 }
 
@@ -114,9 +124,9 @@ func (d *Decision) score() {
 	for i, p := range d.panel.parts {
 		for _, scorer := range p.Scorers {
 			if weight := q.plan.weight(scorer.Plugin); weight > 0 {
-				scores := make([]uint8, q.nodes.Size())
-				scorer.Score(d.feasible, scores)
-				d.columns = append(d.columns, column{scorer.Plugin, i, weight, scores})
+				scores, rows := q.previous.scoresOf(scorer.Plugin, d.feasible, q.nodes.Size())
+				scorer.Score(rows, scores)
+				d.columns = append(d.columns, column{scorer.Plugin, i, weight, scorer.Local, scores})
 			}
 		}
 	}

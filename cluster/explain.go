@@ -7,8 +7,6 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
@@ -20,7 +18,7 @@ type Explanation struct {
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Nominees are the pods for which room is held on the node. They are listed if
 	// the refusal counts them.
-	Nominees []string `json:"nominees,omitempty"`
+	Nominees []Key `json:"nominees,omitempty"`
 
 	// Total is the weighted sum of Scores, which are by plugin and from 0 to 100.
 	// A plugin with nothing to say about the pod has no score.
@@ -104,9 +102,7 @@ func (d *Decision) details(p *part, asked nodeset.Rows, anyRefused bool) []detai
 func (d *Decision) addVerdicts(x *Explanation, row int32, details [][]detail) {
 	judges, withNominees := d.judging(row)
 	if withNominees {
-		for _, pod := range d.nominees[row] {
-			x.Nominees = append(x.Nominees, object.Key(pod).String())
-		}
+		x.Nominees = keysOf(d.nominees[row])
 	}
 	for i := range judges.parts {
 		detail := details[i][row]
@@ -186,7 +182,7 @@ func (x Explanation) cause() string {
 		}
 	}
 	if len(x.Nominees) > 0 {
-		cause += ", counting the nominated " + phrase.List(x.Nominees, "and")
+		cause += ", counting the nominated " + joinKeys(x.Nominees)
 	}
 	return cause
 }

@@ -18,19 +18,23 @@ import (
 // snapshot lacks. For most pods it is empty.
 func (d *Decision) NotChecked() []string {
 	q := d.question
-	gaps := slices.Concat(podGaps(q.pod), q.schedulerGaps(), q.storageGaps())
+	gaps := slices.Concat(q.gaps, podGaps(q.pod), q.schedulerGaps(), q.storageGaps())
 	for _, p := range d.panel.parts {
 		if p.notChecked != nil {
 			gaps = append(gaps, p.notChecked()...)
 		}
 	}
-	var distinct []string
+	return appendNew(nil, gaps...)
+}
+
+// appendNew appends the gaps that are not yet in the list.
+func appendNew(list []string, gaps ...string) []string {
 	for _, gap := range gaps {
-		if !slices.Contains(distinct, gap) {
-			distinct = append(distinct, gap)
+		if !slices.Contains(list, gap) {
+			list = append(list, gap)
 		}
 	}
-	return distinct
+	return list
 }
 
 func podGaps(pod *v1.Pod) (gaps []string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/pdb"
 	"github.com/schedpolicy/schedpolicy/priorities"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
@@ -22,10 +23,15 @@ import (
 // Apart from a context's and a joined policy's, the errors of this package wrap
 // one of these.
 var (
-	// ErrInvalidPod means a nil pod. Any other pod gets a decision.
+	// ErrInvalidPod means a nil pod, or two of one name. Any other pod gets a decision.
 	ErrInvalidPod = errors.New("invalid pod")
 	// ErrInvalidOptions means faulty options, or a faulty scheduler configuration.
 	ErrInvalidOptions = errors.New("invalid options")
+	// ErrInvalidWorkload means a workload whose pods cannot be made.
+	ErrInvalidWorkload = errors.New("invalid workload")
+	// ErrMissingObject means that a question names a node, pod or workload that the
+	// snapshot lacks.
+	ErrMissingObject = errors.New("not in the snapshot")
 )
 
 // Options say how to decide. The zero value is kube-scheduler's default profile,
@@ -46,6 +52,19 @@ type Options struct {
 	// Now is the current time. Without it, package localstorage overlooks volumes
 	// that are bound but not yet reported.
 	Now time.Time
+
+	// Rules say how budgets are spent. If empty, they are [pdb.Preemption] for
+	// Preempt, and [pdb.Eviction] for Evict and Drain.
+	Rules pdb.Rules
+	// Progress, unless nil, is called as a what-if question works through its pods,
+	// or for Preempt its nodes. The answer may come before done reaches total.
+	Progress func(done, total int)
+}
+
+func (o *Options) report(done, total int) {
+	if o.Progress != nil {
+		o.Progress(done, total)
+	}
 }
 
 // A Profile is a choice of plugins with their weights and args. Plugins go by the
@@ -66,13 +85,15 @@ type Profile struct {
 	// GracePeriod is [localstorage.Options.GracePeriod].
 	GracePeriod time.Duration
 
-	extenders []extender
+	// Only a configuration sets these.
+	preFilters []string
+	extenders  []extender
 }
 
 // Validate reports the faults of every profile. [Snapshot.Decide] looks only at
 // the one that its pod has.
 func (o Options) Validate() error {
-	faults := []error{o.validate()}
+	faults := []error{o.validate(), pdb.Options{Rules: o.Rules}.Validate()}
 	for _, name := range slices.Sorted(maps.Keys(o.Profiles)) {
 		if err := new(o.Profiles[name]).validate(); err != nil {
 			faults = append(faults, fmt.Errorf("profile %s: %w", name, err))

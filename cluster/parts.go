@@ -25,6 +25,12 @@ type question struct {
 	pod      *v1.Pod
 	options  Options
 	plan     plan
+	// inadmissible is why the API server would refuse the pod, and gaps are what
+	// admission left open.
+	inadmissible error
+	gaps         []string
+	// previous is empty unless the pod is a replica of the one decided just before.
+	previous carryOver
 	// failure is the first fault of a joined policy.
 	failure atomic.Pointer[error]
 }
@@ -49,6 +55,8 @@ type part struct {
 	notChecked func() []string
 	// after returns the part once pods have moved. It is nil if that changes no verdict.
 	after func(*move) part
+	// withReplica returns the part for the next replica, once this one is on a node.
+	withReplica func(placed *v1.Pod, node string) part
 }
 
 // A detail is a policy's own explanation of one node.
@@ -89,12 +97,21 @@ var builtIn = []struct {
 // parts evaluates every policy that runs.
 func (q *question) parts() []part {
 	parts := make([]part, 0, len(builtIn)+len(q.snapshot.joined))
+	if err := q.inadmissible; err != nil {
+		parts = append(parts, part{policy: admissionPolicy, err: &byrow.Rejection{Message: err.Error()}})
+	}
 	for _, b := range builtIn {
-		if q.plan.runs(b.policy) && !q.lacksReports(b.policy) {
-			p, err := b.evaluate(q)
-			p.policy, p.err = b.policy, err
-			parts = append(parts, p)
+		if !q.plan.runs(b.policy) || q.lacksReports(b.policy) {
+			continue
 		}
+		p, carried := q.previous.parts[b.policy]
+		if !carried {
+			var err error
+			p, err = b.evaluate(q)
+			p.err = err
+		}
+		p.policy = b.policy
+		parts = append(parts, p)
 	}
 	for i, j := range q.snapshot.joined {
 		if q.plan.allows(j.name) {
@@ -159,6 +176,10 @@ func movablePart[E movable[E]](e E, err error, partOf func(E) part) (part, error
 		return part{}, err
 	}
 	p := partOf(e)
+	p.withReplica = func(placed *v1.Pod, node string) part {
+		next, _ := movablePart(e.WithPod(placed, node), nil, partOf)
+		return next
+	}
 	if len(p.Filters) > 0 {
 		p.after = func(m *move) part {
 			moved := e

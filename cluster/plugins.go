@@ -19,6 +19,10 @@ const (
 	PolicyPriorities     = "priorities"
 )
 
+// admissionPolicy is the name under which a decision refuses a manifest that the
+// API server would.
+const admissionPolicy = "admission"
+
 // The plugins that kube-scheduler lacks, under their names in examples/kube.
 const (
 	selectorSpreadPlugin = "DefaultPodTopologySpread"
@@ -113,7 +117,11 @@ func (p *plan) forces(policy string) bool {
 // runs reports whether any plugin of a built-in policy is on.
 func (p *plan) runs(policy string) bool {
 	return p.allows(policy) && slices.ContainsFunc(plugins, func(plugin plugin) bool {
-		return plugin.policy == policy && (plugin.filters && slices.Contains(p.Filters, plugin.name) || plugin.scores && p.weight(plugin.name) > 0)
+		if plugin.policy != policy {
+			return false
+		}
+		filters := slices.Contains(p.Filters, plugin.name) || slices.Contains(p.preFilters, plugin.name)
+		return plugin.filters && filters || plugin.scores && p.weight(plugin.name) > 0
 	})
 }
 

@@ -33,6 +33,7 @@ type Snapshot struct {
 	podAffinity    podaffinity.Snapshot
 	volumeFit      volumefit.Snapshot
 	topologySpread topologyspread.Snapshot
+	budgets        budgetIndex
 
 	// These are nil while their drivers report nothing.
 	localStorage *localstorage.Snapshot
@@ -64,6 +65,7 @@ func (s *Snapshot) With(objects Objects) *Snapshot {
 		next.podAffinity = *s.podAffinity.With(objects.forPodAffinity())
 		next.volumeFit = *s.volumeFit.With(objects.forVolumeFit())
 		next.topologySpread = *s.topologySpread.With(objects.forTopologySpread())
+		next.budgets.put(b, objects.Budgets)
 	}
 	if objects.CarinaConfig != nil {
 		next.carinaConfig = objects.CarinaConfig
@@ -90,6 +92,7 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 		next.podAffinity = *s.podAffinity.Without(objects.forPodAffinity())
 		next.volumeFit = *s.volumeFit.Without(objects.forVolumeFit())
 		next.topologySpread = *s.topologySpread.Without(objects.forTopologySpread())
+		next.budgets.remove(b, objects.Budgets)
 	}
 	if objects.CarinaConfig != nil {
 		objects.CarinaConfig, next.carinaConfig = s.carinaConfig, nil

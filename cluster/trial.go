@@ -52,10 +52,10 @@ func (q *question) newPanel(parts []part) panel {
 			switch {
 			case parts[i].joined:
 				rank = len(q.plan.Filters)
-			case rank < 0:
-				continue
 			case f.Early:
 				rank = -1
+			case rank < 0:
+				continue
 			}
 			p.filters = append(p.filters, filter{f, i, rank})
 		}

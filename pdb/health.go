@@ -18,17 +18,8 @@ import (
 // The writes here keep Snapshot.healthy true: for each budget, the number of
 // healthy pods that it selects and does not list as disrupted.
 
-func ready(pod *v1.Pod) bool {
-	for i := range pod.Status.Conditions {
-		if c := &pod.Status.Conditions[i]; c.Type == v1.PodReady {
-			return c.Status == v1.ConditionTrue
-		}
-	}
-	return false
-}
-
 func healthy(pod *v1.Pod) bool {
-	return pod != nil && !podstate.Terminating(pod) && ready(pod)
+	return pod != nil && !podstate.Terminating(pod) && podstate.Ready(pod)
 }
 
 // pod returns the pod of this namespace and name, or nil.

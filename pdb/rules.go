@@ -58,7 +58,7 @@ func (t *terms) payers(pod *v1.Pod, buffer []*budget) []*budget {
 		}
 		return unlisted
 	}
-	if len(budgets) == 1 && !ready(pod) && t.releasesUnready(budgets[0]) {
+	if len(budgets) == 1 && !podstate.Ready(pod) && t.releasesUnready(budgets[0]) {
 		return nil
 	}
 	return budgets

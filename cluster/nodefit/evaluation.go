@@ -24,6 +24,8 @@ type Evaluation struct {
 	usages []immutable.Vector[usage.Usage]
 	// portConflicts counts, by row, the open ports that are in the pod's way.
 	portConflicts immutable.Vector[int32]
+	// moves are those of the pods that have such ports.
+	moves *core.Move
 }
 
 type rowAccess = byrow.Access[Evaluation]
@@ -127,26 +129,35 @@ func (e *Evaluation) count(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
 			e.usages[i].Set(b, row, e.usages[i].At(row).Plus(taken, sign))
 		}
 	}
+	var conflicts int32
 	for _, port := range e.ports {
 		for open := range usage.HostPorts(pod) {
 			if port.Conflicts(open) {
-				*e.portConflicts.Slot(b, row) += sign
+				conflicts++
 			}
 		}
+	}
+	if conflicts > 0 {
+		*e.portConflicts.Slot(b, row) += sign * conflicts
+		e.moves = &core.Move{Pod: pod, Row: row, Sign: sign, Earlier: e.moves}
 	}
 }
 
 func (e *Evaluation) plugins() byrow.Plugins {
 	p := byrow.Plugins{Scorers: e.scorers()}
 	for _, c := range e.checks {
-		p.Filters = append(p.Filters, byrow.Filter{
+		f := byrow.Filter{
 			Plugin: c.plugin, Early: c.early,
 			Passes: func(row int32) bool { return c.filter(e, row).Fits() },
 			Refusal: func(row int32) ([]string, bool) {
 				reason := c.filter(e, row)
 				return e.messages(reason, row), reason.Resolvable()
 			},
-		})
+		}
+		if c.plugin == byrow.NodeResourcesFit {
+			f.Lacking = e.lacking
+		}
+		p.Filters = append(p.Filters, f)
 	}
 	return p
 }

@@ -158,12 +158,22 @@ func (e *Evaluation) shortOf(row int32) []*request {
 	return short
 }
 
+// lacking returns by how much each request exceeds the node's room.
+func (e *Evaluation) lacking(row int32) map[v1.ResourceName]int64 {
+	lacking := map[v1.ResourceName]int64{}
+	for _, r := range e.shortOf(row) {
+		u := e.usages[r.resource].At(row)
+		lacking[e.resources[r.resource]] = r.amount - (u.Allocatable - u.Requested)
+	}
+	return lacking
+}
+
 // messages returns kube-scheduler's words for a verdict.
 func (e *Evaluation) messages(reason Reason, row int32) []string {
 	switch {
 	case reason.Fits():
 		return nil
-	case reason == ReasonNotNamed && !e.named.Has(row):
+	case reason == ReasonNotNamed && e.named != nil && !e.named.Has(row):
 		return []string{fmt.Sprint("node(s) didn't satisfy plugin(s) ", e.namedBy)}
 	case reason != ReasonInsufficient && reason != ReasonTooSmall:
 		return []string{string(reason)}

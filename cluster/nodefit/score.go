@@ -45,9 +45,9 @@ func (e *Evaluation) scorers() []byrow.Scorer {
 	if len(e.preferences) > 0 {
 		scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeAffinity, Score: e.scoreAffinity})
 	}
-	scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeResourcesFit, Score: e.scoreAllocation})
+	scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeResourcesFit, Local: true, Score: e.scoreAllocation})
 	if slices.ContainsFunc(e.balanced, func(r request) bool { return r.amount > 0 }) {
-		scorers = append(scorers, byrow.Scorer{Plugin: byrow.BalancedAllocation, Score: e.scoreBalance})
+		scorers = append(scorers, byrow.Scorer{Plugin: byrow.BalancedAllocation, Local: true, Score: e.scoreBalance})
 	}
 	if slices.ContainsFunc(imagesOf(e.pod), func(image string) bool { return e.index.Usage.Image(image).Len() > 0 }) {
 		scorers = append(scorers, byrow.Scorer{Plugin: byrow.ImageLocality, Score: e.scoreImages})

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
@@ -35,26 +34,41 @@ func (n *needs) findClaims() ([]use, error) {
 		n.leaveUnchecked("the pod's claims, as there are no PersistentVolumeClaims although running pods have some")
 		return nil, nil
 	}
-	for _, step := range []struct {
-		plugin string
-		check  func(use) *byrow.Rejection
-	}{
-		{byrow.VolumeRestrictions, checkExists},
-		{byrow.VolumeBinding, n.checkUsable},
-		{byrow.VolumeBinding, n.checkBindable},
-		{byrow.VolumeZone, n.checkHasZone},
-	} {
+	if len(uses) == 0 {
+		return nil, nil
+	}
+	for _, plugin := range n.options.claimCheckers() {
+		if rejection := n.objection(plugin, uses); rejection != nil {
+			rejection.Plugin = plugin
+			return nil, rejection
+		}
+	}
+	isMissing := func(u use) bool { return u.claim == nil }
+	if i := slices.IndexFunc(uses, isMissing); i >= 0 && n.options.filters(byrow.NodeVolumeLimits) {
+		n.missingClaim = uses[i].name
+	}
+	return slices.DeleteFunc(uses, isMissing), nil
+}
+
+// objection returns a plugin's first objection to any of the claims, or nil.
+func (n *needs) objection(plugin string, uses []use) *byrow.Rejection {
+	var checks []func(use) *byrow.Rejection
+	switch plugin {
+	case byrow.VolumeRestrictions:
+		checks = append(checks, checkExists)
+	case byrow.VolumeBinding:
+		checks = append(checks, n.checkUsable, n.checkBindable)
+	case byrow.VolumeZone:
+		checks = append(checks, n.checkHasZone)
+	}
+	for _, check := range checks {
 		for _, u := range uses {
-			if !n.options.filters(step.plugin) {
-				break
-			}
-			if rejection := step.check(u); rejection != nil {
-				rejection.Plugin = step.plugin
-				return nil, rejection
+			if rejection := check(u); rejection != nil {
+				return rejection
 			}
 		}
 	}
-	return slices.DeleteFunc(uses, func(u use) bool { return u.claim == nil }), nil
+	return nil
 }
 
 func (s *Snapshot) claim(namespace, name string) *v1.PersistentVolumeClaim {
@@ -119,7 +133,7 @@ func (n *needs) checkBindable(u use) *byrow.Rejection {
 		r.Cause = fmt.Sprintf("claim %q has no StorageClass, and no volume has been bound to it", u.name)
 	case class == nil:
 		r.Cause = fmt.Sprintf("claim %q is of the StorageClass %q, which was not found", u.name, className)
-	case waitsForConsumer(class):
+	case claims.WaitsForConsumer(class):
 		return nil
 	default:
 		r.Cause = fmt.Sprintf("claim %q is of the StorageClass %q, which binds at once, and %s has not provided a volume", u.name, className, class.Provisioner)
@@ -143,7 +157,7 @@ func (n *needs) checkHasZone(u use) *byrow.Rejection {
 		return notReady("PersistentVolumeClaim had no pv name and storageClass name")
 	case class == nil:
 		return missing("storageclass.storage.k8s.io %q not found", className)
-	case !waitsForConsumer(class):
+	case !claims.WaitsForConsumer(class):
 		return notReady("PersistentVolume had no name")
 	default:
 		return nil
@@ -155,8 +169,4 @@ func (n *needs) checkHasZone(u use) *byrow.Rejection {
 func isBound(claim *v1.PersistentVolumeClaim) bool {
 	completed := metav1.HasAnnotation(claim.ObjectMeta, claims.BindCompletedAnnotation) || claim.Status.Phase == v1.ClaimBound
 	return claim.Spec.VolumeName != "" && completed
-}
-
-func waitsForConsumer(class *storagev1.StorageClass) bool {
-	return class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }

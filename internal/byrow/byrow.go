@@ -3,7 +3,11 @@
 // public methods do, would cost more than the policies' own work.
 package byrow
 
-import "github.com/schedpolicy/schedpolicy/internal/nodeset"
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
 
 // MaxScore is the highest score of any plugin.
 const MaxScore = 100
@@ -17,6 +21,9 @@ type Filter struct {
 	// Refusal gives kube-scheduler's words for a row that does not pass, and
 	// whether preempting pods could help.
 	Refusal func(row int32) (messages []string, resolvable bool)
+	// Lacking, unless nil, returns how much more of each resource a row needs. The
+	// filter then asks for nothing else.
+	Lacking func(row int32) map[v1.ResourceName]int64
 }
 
 // FilterOf returns the filter of a plugin whose reasons are kube-scheduler's words.
@@ -37,6 +44,9 @@ func FilterOf[Reason interface {
 // A Scorer is a plugin that has something to say about the pod at hand.
 type Scorer struct {
 	Plugin string
+	// Local is set if a row's score depends on nothing but the pod's spec, the nodes
+	// and the pods in that row. Score then leaves the other rows alone.
+	Local bool
 	// Score writes the score of each of the rows into a zeroed array by row.
 	Score func(rows nodeset.Rows, scores []uint8)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
@@ -48,4 +49,9 @@ func VolumeClassName(volume *v1.PersistentVolume) string {
 		return name
 	}
 	return volume.Spec.StorageClassName
+}
+
+// WaitsForConsumer reports whether the class binds a claim only once its pod has a node.
+func WaitsForConsumer(class *storagev1.StorageClass) bool {
+	return class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer
 }

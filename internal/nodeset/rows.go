@@ -61,6 +61,13 @@ func (r Rows) Intersect(other Rows) {
 	}
 }
 
+// Subtract removes the rows of the other set.
+func (r Rows) Subtract(other Rows) {
+	for i := range r {
+		r[i] &^= other[i]
+	}
+}
+
 // Unite adds the rows of the other set.
 func (r Rows) Unite(other Rows) {
 	for i := range r {

@@ -10,6 +10,16 @@ func Finished(pod *v1.Pod) bool {
 	return pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
 }
 
+// Ready reports whether the pod's Ready condition is true.
+func Ready(pod *v1.Pod) bool {
+	for i := range pod.Status.Conditions {
+		if c := &pod.Status.Conditions[i]; c.Type == v1.PodReady {
+			return c.Status == v1.ConditionTrue
+		}
+	}
+	return false
+}
+
 // Terminating reports whether the pod is being deleted.
 func Terminating(pod *v1.Pod) bool {
 	return pod.DeletionTimestamp != nil

@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/object"
+)
+
+// Alike reports whether two pods are sure to get the same decision and the same
+// victims from this snapshot, as the waiting replicas of one ReplicaSet do. With a
+// joined policy, which may read anything, no two pods are.
+func (s *Snapshot) Alike(a, b *v1.Pod) bool {
+	return a != nil && b != nil && len(s.joined) == 0 && s.compare(a, b) == interchangeable
+}
+
+// A likeness says how much of one pod's decision holds for another.
+type likeness int
+
+const (
+	unlike likeness = iota
+	// sameNeeds is for pods that differ in labels or claims, like a StatefulSet's.
+	sameNeeds
+	interchangeable
+)
+
+func (s *Snapshot) compare(a, b *v1.Pod) likeness {
+	switch {
+	case !s.isNewcomer(a) || !s.isNewcomer(b) || a.Namespace != b.Namespace || object.IsManifest(a) != object.IsManifest(b):
+		return unlike
+	case !reflect.DeepEqual(schedulingSpec(a), schedulingSpec(b)):
+		return unlike
+	case !maps.Equal(a.Labels, b.Labels) || !maps.Equal(a.Annotations, b.Annotations) || !sameClaims(a, b):
+		return sameNeeds
+	case !reflect.DeepEqual(metav1.GetControllerOfNoCopy(a), metav1.GetControllerOfNoCopy(b)):
+		return sameNeeds
+	default:
+		return interchangeable
+	}
+}
+
+// isNewcomer reports whether the pod neither holds room nor has any held for it.
+// Either would count against every pod but itself.
+func (s *Snapshot) isNewcomer(pod *v1.Pod) bool {
+	holdsRoom := s.index.Pods.Find(object.Key(pod)).Placed() || len(pod.Status.ContainerStatuses) > 0
+	return !holdsRoom && pod.Status.NominatedNodeName == "" && s.nominees.At(object.Key(pod)) == nil
+}
+
+// schedulingSpec blanks the names that differ between replicas. Each has its own
+// name for the volume of its service account's token, for one.
+func schedulingSpec(pod *v1.Pod) *v1.PodSpec {
+	spec := pod.Spec
+	spec.Hostname, spec.Volumes = "", slices.Clone(spec.Volumes)
+	for i := range spec.Volumes {
+		if volume := &spec.Volumes[i]; volume.Projected != nil || volume.PersistentVolumeClaim != nil {
+			*volume = v1.Volume{}
+		}
+	}
+	spec.InitContainers, spec.Containers = withoutMountNames(spec.InitContainers), withoutMountNames(spec.Containers)
+	return &spec
+}
+
+func withoutMountNames(containers []v1.Container) []v1.Container {
+	containers = slices.Clone(containers)
+	for i := range containers {
+		mounts := slices.Clone(containers[i].VolumeMounts)
+		for j := range mounts {
+			mounts[j].Name = ""
+		}
+		containers[i].VolumeMounts = mounts
+	}
+	return containers
+}
+
+func sameClaims(a, b *v1.Pod) bool {
+	return slices.EqualFunc(a.Spec.Volumes, b.Spec.Volumes, func(x, y v1.Volume) bool {
+		return x.Ephemeral == nil && reflect.DeepEqual(x.PersistentVolumeClaim, y.PersistentVolumeClaim)
+	})
+}

@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+)
+
+// A lastDecision is the previous pod's. Replicas come in runs, and what was worked
+// out for one holds for the next, except where the first has landed.
+type lastDecision struct {
+	*Decision
+	// pod is the pod as it was queued.
+	pod *v1.Pod
+	// placed is the pod on its node. If it found none, summary says why.
+	placed  *v1.Pod
+	summary string
+}
+
+// failedAlike returns the summary of the last pod, if that found no node and this
+// one cannot either.
+func (l *lastDecision) failedAlike(s *Snapshot, pod *v1.Pod) (summary string, ok bool) {
+	return l.summary, l.summary != "" && s.Alike(l.pod, pod)
+}
+
+// decide gives the same decision as [Snapshot.Decide], with less work for a replica.
+func (p *placer) decide(pod *v1.Pod) (*Decision, error) {
+	q, err := p.snapshot.ask(p.ctx, pod, p.options)
+	if err != nil {
+		return nil, err
+	}
+	likeness := p.last.likenessTo(pod)
+	if likeness != unlike {
+		q.previous = p.last.carriedOver(likeness)
+	}
+	d, err := q.decide()
+	if err != nil {
+		return nil, err
+	}
+	if likeness != interchangeable {
+		p.notChecked = appendNew(p.notChecked, d.NotChecked()...)
+	}
+	p.last = lastDecision{Decision: d, pod: pod}
+	return d, nil
+}
+
+func (l *lastDecision) likenessTo(pod *v1.Pod) likeness {
+	if l.placed == nil {
+		return unlike
+	}
+	// The last pod has a node by now, and is compared as it was before.
+	return l.question.snapshot.compare(l.pod, pod)
+}
+
+// A carryOver is what a decision may take from the one before it.
+type carryOver struct {
+	// parts, by policy, have counted in the previous pod.
+	parts map[string]part
+	// columns are scores that depend on a node and its own pods alone. They hold for
+	// the rows in scored.
+	columns []column
+	scored  nodeset.Rows
+}
+
+func (l *lastDecision) carriedOver(likeness likeness) carryOver {
+	node := l.placed.Spec.NodeName
+	c := carryOver{parts: map[string]part{}, scored: l.feasible}
+	c.scored.Remove(l.question.nodes.Row(node))
+	for _, column := range l.columns {
+		if column.local {
+			c.columns = append(c.columns, column)
+		}
+	}
+	for _, p := range l.panel.parts {
+		// The last pod's claims have been bound, which its own evaluation cannot follow.
+		if likeness == interchangeable && p.withReplica != nil && p.policy != PolicyVolumeFit {
+			c.parts[p.policy] = p.withReplica(l.placed, node)
+		}
+	}
+	return c
+}
+
+// scoresOf returns a plugin's scores by row, and the rows that are yet to be scored.
+func (c *carryOver) scoresOf(plugin string, feasible nodeset.Rows, size int) (scores []uint8, unscored nodeset.Rows) {
+	for _, column := range c.columns {
+		if column.plugin == plugin {
+			unscored = slices.Clone(feasible)
+			unscored.Subtract(c.scored)
+			return column.scores, unscored
+		}
+	}
+	return make([]uint8, size), feasible
+}

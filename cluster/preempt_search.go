@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/usage"
+	"github.com/schedpolicy/schedpolicy/pdb"
+)
+
+const (
+	// searchCallsPerPod bounds the search for one pod's victims over all nodes.
+	searchCallsPerPod = 10 * pdb.DefaultMaxCalls
+	// enoughPlans is the least number of nodes with victims at which the search stops.
+	enoughPlans = 100
+)
+
+// A prospect is a node with pods that could be preempted.
+type prospect struct {
+	row        int32
+	candidates []*v1.Pod // the most important first
+	// fits and hints are nil if no victims can lift the node's refusal.
+	fits  pdb.FitsFunc
+	hints *pdb.Hints
+	// priority and victims estimate the best plan: its highest priority, and its size.
+	priority int32
+	victims  int
+}
+
+// survey returns the nodes that have candidates, the most promising first.
+func (p *preemptor) survey() (prospects []prospect) {
+	p.answer.Nodes = map[string]string{}
+	for row := range p.question.nodes.ByName() {
+		if !p.candidates.Has(row) || p.question.err() != nil {
+			continue
+		}
+		if candidates := p.candidatesOn(row); len(candidates) > 0 {
+			prospects = append(prospects, p.newProspect(row, candidates))
+		} else {
+			p.answer.Nodes[p.question.nodes.Name(row)] = "no pod has a lower priority"
+		}
+	}
+	slices.SortStableFunc(prospects, func(a, b prospect) int {
+		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.victims, b.victims))
+	})
+	return prospects
+}
+
+// candidatesOn leaves out the pod's own copy, and manifests of an unknown priority.
+func (p *preemptor) candidatesOn(row int32) []*v1.Pod {
+	q := p.question
+	var others []*v1.Pod
+	for entry, pod := range q.snapshot.index.Pods.On(q.nodes.Name(row)) {
+		known := pod.Spec.Priority != nil || pod.Spec.PriorityClassName == ""
+		if known && corev1helpers.PodPriority(pod) < corev1helpers.PodPriority(q.pod) && entry.NamespacedName != object.Key(q.pod) {
+			others = append(others, pod)
+		}
+	}
+	return pdb.Candidates(q.pod, others)
+}
+
+func (p *preemptor) newProspect(row int32, candidates []*v1.Pod) prospect {
+	x := prospect{row: row, candidates: candidates}
+	if !p.refusal(row).Resolvable {
+		return x
+	}
+	judges, onlyResources, lacking := p.obstacles(row)
+	x.hints = &pdb.Hints{Lacking: lacking, Frees: func(pod *v1.Pod, name v1.ResourceName) int64 { return usage.Of(pod, name).Requested }}
+	x.fits = func(_ context.Context, victims []*v1.Pod) (bool, error) {
+		// The search asks only about victims that free all that the hints say is lacking.
+		return onlyResources || p.fitsWithout(judges, row, victims), p.question.err()
+	}
+	left := maps.Clone(lacking)
+	for _, pod := range slices.Backward(candidates) {
+		x.priority, x.victims = corev1helpers.PodPriority(pod), x.victims+1
+		for name := range left {
+			left[name] -= x.hints.Frees(pod, name)
+		}
+		if maps.DeleteFunc(left, func(_ v1.ResourceName, amount int64) bool { return amount <= 0 }); len(left) == 0 {
+			break
+		}
+	}
+	return x
+}
+
+// obstacles returns the policies whose verdict on a row could depend on the victims,
+// and what the node lacks. A policy that accepts the node goes on accepting it as
+// pods leave, but for required pod affinity and, for all we know, a joined one.
+func (p *preemptor) obstacles(row int32) (judges panel, onlyResources bool, lacking map[v1.ResourceName]int64) {
+	views := []panel{p.panel}
+	if len(p.nominees[row]) > 0 {
+		views = append(views, p.withNominees(row))
+	}
+	affinity := p.question.pod.Spec.Affinity
+	needsNeighbours := affinity != nil && affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
+	matters := make([]bool, len(p.panel.parts))
+	onlyResources = true
+	for _, view := range views {
+		for _, f := range view.filters {
+			if !f.Passes(row) || view.parts[f.part].joined || f.Plugin == byrow.InterPodAffinity && needsNeighbours {
+				matters[f.part], onlyResources = true, onlyResources && f.Lacking != nil
+			}
+			if f.Lacking != nil {
+				lacking = f.Lacking(row) // With nominees it is the most, and that view comes last.
+			}
+		}
+	}
+	var parts []part
+	for i, part := range p.panel.parts {
+		if matters[i] {
+			parts = append(parts, part)
+		}
+	}
+	return p.question.newPanel(parts), onlyResources, lacking
+}
+
+// fitsWithout reports whether the row passes, with its nominees and without them,
+// once the victims have gone.
+func (p *preemptor) fitsWithout(judges panel, row int32, victims []*v1.Pod) bool {
+	passes := func(arriving []*v1.Pod) bool {
+		moved := p.question.after(judges, &move{node: p.question.nodes.Name(row), leaving: victims, arriving: arriving})
+		return moved.firstRefusing(row) == nil
+	}
+	return passes(nil) && (len(p.nominees[row]) == 0 || passes(p.nominees[row]))
+}
+
+func (p *preemptor) selectVictims(x *prospect, rules pdb.Rules, options pdb.SearchOptions) (pdb.Plan, error) {
+	node := p.question.nodes.Name(x.row)
+	if x.fits == nil {
+		return pdb.Plan{Node: node, Outcome: pdb.OutcomeNoRoom, Exhaustive: true}, nil
+	}
+	p.book.covering(x.candidates...)
+	options.Hints = x.hints
+	return p.book.ledger(rules).SelectVictims(p.question.ctx, node, x.candidates, x.fits, options)
+}
+
+// search looks for victims that break no budget, and notes each node's result.
+func (p *preemptor) search(prospects []prospect) (plans []pdb.Plan, err error) {
+	answer := p.answer
+	callsLeft, plansWanted := searchCallsPerPod, max(enoughPlans, p.candidates.Len()/10)
+	for i := range prospects {
+		if plansWanted == 0 {
+			answer.Exhaustive = false
+			break
+		}
+		plan, err := p.selectVictims(&prospects[i], answer.Rules, pdb.SearchOptions{MaxCalls: new(min(callsLeft, pdb.DefaultMaxCalls))})
+		if err != nil {
+			return nil, err
+		}
+		plans, callsLeft = append(plans, plan), callsLeft-plan.SearchCalls
+		answer.Nodes[plan.Node], answer.Exhaustive = plan.String(), answer.Exhaustive && plan.Exhaustive
+		if plan.Found() {
+			plansWanted--
+		}
+		p.question.options.report(i+1, len(prospects))
+	}
+	return plans, nil
+}
+
+// fallback returns DefaultPreemption's choice, or nil. That plugin knows no other
+// rules than its own, and searches no further than its first set of victims.
+func (p *preemptor) fallback(prospects []prospect) (*Fallback, error) {
+	var plans []pdb.Plan
+	for i := range prospects {
+		plan, err := p.selectVictims(&prospects[i], pdb.Preemption, pdb.SearchOptions{BestEffort: true, MaxCalls: new(0)})
+		if err != nil {
+			return nil, err
+		}
+		if plan.Found() {
+			plan.Violations = schedulersViolations(p.book.ledger(pdb.Preemption), prospects[i].candidates, plan.Victims)
+			plans = append(plans, plan)
+		}
+	}
+	best, found := pdb.BestPlan(plans)
+	if !found {
+		return nil, nil //nolint:nilnil // no fallback is an answer
+	}
+	return &Fallback{Node: best.Node, Victims: keysOf(best.Victims)}, nil
+}
+
+// schedulersViolations counts as kube-scheduler does: a victim violates a budget if
+// it would when every candidate went.
+func schedulersViolations(ledger *pdb.Ledger, candidates, victims []*v1.Pod) (n int) {
+	for _, pod := range candidates {
+		if !ledger.Check(pod).Allowed() && slices.Contains(victims, pod) {
+			n++
+		}
+		ledger = ledger.Charge(pod)
+	}
+	return n
+}

@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/internal/selector"
+)
+
+// A controller is what the kinds of workload have in common.
+type controller struct {
+	Workload
+	object   metav1.Object
+	selector *metav1.LabelSelector
+	template *v1.PodTemplateSpec
+	// replicas is how many pods should be active. It is 0 for a DaemonSet.
+	replicas int
+}
+
+func (s *Snapshot) controllerOf(w Workload) (controller, error) {
+	switch w.Kind {
+	case kindDeployment:
+		if o := get[*appsv1.Deployment](s, w.Namespace, w.Name); o != nil {
+			return controller{w, o, o.Spec.Selector, &o.Spec.Template, oneUnlessSet(o.Spec.Replicas)}, nil
+		}
+	case kindReplicaSet:
+		if o := get[*appsv1.ReplicaSet](s, w.Namespace, w.Name); o != nil {
+			return controller{w, o, o.Spec.Selector, &o.Spec.Template, oneUnlessSet(o.Spec.Replicas)}, nil
+		}
+	case kindStatefulSet:
+		if o := get[*appsv1.StatefulSet](s, w.Namespace, w.Name); o != nil {
+			return controller{w, o, o.Spec.Selector, &o.Spec.Template, oneUnlessSet(o.Spec.Replicas)}, nil
+		}
+	case kindDaemonSet:
+		if o := get[*appsv1.DaemonSet](s, w.Namespace, w.Name); o != nil {
+			return daemonSetController(o), nil
+		}
+	case kindJob:
+		if o := get[*batchv1.Job](s, w.Namespace, w.Name); o != nil {
+			return controller{w, o, o.Spec.Selector, jobTemplate(o), parallelismOf(o)}, nil
+		}
+	default:
+		return controller{}, fmt.Errorf("%w: %s is no Deployment, ReplicaSet, StatefulSet, DaemonSet or Job", ErrInvalidWorkload, w)
+	}
+	return controller{}, fmt.Errorf("%w: %s", ErrMissingObject, w)
+}
+
+func daemonSetController(set *appsv1.DaemonSet) controller {
+	return controller{Workload{kindDaemonSet, set.Namespace, set.Name}, set, set.Spec.Selector, &set.Spec.Template, 0}
+}
+
+func oneUnlessSet(n *int32) int {
+	if n == nil {
+		return 1
+	}
+	return int(*n)
+}
+
+// jobTemplate adds the labels that the API server gives the template of a Job.
+func jobTemplate(job *batchv1.Job) *v1.PodTemplateSpec {
+	template := job.Spec.Template
+	if job.Spec.Selector == nil {
+		template.Labels = withDefaults(template.Labels, map[string]string{batchv1.JobNameLabel: job.Name, "job-name": job.Name})
+	}
+	return &template
+}
+
+// parallelismOf returns how many pods the Job wants to have running now.
+func parallelismOf(job *batchv1.Job) int {
+	for _, c := range job.Status.Conditions {
+		if c.Status == v1.ConditionTrue && c.Type != batchv1.JobSuspended {
+			return 0 // Every other condition ends the Job.
+		}
+	}
+	switch {
+	case job.Spec.Suspend != nil && *job.Spec.Suspend:
+		return 0
+	case job.Spec.Completions != nil:
+		return min(oneUnlessSet(job.Spec.Parallelism), max(0, int(*job.Spec.Completions)-int(job.Status.Succeeded)))
+	case job.Status.Succeeded > 0:
+		return 0 // In a work queue, one success means that the work is done.
+	default:
+		return oneUnlessSet(job.Spec.Parallelism)
+	}
+}
+
+// activePods returns the pods that the controller counts: its own and the orphans
+// that it would adopt, unless they have finished or are being deleted.
+func (s *Snapshot) activePods(c controller) (active []*v1.Pod) {
+	var sel selector.Selector // A Job's manifest has none, and its owner must tell.
+	if c.selector != nil {
+		sel, _ = selector.Parse(c.selector) // An invalid one selects nothing.
+	}
+	for entry := range s.index.Pods.Namespace(c.Namespace).Selected(sel) {
+		pod := s.index.Pods.Value(entry)
+		owner := metav1.GetControllerOfNoCopy(pod)
+		owned := owner != nil && (owner.Kind == c.Kind && owner.Name == c.Name || s.WorkloadOf(pod) == c.Workload)
+		adopted := owner == nil && c.selector != nil
+		if (owned || adopted) && !podstate.Finished(pod) && !podstate.Terminating(pod) {
+			active = append(active, pod)
+		}
+	}
+	return active
+}
