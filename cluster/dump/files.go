@@ -32,8 +32,9 @@ func (r *Reader) ReadPath(ctx context.Context, name string) error {
 }
 
 // ReadFS adds the objects in all files of a tree, in lexical order. Files that hold
-// none, such as logs, are counted in one warning, but a faulty file of objects is an
-// error. Errors and warnings call the tree by the name.
+// none, such as logs, are counted in one warning. A faulty file of objects is an error,
+// or a warning if it starts with an API group that is not read. Errors and warnings
+// call the tree by the name.
 func (r *Reader) ReadFS(ctx context.Context, name string, tree fs.FS) error {
 	d := directory{reader: r, name: name, tree: tree}
 	err := fs.WalkDir(tree, ".", func(file string, info fs.DirEntry, err error) error {
@@ -52,6 +53,8 @@ func (r *Reader) ReadFS(ctx context.Context, name string, tree fs.FS) error {
 		return err
 	}
 	d.warnOf(d.skipped, "skipped 1 file that holds no objects", "skipped %d files that hold no objects")
+	d.warnOf(d.kindless, "skipped 1 file whose objects have no kind", "skipped %d files whose objects have no kind")
+	d.warnOf(d.faulty, "skipped 1 faulty file that starts with a kind that is not read", "skipped %d faulty files that start with a kind that is not read")
 	d.warnOf(d.conflicts(), "1 object differs between files, and the last file holds", "%d objects differ between files, and the last file holds")
 	r.keep(d.found)
 	return nil
@@ -63,7 +66,7 @@ type directory struct {
 	name   string
 	tree   fs.FS
 	found
-	skipped []string
+	skipped, kindless, faulty []string
 }
 
 func (d *directory) readFile(ctx context.Context, name string) error {
@@ -85,14 +88,20 @@ func (d *directory) readFile(ctx context.Context, name string) error {
 
 	p := d.reader.newParser(ctx, source, file)
 	p.inDirectory, p.earlier = true, len(d.entries)
-	looksLikeManifest := hasManifestExtension(name) && manifestKey.Match(p.in.peek(chunkSize))
+	head := p.in.peek(chunkSize)
+	looksLikeManifest, startsUnread := hasManifestExtension(name) && manifestKey.Match(head), d.reader.startsWithUnreadGroup(head)
 	err = p.parse()
 	unparsable := err != nil && !errors.Is(err, p.fault)
+	faulty := err != nil && p.sawObject || unparsable && looksLikeManifest
 	switch {
-	case err == nil && p.typed:
-		d.entries, d.warnings = append(d.entries, p.entries...), append(d.warnings, p.warnings...)
-	case err != nil && (p.in.failure() != nil || p.sawObject || unparsable && looksLikeManifest):
+	case p.in.failure() != nil, faulty && (!startsUnread || len(p.entries) > 0):
 		return fmt.Errorf("%s: %w", source, err)
+	case faulty: // a support bundle's redaction breaks the YAML of custom resources
+		d.faulty = append(d.faulty, name)
+	case err == nil && p.sawKind:
+		d.entries, d.warnings = append(d.entries, p.entries...), append(d.warnings, p.warnings...)
+	case p.sawKindless: // as support bundles save some kinds
+		d.kindless = append(d.kindless, name)
 	default:
 		d.skipped = append(d.skipped, name)
 	}
@@ -108,7 +117,20 @@ func hasManifestExtension(name string) bool {
 	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(name)))
 }
 
-var manifestKey = regexp.MustCompile(`\b(apiVersion|kind)"?\s*:`)
+var (
+	manifestKey = regexp.MustCompile(`\b(apiVersion|kind)"?\s*:`)
+	apiGroup    = regexp.MustCompile(`\bapiVersion"?\s*:\s*["']?(?:([a-z0-9.-]+)/)?`)
+)
+
+// startsWithUnreadGroup goes by the text, since it is for files that do not parse.
+func (r *Reader) startsWithUnreadGroup(text []byte) bool {
+	match := apiGroup.FindSubmatch(text)
+	if match == nil {
+		return false
+	}
+	group := string(match[1])
+	return !isBuiltInGroup(group) && !slices.ContainsFunc(r.Kinds, func(k Kind) bool { return k.Group == group })
+}
 
 // conflicts describes the objects of which two files have different copies. Which
 // one holds depends on the files' names, and nobody chose those for it.

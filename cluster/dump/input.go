@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -48,8 +47,11 @@ func (in *input) fill() bool {
 		return false
 	}
 	in.dropUsed()
-	in.buffer = slices.Grow(in.buffer, chunkSize)
 	end := len(in.buffer)
+	if cap(in.buffer)-end < chunkSize {
+		// Growing by a quarter, as append does, would copy a marked document five times over.
+		in.buffer = append(make([]byte, 0, min(2*end, end+maxPiece/2)+2*chunkSize), in.buffer...)
+	}
 	n, err := in.stream.Read(in.buffer[end : end+chunkSize])
 	in.buffer, in.err = in.buffer[:end+in.unifyLineEnds(in.buffer[end:end+n])], err
 	return true

@@ -34,10 +34,11 @@ type walker struct {
 	reader *Reader
 	source string
 	found
-	// sawObject is set by anything that was meant as an object, however faulty.
-	sawObject bool
-	// typed is set by an object or list of any kind, whether or not that is read.
-	typed bool
+
+	// These tell a directory's files of objects from its other files.
+	sawKind     bool // of any object or list, whether or not that kind is read
+	sawObject   bool // something that says it is an object, however faulty
+	sawKindless bool // something with the shape of an object, but no kind
 
 	pieces  pieceReader
 	decoder jsontext.Decoder
@@ -51,6 +52,8 @@ type walker struct {
 type header struct {
 	metav1.TypeMeta
 	hasKind, hasMetadata bool
+	// usualKeys counts keys such as kind and spec. Other files may well have one.
+	usualKeys int
 	// items is the kind of JSON value under that key, and 0 if there is none.
 	items jsontext.Kind
 	// waiting holds the items that need the list's kind or apiVersion, which came later.
@@ -113,24 +116,23 @@ func (w *walker) object(list *header) error {
 	if err != nil {
 		return err
 	}
-	w.typed = w.typed || h.Kind != ""
+	w.sawKind = w.sawKind || h.Kind != ""
+	w.sawKindless = w.sawKindless || h.Kind == "" && h.usualKeys > 1
 	switch {
 	case w.isList(h.TypeMeta):
 		w.finishList(&h)
 	case h.items == '[' && h.Kind == "":
 		w.found = before
-		w.sawObject = w.sawObject || h.APIVersion != ""
 		w.fail(errors.New("the list has no kind, which kubectl writes last: the input may be truncated"))
 	case h.items == '[' && len(w.entries) > len(before.entries):
 		w.fail(fmt.Errorf("the kind %.80q has objects as items but is no List: it may be misspelled or truncated", h.Kind))
 	case h.items == '[' && w.reads(h.TypeMeta):
 		w.fail(fmt.Errorf("the %s has items, as only a list may", h.Kind))
 	case list != nil && list.mayYetImply(h.TypeMeta):
+		w.found = before
 		list.waiting = append(list.waiting, waitingItem{h.TypeMeta, w.items[len(w.items)-1], len(w.entries), compact(text)})
 	default:
-		if h.items == '[' {
-			w.found = before
-		}
+		w.found = before
 		w.add(list.imply(h.TypeMeta), text)
 	}
 	return nil
@@ -156,6 +158,7 @@ func (w *walker) members(h *header) ([]byte, error) {
 		if err := h.noteKey(name, w.decoder.PeekKind()); err != nil {
 			return nil, err
 		}
+		w.sawObject = w.sawObject || h.usualKeys > 1 && (h.hasKind || h.APIVersion != "")
 		if name == "items" && h.items == '[' {
 			text = text[:start]
 			if err := w.array(h); err != nil {
@@ -169,7 +172,6 @@ func (w *walker) members(h *header) ([]byte, error) {
 		}
 		text = append(text, value...)
 		h.noteValue(name, value)
-		w.sawObject = w.sawObject || h.Kind != "" && (h.APIVersion != "" || h.hasMetadata) && w.reads(itemType(h.TypeMeta))
 	}
 	w.texts[depth] = append(text, '}')
 	_, err := w.decoder.ReadToken()
@@ -178,6 +180,9 @@ func (w *walker) members(h *header) ([]byte, error) {
 
 // noteKey refuses to let a repeated key hide an object.
 func (h *header) noteKey(name string, value jsontext.Kind) error {
+	if slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "items"}, name) {
+		h.usualKeys++
+	}
 	var repeated bool
 	switch name {
 	case "kind":
