@@ -42,7 +42,11 @@ type Options struct {
 	AddedAffinity *v1.NodeAffinity `json:"addedAffinity,omitempty"`
 	// DisabledFilters names the plugins that refuse no node, such as NodePorts.
 	DisabledFilters []string `json:"disabledFilters,omitempty"`
+
+	preFilters `json:"-"`
 }
+
+type preFilters = byrow.PreFilters
 
 // A ScoringStrategy says how a node's use of its resources becomes a score.
 type ScoringStrategy struct {
@@ -135,6 +139,14 @@ func (s ScoringStrategy) validate(path *field.Path) field.ErrorList {
 }
 
 func (o *Options) filters(plugin string) bool { return !slices.Contains(o.DisabledFilters, plugin) }
+
+// narrowers returns, in order, the plugins that may narrow the search to named nodes.
+func (o *Options) narrowers() []string {
+	if o.preFilters != nil {
+		return o.preFilters
+	}
+	return slices.DeleteFunc([]string{byrow.NodeName, byrow.NodeAffinity}, func(plugin string) bool { return !o.filters(plugin) })
+}
 
 func (o *Options) ignores(name v1.ResourceName) bool {
 	group, _, _ := strings.Cut(string(name), "/")

@@ -119,27 +119,41 @@ func parsePreferences(affinity *v1.NodeAffinity) ([]preference, error) {
 // findNamed finds the nodes that kube-scheduler would narrow its search to.
 func (n *needs) findNamed() error {
 	var names sets.Set[string]
-	if n.options.filters(byrow.NodeAffinity) {
-		names = namedByAffinity(n.pod)
-	}
-	if names != nil {
-		if names.Len() == 0 {
-			return rejection(byrow.NodeAffinity, "pod affinity terms conflict")
+	for _, plugin := range n.options.narrowers() {
+		named := namedFor(plugin, n.pod)
+		if named == nil {
+			continue
 		}
-		n.namedBy = []string{byrow.NodeAffinity}
-	}
-	if name := n.pod.Spec.NodeName; name != "" && n.options.filters(byrow.NodeName) {
-		n.namedBy = append(n.namedBy, byrow.NodeName)
-		if names != nil && !names.Has(name) {
-			return rejection(byrow.NodeAffinity, fmt.Sprintf("node(s) didn't satisfy plugin(s) %v simultaneously", n.namedBy))
+		if named.Len() == 0 {
+			return rejection(plugin, "pod affinity terms conflict")
 		}
-		names = sets.New(name)
+		n.namedBy = append(n.namedBy, plugin)
+		slices.Sort(n.namedBy)
+		if names != nil {
+			named = named.Intersection(names)
+		}
+		if named.Len() == 0 {
+			return rejection(plugin, fmt.Sprintf("node(s) didn't satisfy plugin(s) %v simultaneously", n.namedBy))
+		}
+		names = named
 	}
 	if names != nil {
 		// The node that a pod is nominated to goes through the filters regardless.
 		n.named = n.nodes.SetOf(n.nodes.Rows(append(names.UnsortedList(), n.pod.Status.NominatedNodeName)))
 	}
 	return nil
+}
+
+// namedFor returns the nodes that a plugin finds named in the pod, or nil.
+func namedFor(plugin string, pod *v1.Pod) sets.Set[string] {
+	switch {
+	case plugin == byrow.NodeName && pod.Spec.NodeName != "":
+		return sets.New(pod.Spec.NodeName)
+	case plugin == byrow.NodeAffinity:
+		return namedByAffinity(pod)
+	default:
+		return nil
+	}
 }
 
 // namedByAffinity returns nil unless every required term names nodes.

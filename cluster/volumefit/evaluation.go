@@ -54,6 +54,9 @@ type needs struct {
 	zones           []zoneNeed
 	line            *shape.Line // nil if nothing is scored
 	unchecked       []string
+	// missingClaim is left for NodeVolumeLimits to refuse, if the plugins that would
+	// have rejected the pod for it are off.
+	missingClaim string
 }
 
 // Evaluate looks up the pod's claims, and finds where each can be served. The
@@ -98,7 +101,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 // HasFilter reports whether any of the pod's volumes could rule out a node. If
 // not, every known node passes.
 func (e *Evaluation) HasFilter() bool {
-	return e.restricted() || len(e.drivers)+len(e.bound)+len(e.unbound)+len(e.zones) > 0
+	return e.restricted() || e.missingClaim != "" || len(e.drivers)+len(e.bound)+len(e.unbound)+len(e.zones) > 0
 }
 
 // HasScore reports whether an unbound claim has Available volumes or reported
@@ -156,7 +159,7 @@ func (e *Evaluation) plugins() (p byrow.Plugins) {
 		}
 	}
 	add(byrow.VolumeRestrictions, e.restricted(), e.filterRestrictions)
-	add(byrow.NodeVolumeLimits, len(e.drivers) > 0, e.filterLimits)
+	add(byrow.NodeVolumeLimits, len(e.drivers) > 0 || e.missingClaim != "", e.filterLimits)
 	add(byrow.VolumeBinding, len(e.bound)+len(e.unbound) > 0, e.filterBinding)
 	add(byrow.VolumeZone, len(e.zones) > 0, e.filterZones)
 	if e.HasScore() {

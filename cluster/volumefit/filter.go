@@ -1,6 +1,8 @@
 package volumefit
 
 import (
+	"fmt"
+
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 )
@@ -10,7 +12,7 @@ import (
 type Reason string
 
 // The verdicts, in the order of the checks. They are in kube-scheduler's words,
-// except where it names a driver: see [Explanation.Messages].
+// except where it names a driver or a claim: see [Explanation.Messages].
 const (
 	ReasonFits        Reason = ""
 	ReasonUnknownNode Reason = byrow.UnknownNode
@@ -18,6 +20,9 @@ const (
 	ReasonDiskInUse  Reason = "node(s) had no available disk"
 	ReasonClaimInUse Reason = "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
 
+	// ReasonClaimMissing is given only with VolumeBinding off. Otherwise a missing
+	// claim is an error.
+	ReasonClaimMissing   Reason = "node(s) could not count the volume of a missing claim"
 	ReasonNoDriver       Reason = "node(s) did not have the volumes' CSI driver"
 	ReasonTooManyVolumes Reason = "node(s) exceed max volume count"
 
@@ -73,6 +78,8 @@ func (e *Evaluation) messages(reason Reason, row int32) []string {
 	switch reason {
 	case ReasonFits:
 		return nil
+	case ReasonClaimMissing:
+		return []string{fmt.Sprintf("looking up PVC %s/%s: persistentvolumeclaim %q not found", e.pod.Namespace, e.missingClaim, e.missingClaim)}
 	case ReasonNoDriver:
 		return []string{e.missingDriver(row).name + " CSI driver is not installed on the node"}
 	case ReasonVolumeAffinity, ReasonVolumeMissing:

@@ -40,6 +40,8 @@ type attachableVolume struct {
 
 func (e *Evaluation) filterLimits(row int32) Reason {
 	switch {
+	case e.missingClaim != "":
+		return ReasonClaimMissing
 	case e.missingDriver(row) != nil:
 		return ReasonNoDriver
 	case e.exceededDriver(row) != nil:

@@ -30,6 +30,8 @@ func (d *diagnoser) obstacles(reason Reason, row int32) []Obstacle {
 		return []Obstacle{d.diskObstacle(row)}
 	case ReasonClaimInUse:
 		return []Obstacle{d.claimObstacle()}
+	case ReasonClaimMissing:
+		return []Obstacle{{Claim: d.missingClaim, Cause: fmt.Sprintf("claim %s was not found", d.missingClaim)}}
 	case ReasonNoDriver:
 		driver := d.missingDriver(row).name
 		return []Obstacle{{Driver: driver, Cause: fmt.Sprintf("the node's CSINode does not list the driver %s", driver)}}

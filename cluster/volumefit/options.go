@@ -32,7 +32,11 @@ type Options struct {
 	Shape []ShapePoint `json:"shape,omitempty"`
 	// DisabledFilters names the plugins that refuse no node, such as VolumeZone.
 	DisabledFilters []string `json:"disabledFilters,omitempty"`
+
+	preFilters `json:"-"`
 }
+
+type preFilters = byrow.PreFilters
 
 // A ShapePoint gives the score, from 0 to 10, at a utilization from 0 to 100.
 type ShapePoint struct {
@@ -51,6 +55,18 @@ func (o Options) Validate() error {
 }
 
 func (o *Options) filters(plugin string) bool { return !slices.Contains(o.DisabledFilters, plugin) }
+
+// claimCheckers returns, in order, the plugins that may object to a claim. One
+// that filters always may, since its filter relies on that.
+func (o *Options) claimCheckers() []string {
+	plugins := slices.Clip(o.preFilters)
+	for _, plugin := range []string{byrow.VolumeRestrictions, byrow.VolumeBinding, byrow.VolumeZone} {
+		if o.filters(plugin) && !slices.Contains(plugins, plugin) {
+			plugins = append(plugins, plugin)
+		}
+	}
+	return plugins
+}
 
 func (o *Options) line() *shape.Line {
 	if len(o.Shape) == 0 {
