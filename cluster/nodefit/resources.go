@@ -39,7 +39,7 @@ func (n *needs) listResources(s *Snapshot) {
 		}
 	}
 	for _, r := range n.options.scoredResources() {
-		if amount := usage.HeldOrAssumed(n.pod, r.Name); isScored(r.Name, amount) {
+		if amount := usage.ContainersOrAssumed(n.pod, r.Name); isScored(r.Name, amount) {
 			n.scored = append(n.scored, request{resource: n.resource(r.Name), amount: amount, weight: max(r.Weight, 1)})
 		}
 	}

@@ -34,6 +34,15 @@ func HeldOrAssumed(pod *v1.Pod, name v1.ResourceName) int64 {
 	return held(pod, name, assumed(name)).Total(name)
 }
 
+// ContainersOrAssumed returns what the spec's containers and overhead ask for, with
+// the assumed request of each container that names none. It overlooks pod-level
+// requests and resizes, as NodeResourcesFit's score does for the pod to place.
+func ContainersOrAssumed(pod *v1.Pod, name v1.ResourceName) int64 {
+	b := sumContainers(pod, assumed(name), func(c *v1.Container) (int64, bool) { return specRequest(c, name) })
+	b.Overhead, _ = milliIn(pod.Spec.Overhead, name)
+	return b.Total(name)
+}
+
 // Of returns what a placed pod adds to its node's [Usage].
 func Of(pod *v1.Pod, name v1.ResourceName) Usage {
 	if name == v1.ResourcePods {
