@@ -25,11 +25,11 @@ func IgnoresOrder(s Scenario, policy cluster.Policy) error {
 	})
 }
 
-// KeepsInput checks that indexing, deciding and explaining change nothing in the
-// scenario.
+// KeepsInput checks that indexing, deciding and explaining change neither the
+// objects nor the pod.
 func KeepsInput(s Scenario, policy cluster.Policy) error {
 	var failure error
-	changed := law.KeepsInput(s, func() {
+	changed := law.KeepsInput(s.withPod(), func() {
 		_, failure = s.firstAnswer(policy)
 		snapshotOf(cluster.Objects{}, policy).With(s.Objects).Without(s.Objects)
 	})

@@ -47,8 +47,12 @@ func (s Scenario) NodeNames() []string {
 // Dump returns the objects and the pod as a YAML file for the explain command.
 // Its first line is a comment that gives the command.
 func (s Scenario) Dump() string {
+	return manifest.Comment(fmt.Sprintf("explain -f FILE -pod %s", object.Key(s.Pod))) + manifest.Format(s.withPod())
+}
+
+func (s Scenario) withPod() cluster.Objects {
 	s.Objects.Pods = append(slices.Clone(s.Objects.Pods), s.Pod)
-	return manifest.Comment(fmt.Sprintf("explain -f FILE -pod %s", object.Key(s.Pod))) + manifest.Format(s.Objects)
+	return s.Objects
 }
 
 // GoString returns the dump, so that rapid logs a failing scenario in that form.
