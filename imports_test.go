@@ -71,5 +71,15 @@ func TestImportRules(t *testing.T) {
 			forbid(part, "a policy is pure", under(all[part].Imports, "os", "net", "log", "syscall", "k8s.io/klog"))
 		}
 	}
+	const dump = "cluster/dump"
+	if _, ok := all[dump]; !ok {
+		t.Fatal("no package ", dump)
+	}
+	forbid(dump, "the engine stays optional", under(all[dump].Deps, module+"/arbiter", "github.com/dop251/goja"))
+	for name, p := range all {
+		if len(under([]string{name}, dump, "examples")) == 0 {
+			forbid(name, "no policy or kit needs the reader", under(p.Deps, module+"/"+dump, "github.com/go-json-experiment/json"))
+		}
+	}
 	forbid("the root package", "it holds documentation only", all[module].Imports)
 }
