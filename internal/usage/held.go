@@ -67,15 +67,15 @@ func hasPodRequests(pod *v1.Pod) bool {
 func held(pod *v1.Pod, name v1.ResourceName, ifUnnamed int64) Breakdown {
 	r := resize{pod: pod, name: name, infeasible: resizeIsInfeasible(pod)}
 	spec := BreakdownOf(pod, name)
-	b := Breakdown{Overhead: spec.Overhead, named: spec.named}
+	b := Breakdown{Overhead: spec.Overhead}
 	if !r.infeasible {
-		b.Containers = sumContainers(pod, ifUnnamed, r.wanted).peak()
+		b.cover(sumContainers(pod, ifUnnamed, r.wanted))
 		b.Pod, b.HasPod = spec.Pod, spec.HasPod
 	}
 
 	podGranted, podRunning := newer.PodStatusAllocatedResources.Of(&pod.Status), newer.PodStatusResources.Of(&pod.Status)
 	if podRunning == nil {
-		b.Containers = max(b.Containers, r.mostInStatuses(ifUnnamed))
+		r.coverStatuses(&b, ifUnnamed)
 		b.Pod, b.HasPod = spec.Pod, spec.HasPod
 		return b
 	}
@@ -84,7 +84,7 @@ func held(pod *v1.Pod, name v1.ResourceName, ifUnnamed int64) Breakdown {
 	if podGranted != nil && podRunning.Requests != nil {
 		b.Containers, b.named = max(b.Containers, granted, running), b.named || isGranted || isRunning
 	} else {
-		b.Containers = max(b.Containers, r.mostInStatuses(ifUnnamed))
+		r.coverStatuses(&b, ifUnnamed)
 	}
 	if hasPodRequests(pod) && podLevel(name) && (isGranted || isRunning) {
 		b.Pod, b.HasPod = max(b.Pod, granted, running), true
@@ -100,11 +100,17 @@ type resize struct {
 	infeasible bool
 }
 
-func (r resize) mostInStatuses(ifUnnamed int64) int64 {
+// cover raises Containers to what one stage of a resize needs.
+func (b *Breakdown) cover(stage Breakdown) {
+	b.Containers, b.named = max(b.Containers, stage.peak()), b.named || stage.named
+}
+
+func (r resize) coverStatuses(b *Breakdown, ifUnnamed int64) {
 	if len(r.pod.Status.ContainerStatuses)+len(r.pod.Status.InitContainerStatuses) == 0 && !r.infeasible {
-		return 0
+		return
 	}
-	return max(sumContainers(r.pod, ifUnnamed, r.granted).peak(), sumContainers(r.pod, ifUnnamed, r.running).peak())
+	b.cover(sumContainers(r.pod, ifUnnamed, r.granted))
+	b.cover(sumContainers(r.pod, ifUnnamed, r.running))
 }
 
 func (r resize) wanted(c *v1.Container) (int64, bool) {
