@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
@@ -52,9 +53,8 @@ type Explanation struct {
 type PortConflict struct {
 	// Port is like 80/TCP, or 10.0.0.1:80/TCP.
 	Port string `json:"port"`
-	// Pod is the namespace and name of a pod that holds it. It is empty if that pod
-	// came through [Evaluation.WithPod].
-	Pod string `json:"pod,omitempty"`
+	// Pod is the namespace and name of a pod that holds it.
+	Pod string `json:"pod"`
 }
 
 // A Shortage is a resource of which a node has too little.
@@ -107,7 +107,9 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 type explainer struct {
 	*Evaluation
 	whyNotRequired, whyNotAdded func() *nodeset.Diagnosis
+	malformed                   func() []string
 	largest                     func() []int64
+	moved                       core.Moved
 }
 
 func (e *Evaluation) newExplainer() explainer {
@@ -115,7 +117,9 @@ func (e *Evaluation) newExplainer() explainer {
 		Evaluation:     e,
 		whyNotRequired: sync.OnceValue(func() *nodeset.Diagnosis { return e.nodes.Diagnose(e.required.selector) }),
 		whyNotAdded:    sync.OnceValue(func() *nodeset.Diagnosis { return e.nodes.Diagnose(e.added.selector) }),
+		malformed:      sync.OnceValue(e.malformedTerms),
 		largest:        sync.OnceValue(e.largestEligible),
+		moved:          e.index.Settle(e.moves),
 	}
 }
 
@@ -126,10 +130,7 @@ func (e explainer) explain(name string) Explanation {
 	case ReasonFits:
 		e.explainScores(&x, row)
 	case ReasonNotNamed:
-		x.OutsideAffinity, x.Mismatches = true, []string{"the pod names another node"}
-		if e.required.excludes(row) {
-			x.Mismatches = e.whyNotRequired().Causes(row)
-		}
+		x.OutsideAffinity, x.Mismatches = true, e.whyNotNamed(row)
 	case ReasonCordoned:
 		x.Cordoned = true
 	case ReasonTaint:
@@ -137,15 +138,44 @@ func (e explainer) explain(name string) Explanation {
 	case ReasonAddedAffinity:
 		x.OutsideAffinity, x.Mismatches = true, e.whyNotAdded().Causes(row)
 	case ReasonAffinity:
-		x.OutsideAffinity, x.Mismatches = true, e.whyNotRequired().Causes(row)
+		x.OutsideAffinity, x.Mismatches = true, e.whyOutsideAffinity(row)
 	case ReasonPorts:
-		x.PortConflicts = e.portConflictsOn(name)
+		x.PortConflicts = e.portConflictsIn(row)
 	case ReasonInsufficient, ReasonTooSmall:
 		for _, r := range e.shortOf(row) {
 			x.Shortages = append(x.Shortages, e.shortage(r, row))
 		}
 	}
 	return x
+}
+
+func (e explainer) whyNotNamed(row int32) []string {
+	switch name := e.pod.Spec.NodeName; {
+	case e.required.excludes(row):
+		return e.whyOutsideAffinity(row)
+	case e.nodes.Row(name) == nodeset.None:
+		return []string{fmt.Sprintf("the pod's spec.nodeName is %s, and there is no such node", name)}
+	default:
+		return []string{"the pod's spec.nodeName is " + name}
+	}
+}
+
+// whyOutsideAffinity also tells of the malformed terms, which the selector leaves out.
+func (e explainer) whyOutsideAffinity(row int32) []string {
+	var causes []string
+	if len(e.required.selector) > 0 || e.malformed() == nil {
+		causes = e.whyNotRequired().Causes(row)
+	}
+	return append(causes, e.malformed()...)
+}
+
+func (e *Evaluation) malformedTerms() (causes []string) {
+	for i, term := range cmp.Or(nodeset.RequiredAffinity(e.pod), &v1.NodeSelector{}).NodeSelectorTerms {
+		if _, err := nodeset.ParseTerm(term); err != nil {
+			causes = append(causes, fmt.Sprintf("nodeSelectorTerms[%d] is malformed, and so matches no node: %v", i, err))
+		}
+	}
+	return causes
 }
 
 // largestEligible returns, for each of e.resources, the most that any node has
@@ -201,18 +231,15 @@ func quantity(name v1.ResourceName, amount int64) resource.Quantity {
 	}
 }
 
-func (e *Evaluation) portConflictsOn(node string) []PortConflict {
+func (e explainer) portConflictsIn(row int32) []PortConflict {
 	var conflicts []PortConflict
-	for _, port := range e.ports {
-		for entry, pod := range e.index.Pods.On(node) {
-			holds := slices.ContainsFunc(slices.Collect(usage.HostPorts(pod)), port.Conflicts)
-			if holds && entry.Placed() && entry != e.own.Entry {
+	for _, pod := range e.index.PodsIn(row, e.moved) {
+		open := slices.Collect(usage.HostPorts(pod))
+		for _, port := range e.ports {
+			if slices.ContainsFunc(open, port.Conflicts) {
 				conflicts = append(conflicts, PortConflict{portText(port), object.Key(pod).String()})
 			}
 		}
-	}
-	if len(conflicts) == 0 && len(e.ports) == 1 {
-		return []PortConflict{{Port: portText(e.ports[0])}}
 	}
 	slices.SortFunc(conflicts, func(a, b PortConflict) int { return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.Pod, b.Pod)) })
 	return slices.Compact(conflicts)

@@ -1,7 +1,6 @@
 package nodefit
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,13 +37,10 @@ func (x Explanation) clauses() (clauses []string) {
 		return []string{strings.Join(x.Mismatches, "; or ")}
 	}
 	for _, c := range x.PortConflicts {
-		clauses = append(clauses, fmt.Sprintf("host port %s is held by %s", c.Port, cmp.Or(c.Pod, "another pod")))
+		clauses = append(clauses, fmt.Sprintf("host port %s is held by %s", c.Port, c.Pod))
 	}
 	for _, s := range x.Shortages {
 		clauses = append(clauses, s.text())
-	}
-	if len(clauses) == 0 {
-		return []string{"a host port is held by another pod"}
 	}
 	return clauses
 }
@@ -60,9 +56,9 @@ func (x Explanation) scoreClauses() (clauses []string) {
 		}
 	}
 	add("%s would be requested", used)
-	add("it meets the preferred %s", x.Preferred)
-	add("%s is not tolerated", x.DiscouragingTaints)
-	add("it has the image %s", x.Images)
+	add("the node meets the preferred %s", x.Preferred)
+	add("the pod does not tolerate %s", x.DiscouragingTaints)
+	add("the node has pulled %s", x.Images)
 	if len(clauses) == 0 {
 		return []string{"fits"}
 	}
@@ -75,6 +71,10 @@ func (s Shortage) text() string {
 	}
 	requested := fmt.Sprintf("insufficient %s: %s requested%s", s.Resource, s.figure(s.Requested), s.partsText())
 	switch {
+	case s.Largest == nil && s.Allocatable.IsZero():
+		return requested + ", and the node has none"
+	case s.Largest == nil && s.Free.Sign() < 0:
+		return fmt.Sprintf("%s, and the node's pods already request more than its %s", requested, s.figure(s.Allocatable))
 	case s.Largest == nil:
 		return fmt.Sprintf("%s, %s free of %s", requested, s.figure(s.Free), s.figure(s.Allocatable))
 	case s.Largest.IsZero():
@@ -96,7 +96,11 @@ func (s Shortage) partsText() string {
 	case p.PodLevel != nil:
 		add("pod-level", *p.PodLevel)
 	case p.Init.MilliValue() > p.Containers.MilliValue()+p.Sidecars.MilliValue():
-		add("init container", p.Init)
+		what := "init container"
+		if !p.Sidecars.IsZero() {
+			what += " and the sidecars before it"
+		}
+		add(what, p.Init)
 	case p.Sidecars.IsZero() && p.Overhead.IsZero():
 		return ""
 	default:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
 
@@ -64,7 +65,7 @@ func (n *needs) selectNodes() error {
 	if a := n.pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
 		own, err := parsePreferences(a.NodeAffinity)
 		if err != nil {
-			return rejection(byrow.NodeAffinity, fmt.Sprintf("%v: spec.affinity.nodeAffinity.%v", ErrInvalidPod, err))
+			return rejection(byrow.NodeAffinity, fmt.Sprintf("%v: spec.affinity.nodeAffinity.%v", ErrInvalidPod, err), "")
 		}
 		n.preferences = append(n.preferences, own...)
 	}
@@ -75,8 +76,8 @@ func (n *needs) selectNodes() error {
 	return nil
 }
 
-func rejection(plugin, message string) error {
-	return &byrow.Rejection{Plugin: plugin, Message: message, Kind: ErrInvalidPod}
+func rejection(plugin, message, cause string) error {
+	return &byrow.Rejection{Plugin: plugin, Message: message, Cause: cause, Kind: ErrInvalidPod}
 }
 
 func (n *needs) judgeTaints(node *v1.Node) taintVerdict {
@@ -125,7 +126,7 @@ func (n *needs) findNamed() error {
 			continue
 		}
 		if named.Len() == 0 {
-			return rejection(plugin, "pod affinity terms conflict")
+			return rejection(plugin, "pod affinity terms conflict", "each term of the node affinity asks for a node with two names")
 		}
 		n.namedBy = append(n.namedBy, plugin)
 		slices.Sort(n.namedBy)
@@ -133,7 +134,8 @@ func (n *needs) findNamed() error {
 			named = named.Intersection(names)
 		}
 		if named.Len() == 0 {
-			return rejection(plugin, fmt.Sprintf("node(s) didn't satisfy plugin(s) %v simultaneously", n.namedBy))
+			cause := fmt.Sprintf("spec.nodeName is %s, and the node affinity names %s", n.pod.Spec.NodeName, phrase.List(sets.List(namedByAffinity(n.pod)), "or"))
+			return rejection(plugin, fmt.Sprintf("node(s) didn't satisfy plugin(s) %v simultaneously", n.namedBy), cause)
 		}
 		names = named
 	}

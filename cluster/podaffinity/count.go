@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/podindex"
@@ -75,6 +76,7 @@ func (e *Evaluation) countSnapshot(b *immutable.Batch) {
 }
 
 func (e *Evaluation) countPod(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
+	e.moves = &core.Move{Pod: pod, Row: row, Sign: sign, Earlier: e.moves}
 	if e.allSelect(e.required, pod) {
 		e.addAttraction(b, row, sign)
 	}

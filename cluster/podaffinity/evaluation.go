@@ -22,6 +22,7 @@ type Evaluation struct {
 	own core.OwnCopy
 	// tallies holds, for each effect, a tally for each topology key that has any.
 	tallies [effects][]tally
+	moves   *core.Move
 }
 
 type rowAccess = byrow.Access[Evaluation]

@@ -1,17 +1,5 @@
 package podaffinity
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-
-	"github.com/schedpolicy/schedpolicy/internal/affinity"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
-)
-
 // An Explanation is the verdict and score of one node, with the terms and pods
 // behind both.
 type Explanation struct {
@@ -26,17 +14,17 @@ type Explanation struct {
 	// itself does. Any node with the topology keys then meets it.
 	First bool `json:"first,omitempty"`
 	// Matches are the terms that refuse the node, or else those that it meets and
-	// is scored by. They show the snapshot's pods, and not the changes of
-	// [Evaluation.WithPod] and [Evaluation.WithoutPod].
+	// is scored by.
 	Matches []Match `json:"matches,omitempty"`
 }
 
 // A Match is what one term finds around one node.
 type Match struct {
 	Term
-	// MissingLabel is set if the node lacks the topology key, and Domain is
-	// otherwise its value.
+	// MissingLabel is set if the node lacks the topology key, and UnusedKey if every
+	// node does. Domain is otherwise its value.
 	MissingLabel bool   `json:"missingLabel,omitempty"`
+	UnusedKey    bool   `json:"unusedKey,omitempty"`
 	Domain       string `json:"domain"`
 	// Pods counts the pods in the domain that the term selects, or that have it.
 	// Pod is the namespace and name of the first.
@@ -44,6 +32,12 @@ type Match struct {
 	Pod  string `json:"pod,omitempty"`
 	// Elsewhere counts such pods in the key's other domains.
 	Elsewhere int `json:"elsewhere"`
+
+	// These two say where to look when the pod's required affinity finds no pod.
+	// OtherDomain is the first of the key's domains that has one. If none has,
+	// OtherPod is a pod with the right labels in a namespace that is not covered.
+	OtherDomain string `json:"otherDomain,omitempty"`
+	OtherPod    string `json:"otherPod,omitempty"`
 }
 
 // A Term is an affinity term as it was applied.
@@ -55,9 +49,11 @@ type Term struct {
 	// Weight is what each of the pods adds to the sum.
 	Weight      int64  `json:"weight,omitempty"`
 	TopologyKey string `json:"topologyKey"`
-	// Selector is in the syntax of kubectl's -l flag. For the pod's required
-	// affinity it joins all the terms, since one pod has to meet them all.
+	// Selector is in the syntax of kubectl's -l flag.
 	Selector string `json:"selector"`
+	// Joined is the number of terms of the pod's required affinity, if it has several.
+	// One pod has to meet them all, so the selector and namespaces are their joint ones.
+	Joined int `json:"joined,omitempty"`
 	// The term looks in Namespaces, and in those that NamespaceSelector matches
 	// unless that is nil.
 	Namespaces        []string `json:"namespaces,omitempty"`
@@ -103,96 +99,4 @@ func (e *Evaluation) bearsOn(reason Reason, row int32, f *finding, match Match) 
 	default:
 		return false
 	}
-}
-
-// A finding is one term with the pods that it ties to the subject, by domain.
-type finding struct {
-	Term
-	effect   effect
-	column   *nodeset.Column
-	byDomain map[int32]group
-	pods     int
-}
-
-type group struct {
-	pods  int
-	first *podindex.Entry
-}
-
-func (e *Evaluation) findings() []*finding {
-	var own, existing []*finding
-	for _, tally := range e.tallies[attracts] {
-		own = append(own, e.findSelected(e.required, tie{attracts, tally.key, 0}))
-	}
-	for i, t := range e.others {
-		own = append(own, e.findSelected(e.others[i:i+1], e.ownTie(t)))
-	}
-	for t, owners := range e.termsOnSubject() {
-		if tie, ok := e.placedTie(t); ok {
-			f := e.newFinding(t, t.Selector, tie)
-			f.Existing = true
-			for entry := range owners.All() {
-				e.note(f, entry)
-			}
-			existing = append(existing, f)
-		}
-	}
-	slices.SortFunc(existing, func(a, b *finding) int { return cmp.Compare(a.sortKey(), b.sortKey()) })
-	return append(own, existing...)
-}
-
-func (e *Evaluation) findSelected(terms []*affinity.Term, t tie) *finding {
-	var joint selector.Selector
-	for _, term := range terms {
-		joint = append(joint, term.Selector...)
-	}
-	f := e.newFinding(terms[0], joint, t)
-	for namespace, sel := range e.scopes(terms) {
-		for entry := range namespace.Selected(sel) {
-			e.note(f, entry)
-		}
-	}
-	return f
-}
-
-func (e *Evaluation) newFinding(t *affinity.Term, sel selector.Selector, tie tie) *finding {
-	f := &finding{
-		Term:   Term{Anti: t.Anti, Required: !t.Preferred, TopologyKey: tie.key, Selector: sel.String(), Namespaces: slices.Clone(t.Namespaces)},
-		effect: tie.effect, column: e.nodes.Column(tie.key), byDomain: map[int32]group{},
-	}
-	if tie.effect == sways {
-		f.Weight = tie.weight
-	}
-	if t.HasNamespaceSelector {
-		f.NamespaceSelector = new(t.NamespaceSelector.String())
-	}
-	return f
-}
-
-func (e *Evaluation) note(f *finding, entry *podindex.Entry) {
-	domain := f.column.At(e.index.RowOf(entry))
-	if domain == nodeset.None || entry == e.own.Entry {
-		return
-	}
-	g := f.byDomain[domain]
-	if g.first == nil || object.CompareKeys(entry.NamespacedName, g.first.NamespacedName) < 0 {
-		g.first = entry
-	}
-	g.pods++
-	f.byDomain[domain] = g
-	f.pods++
-}
-
-func (f *finding) around(row int32) Match {
-	domain := f.column.At(row)
-	g := f.byDomain[domain]
-	m := Match{Term: f.Term, MissingLabel: domain == nodeset.None, Domain: f.column.Value(domain), Pods: g.pods, Elsewhere: f.pods - g.pods}
-	if g.first != nil {
-		m.Pod = g.first.String()
-	}
-	return m
-}
-
-func (f *finding) sortKey() string {
-	return fmt.Sprint(f.Anti, f.Required, f.Weight, " ", f.TopologyKey, " ", f.selectorText(), " ", f.scopeText())
 }

@@ -1,9 +1,12 @@
 package podaffinity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
@@ -25,7 +28,7 @@ func (x Explanation) String() string {
 	case x.Fits && len(clauses) == 0:
 		return "no pod around it attracts or repels"
 	case len(clauses) == 0:
-		return "a pod that is not in the snapshot repels it"
+		return x.Reason.String()
 	}
 	return printable.Line(strings.Join(clauses, "; "))
 }
@@ -33,12 +36,20 @@ func (x Explanation) String() string {
 func (m Match) text() string {
 	where := phrase.OwnDomain(m.TopologyKey, m.Domain)
 	switch {
+	case m.Selector == selector.Nothing().String():
+		return "a term of the pod's affinity has no labelSelector, and so selects no pod"
+	case m.UnusedKey:
+		return fmt.Sprintf("no node has the label %s, which is the topologyKey of the pod's affinity", m.TopologyKey)
 	case m.MissingLabel:
-		return fmt.Sprintf("the node has no label %s, which the pod's affinity needs", m.TopologyKey)
+		return fmt.Sprintf("the node has no label %s, which is the topologyKey of the pod's affinity", m.TopologyKey)
 	case m.Pods == 0 && m.Elsewhere == 0:
-		return fmt.Sprintf("the pod's affinity needs %s in %s, and no node with the label %s has such a pod", m.selectorText(), m.scopeText(), m.TopologyKey)
+		return m.nowhereText()
 	case m.Pods == 0:
-		return fmt.Sprintf("%s holds no pod that the pod's affinity for %s selects, but %d run elsewhere", where, m.selectorText(), m.Elsewhere)
+		other := phrase.Domain(m.TopologyKey, m.OtherDomain)
+		if m.TopologyKey == v1.LabelHostname {
+			other = "node " + m.OtherDomain
+		}
+		return fmt.Sprintf("the pod's affinity needs %s, and %s holds none; %s does", m.wantedText(), where, other)
 	case m.Weight != 0:
 		// Scores compare nodes, so names would only keep like nodes apart.
 		return fmt.Sprintf("%s holds %s %s (%+d each)", where, phrase.Count(m.Pods, "pod"), m.relationText(), m.Weight)
@@ -47,6 +58,25 @@ func (m Match) text() string {
 	default:
 		return fmt.Sprintf("%s holds %s and %d more, %s", where, m.Pod, m.Pods-1, m.relationText())
 	}
+}
+
+func (m Match) nowhereText() string {
+	text := fmt.Sprintf("the pod's affinity needs %s in %s, and no node with the label %s holds one", m.wantedText(), m.scopeText(), m.TopologyKey)
+	if m.OtherPod != "" {
+		text += fmt.Sprintf("; %s has the labels, but is in another namespace", m.OtherPod)
+	}
+	return text
+}
+
+func (t Term) wantedText() string {
+	text := "a pod with " + t.Selector
+	if t.Selector == "" {
+		text = "any pod"
+	}
+	if t.Joined > 0 {
+		text += fmt.Sprintf(" (one pod must meet all %d terms)", t.Joined)
+	}
+	return text
 }
 
 func (t Term) relationText() string {
@@ -64,14 +94,7 @@ func (t Term) relationText() string {
 }
 
 func (t Term) selectorText() string {
-	switch t.Selector {
-	case "":
-		return "any pod"
-	case selector.Nothing().String():
-		return "nothing (the labelSelector is missing)"
-	default:
-		return t.Selector
-	}
+	return cmp.Or(t.Selector, "any pod")
 }
 
 func (t Term) scopeText() string {
@@ -80,6 +103,8 @@ func (t Term) scopeText() string {
 		scopes[i] = "namespace " + name
 	}
 	switch {
+	case t.NamespaceSelector == nil && len(scopes) == 0:
+		return "a namespace that all the terms cover"
 	case t.NamespaceSelector == nil:
 	case *t.NamespaceSelector == "":
 		return "any namespace"

@@ -205,11 +205,13 @@ func (c *unboundClaim) objectionTo() func(*volume) string {
 	}
 }
 
+const tooSmall = "too small"
+
 // unfitness is what rules out even a volume that was set aside for the claim, or "".
 func (c *unboundClaim) unfitness(v *volume) string {
 	switch {
 	case v.size < c.size:
-		return "too small"
+		return tooSmall
 	case valueOr(c.Spec.VolumeMode, v1.PersistentVolumeFilesystem) != valueOr(v.Spec.VolumeMode, v1.PersistentVolumeFilesystem):
 		return "of another volumeMode"
 	case valueOr(c.Spec.VolumeAttributesClassName, "") != valueOr(v.Spec.VolumeAttributesClassName, ""):

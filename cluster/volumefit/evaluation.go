@@ -26,17 +26,11 @@ type Evaluation struct {
 	claimUsers int32
 	// attachable is the snapshot's bound on each row's volumes, with moves applied.
 	attachable immutable.Vector[int32]
-	moves      *move
+	// moves are those of the pods that changed any of the above.
+	moves *core.Move
 }
 
 type rowAccess = byrow.Access[Evaluation]
-
-// A move is the head of a list of pods that came to a row, or left it.
-type move struct {
-	pod       *v1.Pod
-	row, sign int32
-	earlier   *move
-}
 
 // needs are the part of an evaluation that no other pod changes.
 type needs struct {
@@ -140,13 +134,17 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
 }
 
 func (e *Evaluation) count(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
-	if e.sharedDisk(pod) != nil {
+	holdsDisk, uses, attachable := e.sharedDisk(pod) != nil, e.exclusiveUses(pod), core.Attachable(pod)
+	attaches := attachable > 0 && len(e.drivers) > 0
+	if holdsDisk {
 		*e.diskUsers.Slot(b, row) += sign
 	}
-	e.claimUsers += sign * e.exclusiveUses(pod)
-	if n := core.Attachable(pod); n > 0 && len(e.drivers) > 0 {
-		*e.attachable.Slot(b, row) += sign * n
-		e.moves = &move{pod, row, sign, e.moves}
+	e.claimUsers += sign * uses
+	if attaches {
+		*e.attachable.Slot(b, row) += sign * attachable
+	}
+	if holdsDisk || uses > 0 || attaches {
+		e.moves = &core.Move{Pod: pod, Row: row, Sign: sign, Earlier: e.moves}
 	}
 }
 

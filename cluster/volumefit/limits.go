@@ -106,9 +106,9 @@ func (e *Evaluation) countVolumes(d *driverNeed, row int32) (attached, added int
 			count(pod, +1)
 		}
 	}
-	for m := e.moves; m != nil; m = m.earlier {
-		if m.row == row {
-			count(m.pod, m.sign)
+	for m := e.moves; m != nil; m = m.Earlier {
+		if m.Row == row {
+			count(m.Pod, m.Sign)
 		}
 	}
 	for _, id := range d.volumes {

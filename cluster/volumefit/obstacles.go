@@ -7,17 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
 // A diagnoser finds the causes of refusals, and keeps what is the same for all nodes.
 type diagnoser struct {
 	*Evaluation
+	moved     core.Moved
 	diagnoses map[*reach]*nodeset.Diagnosis
 	surveys   map[*unboundClaim]*survey
 }
@@ -51,27 +55,36 @@ func (d *diagnoser) obstacles(reason Reason, row int32) []Obstacle {
 	return obstacles
 }
 
-// comesFirst picks among pods by name, leaving out the pod's own copy.
-func (d *diagnoser) comesFirst(entry *podindex.Entry, o Obstacle) bool {
-	return entry.Placed() && entry != d.own.Entry && (o.Pod == "" || entry.String() < o.Pod)
-}
-
 func (d *diagnoser) diskObstacle(row int32) Obstacle {
-	o := Obstacle{Cause: "another pod on the node holds one of the pod's disks"}
-	for entry, pod := range d.index.Pods.On(d.nodes.Name(row)) {
-		if disk := d.sharedDisk(pod); disk != nil && d.comesFirst(entry, o) {
-			o = Obstacle{Pod: entry.String(), Cause: fmt.Sprintf("%s holds the disk of the volume %s on the node", entry, disk.Name)}
+	for _, pod := range d.index.PodsIn(row, d.moved) {
+		if disk := d.sharedDisk(pod); disk != nil {
+			holder := object.Key(pod).String()
+			return Obstacle{Pod: holder, Cause: fmt.Sprintf("the disk of the pod's volume %s is held on the node by %s", disk.Name, holder)}
 		}
 	}
-	return o
+	return Obstacle{Cause: "another pod on the node holds one of the pod's disks"}
 }
 
+// claimObstacle names the first pod, by name, that uses one of the exclusive claims.
 func (d *diagnoser) claimObstacle() Obstacle {
 	o := Obstacle{Cause: "another pod uses one of the pod's ReadWriteOncePod claims"}
+	note := func(claim, user string, row int32) {
+		if o.Pod == "" || user < o.Pod {
+			o = Obstacle{Claim: claim, Pod: user, Cause: fmt.Sprintf("claim %s is ReadWriteOncePod, and %s uses it on %s", claim, user, d.nodes.Name(row))}
+		}
+	}
 	for _, name := range d.exclusiveClaims {
 		for entry := range d.index.Mounts.Users(types.NamespacedName{Namespace: d.pod.Namespace, Name: name}) {
-			if d.comesFirst(entry, o) {
-				o = Obstacle{Claim: name, Pod: entry.String(), Cause: fmt.Sprintf("claim %s is ReadWriteOncePod, and %s uses it on %s", name, entry, entry.Node)}
+			if !d.moved.Left[entry] {
+				note(name, entry.String(), d.index.RowOf(entry))
+			}
+		}
+		isClaim := func(v v1.Volume) bool {
+			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == name
+		}
+		for _, m := range d.moved.Arrived {
+			if m.Pod.Namespace == d.pod.Namespace && slices.ContainsFunc(m.Pod.Spec.Volumes, isClaim) {
+				note(name, object.Key(m.Pod).String(), m.Row)
 			}
 		}
 	}
@@ -129,10 +142,15 @@ func (d *diagnoser) unboundCause(reason Reason, c *unboundClaim, row int32) stri
 	}
 }
 
-// A survey is the objections of one claim to its class's Available volumes.
+// A survey is what one claim finds among its class's volumes.
 type survey struct {
-	volumes int
-	byRow   map[int32][]string
+	available int
+	// unavailable describes the class's volumes if none is Available.
+	unavailable string
+	// These hold, by row, the objections to the Available volumes there, and the
+	// size of the largest that is too small.
+	objections map[int32][]string
+	tooSmall   map[int32]int64
 }
 
 func (d *diagnoser) whyNoMatch(c *unboundClaim, row int32) string {
@@ -142,27 +160,61 @@ func (d *diagnoser) whyNoMatch(c *unboundClaim, row int32) string {
 	if d.surveys[c] == nil {
 		d.surveys[c] = d.survey(c)
 	}
-	switch s := d.surveys[c]; {
-	case s.volumes == 0:
-		return "the class has no Available volume"
-	case len(s.byRow[row]) == 0:
-		return fmt.Sprintf("the node can reach none of the class's %s", phrase.Count(s.volumes, "Available volume"))
-	default:
-		return "those that the node can reach are " + phrase.List(slices.Compact(slices.Sorted(slices.Values(s.byRow[row]))), "or")
+	s := d.surveys[c]
+	switch {
+	case s.available == 0:
+		return "the class has " + s.unavailable
+	case len(s.objections[row]) == 0 && s.available == 1:
+		return "the node cannot reach the class's only Available volume"
+	case len(s.objections[row]) == 0:
+		return fmt.Sprintf("the node can reach none of the class's %d Available volumes", s.available)
 	}
+	objections := slices.Compact(slices.Sorted(slices.Values(s.objections[row])))
+	if i := slices.Index(objections, tooSmall); i >= 0 {
+		objections[i] += fmt.Sprintf(" (%s at most)", amount.Format(s.tooSmall[row]))
+	}
+	return "those that the node can reach are " + phrase.List(objections, "or")
 }
 
 func (d *diagnoser) survey(c *unboundClaim) *survey {
-	s, objectionTo, finder := &survey{byRow: map[int32][]string{}}, c.objectionTo(), d.nodes.NewFinder()
+	s, objectionTo, finder := &survey{objections: map[int32][]string{}, tooSmall: map[int32]int64{}}, c.objectionTo(), d.nodes.NewFinder()
 	for p := range d.snapshot.volumes.available.At(c.class.Name).Values() {
-		objections := map[string]bool{}
+		largest := map[string]int64{} // by objection
 		for v := range p.volumes.Keys() {
-			objections[cmp.Or(objectionTo(v), "taken by the pod's other claims")] = true
+			objection := cmp.Or(objectionTo(v), "taken by the pod's other claims")
+			largest[objection] = max(largest[objection], v.size)
 		}
-		s.volumes += p.Len()
+		s.available += p.Len()
 		for row := range finder.Rows(p.affinity) {
-			s.byRow[row] = slices.AppendSeq(s.byRow[row], maps.Keys(objections))
+			s.objections[row] = slices.AppendSeq(s.objections[row], maps.Keys(largest))
+			s.tooSmall[row] = max(s.tooSmall[row], largest[tooSmall])
 		}
 	}
+	if s.available == 0 {
+		s.unavailable = d.unavailableIn(c.class.Name)
+	}
 	return s
+}
+
+// unavailableIn counts the volumes of a class that has no Available one, since a
+// Released volume looks free to its owner.
+func (d *diagnoser) unavailableIn(class string) string {
+	byState := map[string]int{}
+	for v := range d.snapshot.volumes.byName.Values() {
+		switch phase := v.Status.Phase; {
+		case claims.VolumeClassName(v.PersistentVolume) != class:
+		case v.Spec.ClaimRef != nil && (phase == "" || phase == v1.VolumeAvailable):
+			byState["set aside by a claimRef"]++
+		default:
+			byState[string(cmp.Or(phase, v1.VolumePending))]++
+		}
+	}
+	if len(byState) == 0 {
+		return "no volumes"
+	}
+	var counts []string
+	for _, state := range slices.Sorted(maps.Keys(byState)) {
+		counts = append(counts, fmt.Sprint(byState[state], " ", state))
+	}
+	return "no Available volume, only " + phrase.List(counts, "and")
 }

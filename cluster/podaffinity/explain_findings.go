@@ -1,0 +1,205 @@
+package podaffinity
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/core"
+	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/selector"
+)
+
+// A finding is one term with the pods that it ties to the subject, by domain.
+type finding struct {
+	Term
+	effect   effect
+	column   *nodeset.Column
+	byDomain map[int32]group
+	pods     int
+	// firstDomain is the least value of a domain that has pods.
+	firstDomain string
+	// outOfScope names a pod that only its namespace keeps from being selected.
+	outOfScope string
+}
+
+type group struct {
+	pods  int
+	first types.NamespacedName
+}
+
+// findings has the pod's own terms in their order, and then the placed pods', sorted.
+func (e *Evaluation) findings() []*finding {
+	var own []*finding
+	moved := e.index.Settle(e.moves)
+	for _, tally := range e.tallies[attracts] {
+		own = append(own, e.findSelected(e.required, tie{attracts, tally.key, 0}, moved))
+	}
+	for i, t := range e.others {
+		own = append(own, e.findSelected(e.others[i:i+1], e.ownTie(t), moved))
+	}
+	return append(own, e.findSelecting(moved)...)
+}
+
+// findSelected finds the pods that all these terms of the subject select.
+func (e *Evaluation) findSelected(terms []*affinity.Term, t tie, moved core.Moved) *finding {
+	joint := e.join(terms)
+	f := e.newFinding(joint, t)
+	if len(terms) > 1 {
+		f.Joined = len(terms)
+	}
+	for namespace, sel := range e.scopes(terms) {
+		for entry := range namespace.Selected(sel) {
+			if !moved.Left[entry] {
+				f.note(entry.NamespacedName, e.index.RowOf(entry))
+			}
+		}
+	}
+	for _, m := range moved.Arrived {
+		if e.allSelect(terms, m.Pod) {
+			f.note(object.Key(m.Pod), m.Row)
+		}
+	}
+	if t.effect == attracts && f.pods == 0 {
+		f.outOfScope = e.firstOutOfScope(joint, moved)
+	}
+	return f
+}
+
+// join returns one term that selects what all of these do.
+func (s *subject) join(terms []*affinity.Term) *affinity.Term {
+	joint := &affinity.Term{Kind: terms[0].Kind, HasNamespaceSelector: true}
+	for _, t := range terms {
+		joint.Selector = append(joint.Selector, t.Selector...)
+		joint.Namespaces = append(joint.Namespaces, t.Namespaces...)
+		joint.NamespaceSelector = append(joint.NamespaceSelector, t.NamespaceSelector...)
+		joint.HasNamespaceSelector = joint.HasNamespaceSelector && t.HasNamespaceSelector
+	}
+	slices.Sort(joint.Namespaces)
+	joint.Namespaces = slices.DeleteFunc(slices.Compact(joint.Namespaces), func(name string) bool {
+		return slices.ContainsFunc(terms, func(t *affinity.Term) bool { return !s.covers(t, name) })
+	})
+	return joint
+}
+
+// firstOutOfScope looks for the common slip of leaving out a term's namespaces.
+func (s *subject) firstOutOfScope(t *affinity.Term, moved core.Moved) string {
+	var names []string
+	for namespace := range s.index.Pods.Namespaces() {
+		if s.covers(t, namespace) {
+			continue
+		}
+		for entry := range s.index.Pods.Namespace(namespace).Selected(t.Selector) {
+			if s.index.RowOf(entry) != nodeset.None && !moved.Left[entry] {
+				names = append(names, entry.String())
+			}
+		}
+	}
+	for _, m := range moved.Arrived {
+		if !s.covers(t, m.Pod.Namespace) && t.Selector.Matches(m.Pod.Labels) {
+			names = append(names, object.Key(m.Pod).String())
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return slices.Min(names)
+}
+
+// findSelecting finds the placed pods' terms that select the subject. A term that a
+// pod has twice counts twice, and so has two findings.
+func (e *Evaluation) findSelecting(moved core.Moved) []*finding {
+	copies := map[string][]*finding{}
+	findingsOf := func(t *affinity.Term, key string, n int) []*finding {
+		for len(copies[key]) < n {
+			tie, _ := e.placedTie(t)
+			f := e.newFinding(t, tie)
+			f.Existing, copies[key] = true, append(copies[key], f)
+		}
+		return copies[key][:n]
+	}
+	for t, owners := range e.termsOnSubject() {
+		key := sortKey(t)
+		for entry, n := range owners.All() {
+			if _, counts := e.placedTie(t); counts && !moved.Left[entry] {
+				for _, f := range findingsOf(t, key, int(n)) {
+					f.note(entry.NamespacedName, e.index.RowOf(entry))
+				}
+			}
+		}
+	}
+	for _, m := range moved.Arrived {
+		terms, _ := affinity.TermsOf(m.Pod) // A malformed term selects nothing.
+		seen := map[string]int{}
+		for _, t := range terms {
+			if _, counts := e.placedTie(t); counts && e.selects(t, e.pod) {
+				key := sortKey(t)
+				seen[key]++
+				findingsOf(t, key, seen[key])[seen[key]-1].note(object.Key(m.Pod), m.Row)
+			}
+		}
+	}
+	var findings []*finding
+	for _, key := range slices.Sorted(maps.Keys(copies)) {
+		findings = append(findings, copies[key]...)
+	}
+	return findings
+}
+
+func sortKey(t *affinity.Term) string {
+	return fmt.Sprintf("%s %d %q", t.Kind, t.Weight, append([]string{t.TopologyKey, t.Selector.String(), t.NamespaceSelector.String()}, t.Namespaces...))
+}
+
+func (e *Evaluation) newFinding(t *affinity.Term, tie tie) *finding {
+	f := &finding{
+		Term:   Term{Anti: t.Anti, Required: !t.Preferred, TopologyKey: tie.key, Selector: t.Selector.String(), Namespaces: slices.Clone(t.Namespaces)},
+		effect: tie.effect, column: e.nodes.Column(tie.key), byDomain: map[int32]group{},
+	}
+	if slices.ContainsFunc(t.Selector, func(r selector.Requirement) bool { return r.Key == "" }) {
+		f.Selector = selector.Nothing().String()
+	}
+	if tie.effect == sways {
+		f.Weight = tie.weight
+	}
+	if t.HasNamespaceSelector {
+		f.NamespaceSelector = new(t.NamespaceSelector.String())
+	}
+	return f
+}
+
+// note counts a pod in a row, which may be None.
+func (f *finding) note(pod types.NamespacedName, row int32) {
+	domain := f.column.At(row)
+	if domain == nodeset.None {
+		return
+	}
+	g := f.byDomain[domain]
+	if g.pods == 0 || object.CompareKeys(pod, g.first) < 0 {
+		g.first = pod
+	}
+	if value := f.column.Value(domain); f.pods == 0 || value < f.firstDomain {
+		f.firstDomain = value
+	}
+	g.pods++
+	f.byDomain[domain] = g
+	f.pods++
+}
+
+func (f *finding) around(row int32) Match {
+	domain := f.column.At(row)
+	g := f.byDomain[domain]
+	m := Match{
+		Term: f.Term, MissingLabel: domain == nodeset.None, UnusedKey: f.column.Len() == 0,
+		Domain: f.column.Value(domain), Pods: g.pods, Elsewhere: f.pods - g.pods,
+	}
+	if g.pods > 0 {
+		m.Pod = g.first.String()
+	} else {
+		m.OtherDomain, m.OtherPod = f.firstDomain, f.outOfScope
+	}
+	return m
+}
