@@ -1,0 +1,120 @@
+package volumefit_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/clustertest"
+	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
+	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/law"
+)
+
+func TestMain(m *testing.M) { fixture.RunSeeded(m, "300") }
+
+func drawScenario(t *rapid.T) clustertest.Scenario {
+	s := cf.Scenario(t, func(s clustertest.Scenario) bool { return len(s.Objects.StorageClasses) > 0 })
+	if draw.OneIn(t, "shape", 3) {
+		cf.Fill(&s.Options.VolumeFit, "shape: [{utilization: 20, score: 1}, {utilization: 60, score: 10}, {utilization: 90, score: 4}]")
+	}
+	return s
+}
+
+func snapshotOf(objects cluster.Objects) *volumefit.Snapshot {
+	return volumefit.NewSnapshot(cf.Narrow[volumefit.Objects](objects))
+}
+
+// answers is all that a snapshot says about the scenario's pod, as JSON.
+func answers(t *rapid.T, snap *volumefit.Snapshot, s clustertest.Scenario) string {
+	eval, err := snap.Evaluate(s.Pod, s.Options.VolumeFit)
+	if err != nil {
+		return err.Error()
+	}
+	return cf.JSON(t, eval.Explain(cf.NodeNames())) + cf.JSON(t, eval.Unchecked())
+}
+
+// agreesWithNaive checks all that the evaluation can be asked.
+func agreesWithNaive(t *rapid.T, eval *volumefit.Evaluation, twin naive) {
+	var feasible []string
+	scores := eval.Score(cf.NodeNames())
+	for i, x := range eval.Explain(cf.NodeNames()) {
+		node := find(twin.Nodes, x.Node)
+		if node == nil {
+			cf.Same(t, "verdict on "+x.Node, x.Reason, volumefit.ReasonUnknownNode)
+			continue
+		}
+		reasons := twin.filter(node)
+		var messages []string
+		for _, reason := range reasons {
+			messages = append(messages, string(reason))
+		}
+		var bindings []volumefit.Binding
+		if len(reasons) == 0 {
+			bindings, _ = twin.bind(node)
+			feasible, reasons = append(feasible, x.Node), []volumefit.Reason{volumefit.ReasonFits}
+			cf.Same(t, "score of "+x.Node, scores[i], twin.score(bindings))
+		}
+		cf.Same(t, "verdict on "+x.Node, []volumefit.Reason{eval.Filter(x.Node), x.Reason}, []volumefit.Reason{reasons[0], reasons[0]})
+		cf.Same(t, "messages of "+x.Node, x.Messages, messages)
+		cf.Same(t, "bindings on "+x.Node, x.Bindings, bindings)
+		cf.Same(t, "explained score of "+x.Node, x.Score, twin.score(bindings))
+		noCause := slices.ContainsFunc(x.Obstacles, func(o volumefit.Obstacle) bool { return o.Cause == "" })
+		if noCause || len(x.Obstacles) != len(messages) || !x.Fits && !eval.HasFilter() {
+			t.Fatalf("HasFilter is %t, and the obstacles do not account for %#v", eval.HasFilter(), x)
+		}
+	}
+	cf.Same(t, "feasible nodes", eval.Feasible(), feasible)
+}
+
+// evaluated returns nil for a pod that the twin agrees is rejected, or cannot judge.
+func evaluated(t *rapid.T, snap *volumefit.Snapshot, twin naive) *volumefit.Evaluation {
+	if twin.leavesOutAKind() {
+		return nil
+	}
+	eval, err := snap.Evaluate(twin.pod, twin.options)
+	if rejected := errors.Is(err, volumefit.ErrMissingObject) || errors.Is(err, volumefit.ErrClaimNotReady); rejected != twin.rejected() {
+		t.Fatalf("the error is %v, but that the twin rejects the pod is %t", err, twin.rejected())
+	}
+	return eval
+}
+
+func TestMovesEqualNaive(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t)
+		if eval := evaluated(t, snapshotOf(s.Objects), naive{s.Objects, s.Pod, s.Options.VolumeFit}); eval != nil {
+			cf.Moves(t, eval, s, func(eval *volumefit.Evaluation, holds cluster.Objects) {
+				twin := naive{holds, s.Pod, s.Options.VolumeFit}
+				agreesWithNaive(t, eval, twin)
+				cf.Same(t, "explanations", eval.Explain(cf.NodeNames()), evaluated(t, snapshotOf(holds), twin).Explain(cf.NodeNames()))
+			})
+		}
+	})
+}
+
+func TestUpdatesEqualNaiveAndARebuild(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t)
+		cf.Updates(t, snapshotOf(s.Objects), s.Objects, drawScenario(t).Objects, func(snap *volumefit.Snapshot, holds cluster.Objects) {
+			twin := naive{holds, s.Pod, s.Options.VolumeFit}
+			if eval := evaluated(t, snap, twin); eval != nil {
+				agreesWithNaive(t, eval, twin)
+			}
+			cf.Same(t, "answers", answers(t, snap, s), answers(t, snapshotOf(holds), s))
+		})
+	})
+}
+
+func TestNoAnswerDependsOnOrderOrChangesItsInput(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t)
+		cf.Must(t, law.KeepsInput(cf.Input(s), func() {
+			cf.Must(t, law.IgnoresObjectOrder(s.Objects, func(objects cluster.Objects) string { return answers(t, snapshotOf(objects), s) }))
+		}))
+	})
+}
