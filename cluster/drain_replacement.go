@@ -10,19 +10,30 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
+// A NotReplaced says why an evicted pod gets no replacement.
+type NotReplaced string
+
+// The reasons. Only with the first is a running workload lost.
+const (
+	NoController    NotReplaced = "it has no controller"
+	AlreadyFinished NotReplaced = "it has finished"
+	AlreadyReplaced NotReplaced = "it was terminating, so its controller has replaced it already"
+	TiedToNode      NotReplaced = "it belongs to its node"
+)
+
 // whyNotReplaced returns "" for a pod whose eviction makes its controller create another.
-func whyNotReplaced(pod *v1.Pod) string {
+func whyNotReplaced(pod *v1.Pod) NotReplaced {
 	switch kind := controllerKind(pod); {
 	case kind == kindStatefulSet: // It waits for the name to be free, whatever the pod's state.
 		return ""
 	case podstate.Finished(pod):
-		return "it has finished"
+		return AlreadyFinished
 	case kind == "":
-		return "it has no controller"
+		return NoController
 	case kind == kindDaemonSet:
-		return "it belongs to its node"
+		return TiedToNode
 	case podstate.Terminating(pod):
-		return "it was terminating, so its controller has replaced it already"
+		return AlreadyReplaced
 	default:
 		return ""
 	}

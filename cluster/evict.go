@@ -54,9 +54,9 @@ type Eviction struct {
 	Wave int `json:"wave,omitempty"`
 	// To is the node of the pod's replacement. If that finds none, Pending is its
 	// [Placement.Summary]. If the pod gets no replacement, NotReplaced says why.
-	To          string `json:"to,omitempty"`
-	Pending     string `json:"pending,omitempty"`
-	NotReplaced string `json:"notReplaced,omitempty"`
+	To          string      `json:"to,omitempty"`
+	Pending     string      `json:"pending,omitempty"`
+	NotReplaced NotReplaced `json:"notReplaced,omitempty"`
 	// Replacement names the replacement in the snapshot that results.
 	Replacement Key `json:"replacement,omitzero"`
 	// LostData names the emptyDir volumes that go with the pod.

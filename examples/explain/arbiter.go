@@ -18,7 +18,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/manifest"
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
 
 // A person can wait longer than a scheduler, and a busy laptop should not change
@@ -39,65 +40,90 @@ type arbiterArgs struct {
 	Normalize        bool            `json:"normalize"`
 }
 
+// arbiterPlugin is the name under which a scheduler's configuration weighs the scripts.
+const arbiterPlugin = "Arbiter"
+
 // readArbiterArgs takes a scheduler's configuration as the plugin does, where
 // only the home namespace supplies scripts unless others are named.
-func readArbiterArgs(c *cluster, pod *v1.Pod) (arbiterArgs, error) {
-	args, err := manifest.PluginArgs[arbiterArgs](c.objects, pod.Spec.SchedulerName, "Arbiter")
-	if len(args.ScriptNamespaces) == 0 && c.objects.Has("KubeSchedulerConfiguration") {
+func (in *input) readArbiterArgs(pod *v1.Pod) (arbiterArgs, error) {
+	args, err := dump.PluginArgs[arbiterArgs](in.reader, pod.Spec.SchedulerName, arbiterPlugin)
+	if len(args.ScriptNamespaces) == 0 && in.reader.Has("KubeSchedulerConfiguration") {
 		args.ScriptNamespaces = []string{cmp.Or(args.HomeNamespace, metav1.NamespaceSystem)}
 	}
 	return args, err
 }
 
-// arbiterByDefault runs only the sample's scripts unasked.
-func arbiterByDefault(c *cluster, _ *options) (run bool, skipped string) {
-	if c.isSample || !c.objects.Has("Score") {
-		return c.isSample, ""
+// joinArbiter has the snapshot score with the input's scripts, or with the one in
+// this file.
+func (in *input) joinArbiter(file string) error {
+	objects, err := dump.Decode[arbiter.Objects](in.reader)
+	if err != nil {
+		return err
 	}
-	return false, "the input's Score scripts, which were skipped: they are someone else's code, and run only if -policy names arbiter"
+	p := &scriptPolicy{input: in, snapshot: arbiter.NewSnapshot(objects), limiter: arbiter.NewLimiter(runtime.GOMAXPROCS(0) + 1)}
+	if file != "" {
+		script, err := readScript(file)
+		if err != nil {
+			return err
+		}
+		p.local = []*arbiter.Script{script}
+		if len(objects.Scores) > 0 {
+			in.skipped = append(in.skipped, "the input's Score scripts, which were skipped: -script runs in their place")
+		}
+	}
+	in.snapshot = in.snapshot.WithPolicy(arbiterPlugin, p)
+	return nil
 }
 
-func prepareArbiter(c *cluster, o *options) (evaluator, error) {
-	objects, err := manifest.Decode[arbiter.Objects](c.objects)
+// A scriptPolicy is package arbiter as a [cluster.Policy].
+type scriptPolicy struct {
+	input    *input
+	snapshot *arbiter.Snapshot
+	local    []*arbiter.Script
+	limiter  *arbiter.Limiter
+}
+
+func (p scriptPolicy) Update(added, removed cluster.Objects) cluster.Policy {
+	p.snapshot = p.snapshot.Without(arbiter.Objects{Nodes: removed.Nodes, Pods: removed.Pods}).With(arbiter.Objects{Nodes: added.Nodes, Pods: added.Pods})
+	return p
+}
+
+func (p scriptPolicy) Evaluate(ctx context.Context, _ *cluster.Snapshot, pod *v1.Pod) (cluster.Evaluation, error) {
+	args, err := p.input.readArbiterArgs(pod)
 	if err != nil {
-		return nil, err
+		return cluster.Evaluation{}, err
 	}
-	var local []*arbiter.Script
-	var notChecked []string
-	if o.script != "" {
-		script, err := readScript(o.script)
-		if err != nil {
-			return nil, err
-		}
-		if local = []*arbiter.Script{script}; len(objects.Scores) > 0 {
-			notChecked = []string{"the input's Score scripts, which were skipped: -script runs in their place"}
-		}
+	eval, err := p.snapshot.Evaluate(pod, arbiter.Options{
+		HomeNamespace: args.HomeNamespace, ScriptNamespaces: args.ScriptNamespaces, Scripts: p.local,
+		Now: p.input.options.Now, MaxMetricAge: args.MaxMetricAge.Duration, EstimateNewPods: args.EstimateNewPods,
+		RunTimeout: scriptRunTimeout, CallTimeout: scriptCallTimeout, Limiter: p.limiter, Parallelism: runtime.GOMAXPROCS(0),
+	})
+	if err != nil {
+		// Only the args can be at fault.
+		return cluster.Evaluation{}, fmt.Errorf("KubeSchedulerConfiguration: args of Arbiter: %w", err)
 	}
-	snap, limiter := arbiter.NewSnapshot(objects), arbiter.NewLimiter(runtime.GOMAXPROCS(0)+1)
-	return func(pod *v1.Pod) (evaluation, error) {
-		args, err := readArbiterArgs(c, pod)
-		if err != nil {
-			return evaluation{}, inputError{err}
-		}
-		eval, err := snap.Evaluate(pod, arbiter.Options{
-			HomeNamespace: args.HomeNamespace, ScriptNamespaces: args.ScriptNamespaces, Scripts: local,
-			Now: c.now, MaxMetricAge: args.MaxMetricAge.Duration, EstimateNewPods: args.EstimateNewPods,
-			RunTimeout: scriptRunTimeout, CallTimeout: scriptCallTimeout, Limiter: limiter, Parallelism: runtime.GOMAXPROCS(0),
-		})
-		if err != nil {
-			// Only the args can be at fault, and scripts never refuse a node.
-			return evaluation{}, inputError{fmt.Errorf("KubeSchedulerConfiguration: args of Arbiter: %w", err)}
-		}
-		return evaluation{
-			explain: func(nodes []string) []row {
-				explanations := eval.Explain(context.Background(), nodes)
-				if args.Normalize {
-					normalizeScripted(explanations)
+	// The scripts run once, so that an explanation is that of the score.
+	results := map[string]*arbiter.Explanation{}
+	return cluster.Evaluation{
+		Score: func(nodes []string) (scores []int64) {
+			explanations := eval.Explain(ctx, nodes)
+			if args.Normalize {
+				normalizeScripted(explanations)
+			}
+			for i, node := range nodes {
+				results[node], scores = &explanations[i], append(scores, explanations[i].Score)
+			}
+			return scores
+		},
+		Explain: func(nodes []string) []fmt.Stringer {
+			explanations := make([]fmt.Stringer, len(nodes))
+			for i, node := range nodes {
+				if x := results[node]; x != nil {
+					explanations[i] = briefExplanation{x}
 				}
-				return rowsOf(explanations, arbiterRow)
-			},
-			notChecked: notChecked,
-		}, nil
+			}
+			return explanations
+		},
 	}, nil
 }
 
@@ -148,19 +174,19 @@ func (x briefExplanation) String() string {
 	return strings.Join(parts, "; ")
 }
 
-func arbiterRow(x *arbiter.Explanation) row {
-	r := newRow(x.Reason, &x.Score, briefExplanation{x})
+// notes returns the scripts' logs and diagnostics.
+func (x briefExplanation) notes() (notes []string) {
 	for _, result := range x.Scripts {
 		lines := result.Log
 		if more := len(lines) - logLinesInTable; more > 0 {
 			lines = append(slices.Clone(lines[:logLinesInTable]), fmt.Sprintf("(%d more; -o json lists them)", more))
 		}
 		for _, line := range lines {
-			r.details = append(r.details, result.Script+" logs: "+line)
+			notes = append(notes, result.Script+" logs: "+line)
 		}
 	}
 	for _, diagnostic := range x.Diagnostics {
-		r.details = append(r.details, diagnostic.Message)
+		notes = append(notes, diagnostic.Message)
 	}
-	return r
+	return notes
 }

@@ -63,11 +63,11 @@ func TestDrain(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	wantText(t, strings.Join(strings.Fields(explain("", "-f", "testdata/drain.yaml", "-drain", "n0").stdout), " "),
-		"Drain of n0: 2/5 pods can go now, under eviction rules.",
-		"shop/db-0 fails shop/db, shop/stateful",
-		"shop/web-1 waits shop/web "+exhausted,
-		"ops/agent skipped - a DaemonSet controls it",
-		"ops/proxy-n0 skipped - it is a mirror pod",
+		"Drain of n0: blocked by 3 pods, and strands 1 pod. 2/5 pods can go now, under eviction rules.",
+		"never shop/db-0 stays: the pod has more than one disruption budget (shop/db, shop/stateful)",
+		"never shop/web-1 stays: "+exhausted+" (shop/web)",
+		"skipped ops/agent a DaemonSet controls it",
+		"skipped ops/proxy-n0 it is a mirror pod",
 		"shop/web 3 2 1 0 computed, as the input has none",
 		`shop/report 0 0 0 0 none in the input, and it cannot be computed: missing object: no scale is known for "Job" "report"`)
 }
@@ -107,7 +107,7 @@ func TestEvictNamesWhatTheInputLacks(t *testing.T) {
 	}
 }
 
-func TestDrainExplainsItself(t *testing.T) {
+func TestEvictionsExplainThemselves(t *testing.T) {
 	const ready = "phase: Running, conditions: [{type: Ready, status: 'True'}]"
 	pod := func(meta, status string) string {
 		return "---\nkind: Pod\nmetadata: {name: a, namespace: shop, labels: {app: web}, " + meta + "}\nspec: {nodeName: n0}\nstatus: {" + status + "}\n"
@@ -128,7 +128,6 @@ func TestDrainExplainsItself(t *testing.T) {
 		"terminating":                {pod("deletionTimestamp: '2026-01-01T00:00:00Z'", ready) + exhausted, "eviction", "goes shop/b it is terminating"},
 		"unready":                    {pod("", "phase: Running") + exhausted, "eviction", "goes shop/b it is not ready"},
 		"listed":                     {plain + inShop("", "disruptedPods: {a: '2026-01-01T00:00:00Z'}"), "preemption", "goes shop/b it is already counted"},
-		"another group's DaemonSet":  {pod(ownedBy("apps.kruise.io/v1alpha1", "DaemonSet"), ready) + exhausted, "eviction", "shop/a waits shop/b"},
 		"a status of zeros":          {plain + inShop("minAvailable: 0", "currentHealthy: 0, conditions: [], disruptedPods: {}"), "eviction", "shop/b 1 0 1 0 computed"},
 		"a manifest's namespace":     {plain + budget("v1", "", "selector: {}, minAvailable: 1", ""), "eviction", "it selects no pod in namespace default"},
 		"an invalid selector":        {plain + budget("v1", "", "selector: {matchLabels: {a b: c}}", ""), "eviction", "cannot be computed: invalid budget: spec.selector"},
@@ -138,10 +137,12 @@ func TestDrainExplainsItself(t *testing.T) {
 		"a controller that gives up": {plain + inShop("", "conditions: [{type: DisruptionAllowed, reason: SyncFailed, message: no scale}]"), "eviction", "as reported; the disruption controller failed: no scale"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := explain(c.input, "-f", "-", "-rules", c.rules, "-drain", "n0")
+			r := explain(c.input, "-f", "-", "-rules", c.rules, "-evict", "shop/a")
 			wantText(t, strings.Join(strings.Fields(r.stdout+r.stderr), " "), c.want)
 		})
 	}
+	otherGroup := pod(ownedBy("apps.kruise.io/v1alpha1", "DaemonSet"), ready) + exhausted
+	wantText(t, explain(otherGroup, "-f", "-", "-drain", "n0").stdout, "waits shop/a stays until unhealthy pods recover")
 	wantText(t, explain(plain, "-f", "-", "-evict", "shop/a,shop/a").stdout, "it has gone already")
 }
 

@@ -5,45 +5,63 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/pdb"
+	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
-const usage = `Explain says where a pod fits and why, or what evictions do to their budgets.
+const usage = `Explain says where a pod fits and why, and what if you drain, scale or grow.
 
-  explain                                  the embedded sample cluster
-  explain -f dump.json                     every unscheduled pod in a dump
-  explain -f dump.json -pod shop/web-1     one pod, taken as not yet placed
-  explain -f dump.json -drain node-7       a drain, against the budgets
+  explain                                    the embedded sample cluster
+  explain -f dump.json                       every unscheduled pod in a dump
+  explain -f dump.json -pod shop/web-1       one pod, taken as not yet placed
+  explain -f dump.json -drain node-7         a drain, and where the pods go
+  explain -f dump.json -apply chart.yaml     whether an install fits
+  explain -f dump.json -scale deploy/shop/web=40 -grow node-7
+                                             how many more such nodes that takes
 
-Make a dump with: ` + dumpCommand + `
+Make a dump with:
+  ` + dump.Command + `
 
 Flags:
 `
 
 type options struct {
-	files    []string
-	maxInput resource.QuantityValue
-	now      time.Time // zero unless given
-	json     bool
+	files                   []string
+	maxInput                int64
+	now                     time.Time // zero unless given
+	json, exitCode, version bool
 
-	pod      *types.NamespacedName
+	pods      []cluster.Key
+	namespace string
+	workloads []cluster.Workload
+
 	policies []string
 	nodes    []string
+	rules    pdb.Rules
+	script   string
+	// These are open-local's, and hold over a scheduler's configuration.
+	tuneOpenLocal []func(*priorities.Options)
 
-	schedulerStrategy string
-	nodeAntiAffinity  string
-	script            string
+	together bool
+	apply    []string
+	scale    []scaling
+	grow     []string
 
-	evict []types.NamespacedName
-	drain string
-	rules string // empty unless given
+	evict         []cluster.Key
+	drain         []string
+	drainSelector labels.Selector
+	remove, each  bool
 }
+
+func (o *options) drains() bool { return len(o.drain) > 0 || o.drainSelector != nil }
+func (o *options) places() bool { return o.together || len(o.apply)+len(o.scale) > 0 }
 
 // A usageError is a fault in the command line rather than in the input.
 type usageError struct{ error }
@@ -53,8 +71,12 @@ func usageErrorf(format string, args ...any) error {
 }
 
 func parseFlags(args []string, help io.Writer) (*options, error) {
-	o := &options{maxInput: resource.QuantityValue{Quantity: resource.MustParse("4Gi")}}
-	flags := o.flagSet()
+	o, flags := &options{maxInput: 4 << 30}, flag.NewFlagSet("explain", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	o.defineInputAndOutput(flags)
+	o.defineDecision(flags)
+	o.definePlacement(flags)
+	o.defineEviction(flags)
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -67,105 +89,102 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	case flags.NArg() > 0:
 		return nil, usageErrorf("unexpected argument %q: files go after -f", flags.Arg(0))
 	}
-	return o, checkCombination(flags)
+	return o, o.checkCombination(flags)
 }
 
-func (o *options) flagSet() *flag.FlagSet {
-	flags := flag.NewFlagSet("explain", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Func("f", "read objects from this YAML or JSON `FILE`; repeatable; - is standard input", func(file string) error {
-		o.files = append(o.files, file)
-		return nil
+func (o *options) defineInputAndOutput(flags *flag.FlagSet) {
+	flags.Func("f", "read objects from this YAML or JSON `FILE`, or directory; repeatable; - is standard input", appendTo(&o.files, asIs))
+	flags.Func("max-input", "refuse more input than this `SIZE` (default 4Gi)", func(text string) (err error) {
+		o.maxInput, err = dump.ParseSize(text)
+		return err
 	})
-	flags.Var(&o.maxInput, "max-input", "refuse more input than this `SIZE`")
 	flags.Func("now", "the `TIME` of the dump, such as 2026-01-02T15:04:05Z (default: the present)", func(text string) error {
 		return o.now.UnmarshalText([]byte(text))
 	})
-	flags.Func("o", "print a `table` or json (default table)", func(format string) error {
+	flags.Func("o", "print a `table` or json (default table)", func(text string) error {
+		format, err := oneOf("table", "json")(text)
 		o.json = format == "json"
-		return oneOf(format, "table", "json")
-	})
-
-	flags.Func("pod", "the pod to place, as `NS/NAME` (default: every unscheduled pod)", func(text string) error {
-		key, err := parsePodKey(text)
-		o.pod = &key
 		return err
 	})
-	flags.Func("policy", "a `LIST` of "+strings.Join(policyNames(), ", ")+"\n(default: node, topologyspread, and the storage policies whose objects are present)", eachOf(func(name string) error {
-		o.policies = append(o.policies, name)
-		return oneOf(name, policyNames()...)
-	}))
-	flags.Func("nodes", "the `LIST` of candidates (default: all)", eachOf(func(name string) error {
-		o.nodes = append(o.nodes, name)
-		return nil
-	}))
-	flags.StringVar(&o.schedulerStrategy, "scheduler-strategy", "binpack", "open-local's `STRATEGY`: binpack or spread")
-	flags.StringVar(&o.nodeAntiAffinity, "enabled-node-anti-affinity", "", "open-local's `LIST` of Type or Type=weight")
-	flags.StringVar(&o.script, "script", "", "score with the JavaScript in this `FILE`")
-
-	flags.Func("evict", "try evicting this `LIST` of NS/NAME pods, in order", eachOf(func(text string) error {
-		key, err := parsePodKey(text)
-		o.evict = append(o.evict, key)
-		return err
-	}))
-	flags.Func("drain", "try evicting the pods of this `NODE`", func(node string) error {
-		if o.drain = node; node == "" {
-			return errors.New("it needs a node's name")
-		}
-		return nil
-	})
-	flags.Func("rules", "judge budgets by these `RULES`: eviction or preemption\n(default: eviction for -evict and -drain, preemption for making room)", func(rules string) error {
-		o.rules = rules
-		return oneOf(rules, "eviction", "preemption")
-	})
-	return flags
+	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 3 if a pod has no node, an eviction is refused, or a drain does not end well")
+	flags.BoolVar(&o.version, "version", false, "print the version")
 }
 
-// checkCombination refuses flags that ask two different questions.
-func checkCombination(flags *flag.FlagSet) error {
+func (o *options) defineDecision(flags *flag.FlagSet) {
+	flags.Func("pod", "a pod to place, as `NS/NAME`; repeatable (default: every unscheduled pod)", eachOf(appendTo(&o.pods, parsePodKey)))
+	flags.StringVar(&o.namespace, "n", "", "only the unscheduled pods of this `NAMESPACE`; for -apply, that of manifests which name none")
+	flags.Func("workload", "only the unscheduled pods of this `KIND/NS/NAME`; repeatable", eachOf(appendTo(&o.workloads, parseWorkload)))
+	flags.Func("policy", "a `LIST` of "+strings.Join(policyNames(), ", ")+"\n(default: the first four, and the storage policies whose objects are present)",
+		eachOf(appendTo(&o.policies, oneOf(policyNames()...))))
+	flags.Func("nodes", "the `LIST` of candidates (default: all)", eachOf(appendTo(&o.nodes, asIs)))
+	flags.Func("scheduler-strategy", "open-local's `STRATEGY`: binpack or spread (default binpack)", func(text string) error {
+		strategy, err := priorities.ParseStrategy(text)
+		o.tuneOpenLocal = append(o.tuneOpenLocal, func(p *priorities.Options) { p.Strategy = strategy })
+		return err
+	})
+	flags.Func("enabled-node-anti-affinity", "open-local's `LIST` of Type or Type=weight", func(text string) error {
+		weights, err := priorities.ParseAntiAffinityWeights(text)
+		o.tuneOpenLocal = append(o.tuneOpenLocal, func(p *priorities.Options) { p.AntiAffinityWeights = weights })
+		return err
+	})
+	flags.StringVar(&o.script, "script", "", "score with the JavaScript in this `FILE`")
+}
+
+func (o *options) definePlacement(flags *flag.FlagSet) {
+	flags.BoolVar(&o.together, "together", false, "place the chosen pods one after another, not each on its own")
+	flags.Func("apply", "add the manifests in this `FILE`, and place the pods that their workloads lack; repeatable", appendTo(&o.apply, asIs))
+	flags.Func("scale", "place the pods that a workload would lack at `KIND/NS/NAME=N` replicas; repeatable", eachOf(appendTo(&o.scale, parseScaling)))
+	flags.Func("grow", "with -together, -apply or -scale: add copies of this `LIST` of nodes as needed", eachOf(appendTo(&o.grow, asIs)))
+}
+
+func (o *options) defineEviction(flags *flag.FlagSet) {
+	flags.Func("evict", "try evicting this `LIST` of NS/NAME pods, in order", eachOf(appendTo(&o.evict, parsePodKey)))
+	flags.Func("drain", "drain these `NODES`; a list, and repeatable", eachOf(appendTo(&o.drain, asIs)))
+	flags.Func("drain-selector", "drain the nodes that this label `SELECTOR` matches; an empty one matches all", func(text string) (err error) {
+		if o.drainSelector != nil {
+			return errors.New("give one selector, with commas between its terms")
+		}
+		o.drainSelector, err = labels.Parse(text)
+		return err
+	})
+	flags.BoolVar(&o.remove, "remove", false, "delete the drained nodes, in place of cordoning them")
+	flags.BoolVar(&o.each, "each", false, "judge the drain of each node on its own")
+	flags.Func("rules", "judge budgets by these `RULES`: eviction or preemption\n(default: eviction for -evict and -drain, preemption for making room)", func(text string) error {
+		rules, err := oneOf("eviction", "preemption")(text)
+		o.rules = pdb.Rules(rules)
+		return err
+	})
+}
+
+// checkCombination refuses flags that ask two different questions, and those that
+// would have no effect.
+func (o *options) checkCombination(flags *flag.FlagSet) error {
 	given := map[string]bool{}
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for _, question := range []string{"evict", "drain"} {
-		for _, other := range []string{"drain", "pod", "policy", "nodes", "script"} {
-			if given[question] && given[other] && other != question {
-				return usageErrorf("-%s and -%s ask different questions: give one", question, other)
+	aboutPods := []string{"pod", "n", "workload", "together", "apply", "scale", "grow"}
+	for _, question := range []struct {
+		flag     string
+		excludes []string
+	}{
+		{"evict", append([]string{"drain", "drain-selector", "policy", "nodes", "script"}, aboutPods...)},
+		{"drain", aboutPods},
+		{"drain-selector", aboutPods},
+		{"pod", []string{"workload"}},
+	} {
+		for _, other := range question.excludes {
+			if given[question.flag] && given[other] {
+				return usageErrorf("-%s and -%s ask different questions: give one", question.flag, other)
 			}
 		}
 	}
-	return nil
-}
-
-func oneOf(value string, allowed ...string) error {
-	if !slices.Contains(allowed, value) {
-		return fmt.Errorf("%q is not one of %s", value, strings.Join(allowed, ", "))
-	}
-	return nil
-}
-
-// eachOf makes a flag of a comma-separated list.
-func eachOf(add func(item string) error) func(string) error {
-	return func(list string) error {
-		items := strings.Fields(strings.ReplaceAll(list, ",", " "))
-		if len(items) == 0 {
-			return errors.New("the list is empty")
-		}
-		for _, item := range items {
-			if err := add(item); err != nil {
-				return err
-			}
-		}
+	switch {
+	case (o.remove || o.each) && !o.drains():
+		return usageErrorf("-remove and -each need -drain or -drain-selector")
+	case len(o.grow) > 0 && !o.places():
+		return usageErrorf("-grow needs -together, -apply or -scale")
+	case o.places() && !o.together && len(o.pods)+len(o.workloads) > 0:
+		return usageErrorf("beside -apply or -scale, -pod and -workload need -together")
+	default:
 		return nil
 	}
-}
-
-// parsePodKey reads NS/NAME, or NAME in the default namespace.
-func parsePodKey(text string) (types.NamespacedName, error) {
-	namespace, name, found := strings.Cut(text, "/")
-	if !found {
-		namespace, name = metav1.NamespaceDefault, text
-	}
-	if namespace == "" || name == "" || strings.Contains(name, "/") {
-		return types.NamespacedName{}, fmt.Errorf("%q is not NS/NAME", text)
-	}
-	return types.NamespacedName{Namespace: namespace, Name: name}, nil
 }

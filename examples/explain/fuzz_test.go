@@ -20,8 +20,8 @@ func FuzzInput(f *testing.F) {
 	questions := []string{"", "-o json", "-policy node,selectorspread,localstorage,priorities -o json", "-drain a-0", "-evict p -rules preemption -o json"}
 	f.Fuzz(func(t *testing.T, input string, question uint8) {
 		args := questions[int(question)%len(questions)]
-		r := explain(input, strings.Fields("-f - -now "+sampleTime+" "+args)...)
-		if r.status != 0 && (r.status != 1 || strings.Count(r.stderr, "\n") != 1) {
+		r := explain(input, strings.Fields("-f - -now 2026-01-01T12:00:00Z "+args)...)
+		if r.status != 0 && (r.status != 1 || strings.Count(r.stderr, "\n")-strings.Count(r.stderr, "explain: warning: ") != 1) {
 			t.Errorf("status %d with %q", r.status, r.stderr)
 		}
 		if strings.ContainsFunc(r.stdout+r.stderr, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {

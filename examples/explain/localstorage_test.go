@@ -46,7 +46,7 @@ const carinaDump = `---
 ---
 {kind: Node, metadata: {name: b}, status: {allocatable: {pods: "1"}}}
 ---
-{kind: StorageClass, metadata: {name: local}, provisioner: carina.storage.io, parameters: {carina.storage.io/disk-group-name: nvme}}
+{kind: StorageClass, metadata: {name: local}, provisioner: carina.storage.io, volumeBindingMode: WaitForFirstConsumer, parameters: {carina.storage.io/disk-group-name: nvme}}
 ---
 {kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: local, resources: {requests: {storage: 1Gi}}}}
 ---
@@ -66,7 +66,8 @@ func TestABadReportCostsOneNode(t *testing.T) {
 func TestWhatAStorageDumpLacksIsNamed(t *testing.T) {
 	wantText(t, explain(carinaDump, "-f", "-").stdout, "the input has no NodeStorageResources")
 	wantText(t, explain(carinaDump+carinaReports, "-f", "-").stdout, "the input has no ConfigMap carina-csi-config")
-	wantText(t, explain(carinaDump+"---\n{kind: CSIStorageCapacity, metadata: {name: pool}}", "-f", "-").stdout, "the input has no CSIDrivers")
+	withoutDriver, _, _ := strings.Cut(csiDump(), "---\n{kind: CSIDriver")
+	wantText(t, explain(withoutDriver+"---\n{kind: CSIStorageCapacity, metadata: {name: pool}, storageClassName: local}", "-f", "-").stdout, "the input has no CSIDriver")
 	wantText(t, explain(carinaDump+"---\n{kind: CSIStorageCapacity, metadata: {name: pool}}", "-f", "-").stdout, "the input has no NodeStorageResources")
 	wantText(t, explain(csiDump(), "-f", "-").stdout, `driver "topolvm.io": the input has no CSIStorageCapacities`)
 	raw := "---\n{kind: ConfigMap, metadata: {name: carina-csi-config}, data: {config.json: '{\"diskSelector\": [{\"name\": \"x\", \"policy\": \"raw\"}]}'}}\n"
@@ -76,7 +77,7 @@ func TestWhatAStorageDumpLacksIsNamed(t *testing.T) {
 const boundClaim = "---\n{kind: PersistentVolumeClaim, metadata: {name: old}, status: {phase: Bound}}\n"
 
 func csiDump() string {
-	return strings.Replace(carinaDump, "provisioner: carina.storage.io", "provisioner: topolvm.io, volumeBindingMode: WaitForFirstConsumer", 1) +
+	return strings.Replace(carinaDump, "provisioner: carina.storage.io", "provisioner: topolvm.io", 1) +
 		"---\n{kind: CSIDriver, metadata: {name: topolvm.io}, spec: {storageCapacity: true}}\n"
 }
 

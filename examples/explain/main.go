@@ -1,55 +1,77 @@
-// Explain says where a pod fits and why, or what evictions would do to their
-// disruption budgets, from a kubectl dump. With no arguments it explains an
-// embedded sample cluster.
+// Explain says where a pod fits and why, and what a drain, an install or more
+// nodes would do, from a kubectl dump. With no arguments it explains an embedded
+// sample cluster, and explain -h says how to make a dump.
 //
-//	kubectl get nodes,pods,services,replicasets,statefulsets,pdb -A -o json > dump.json
 //	explain -f dump.json -pod shop/web-1
 //	explain -f dump.json -drain node-7
+//	explain -f dump.json -apply chart.yaml -grow node-7
 //
 // The exit status is 0 if the question was answered, whatever the answer, 1 for
-// input that cannot answer it, and 2 for wrong usage.
+// input that cannot answer it, and 2 for wrong usage. With -exit-code it is 3 if
+// the answer is no.
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
-
-	"github.com/schedpolicy/schedpolicy/internal/printable"
+	"runtime/debug"
 )
 
 func main() {
-	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
-func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (exitStatus int) {
-	err := answer(args, stdin, stdout, stderr)
-	if err == nil || errors.Is(err, flag.ErrHelp) {
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (exitStatus int) {
+	o, err := parseFlags(args, stdout)
+	yes := true
+	if err == nil {
+		yes, err = answer(ctx, o, stdin, newPrinter(o.json, stdout, stderr))
+	}
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return 0
+	case err == nil && o.exitCode && !yes:
+		return 3
+	case err == nil:
 		return 0
 	}
-	fmt.Fprintln(stderr, "explain:", printable.Line(err.Error()))
+	fmt.Fprintln(stderr, "explain:", escapeLine(err.Error()))
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {
 		return 2
 	}
 	return 1
 }
 
-func answer(args []string, stdin io.Reader, stdout, stderr io.Writer) error {
-	o, err := parseFlags(args, stdout)
-	if err != nil {
-		return err
+// answer prints the answer, and reports whether it is yes: every pod has a node,
+// every eviction is allowed, or every drain ends well.
+func answer(ctx context.Context, o *options, stdin io.Reader, out *printer) (yes bool, err error) {
+	defer out.progress.clear()
+	if o.version {
+		return true, out.write("explain " + version() + "\n")
 	}
-	progress := newProgress(stderr)
-	defer progress.clear()
-	c, err := load(o, stdin, progress)
-	if err != nil {
-		return err
+	in, err := load(ctx, o, stdin, out)
+	switch {
+	case err != nil:
+		return false, err
+	case len(o.evict) > 0:
+		return answerEvictions(ctx, in, o, out)
+	case o.drains():
+		return answerDrains(ctx, in, o, out)
+	case o.places():
+		return answerPlacements(ctx, in, o, out)
+	default:
+		return answerDecisions(ctx, in, o, out)
 	}
-	out := &printer{json: o.json, stdout: stdout, stderr: stderr, progress: progress}
-	if len(o.evict) > 0 || o.drain != "" {
-		return answerEvictions(c, o, out)
+}
+
+// version is the module's, as the go command stamps it into a build.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
 	}
-	return answerPlacements(c, o, out)
+	return "(devel)"
 }

@@ -111,7 +111,10 @@ func TestWhatWasNotCheckedIsNamed(t *testing.T) {
 	pod := `{"kind":"Pod","metadata":{"name":"p","ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"rs","controller":true}]},
 		"spec":{"affinity":{"podAntiAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":[{}]}},"containers":[{"ports":[{"hostPort":80}]}]}}`
 	wantText(t, explain(listJSON(nodeJSON, pod), "-f", "-").stdout,
-		"Not checked: inter-pod affinity; host ports; default constraints, which could not be worked out: the input has no Services or controllers")
+		"Not checked: default constraints, which could not be worked out: the input has no ReplicaSet rs.")
+	if out := explain(listJSON(nodeJSON, podJSON), "-f", "-").stdout; strings.Contains(out, "Not checked") {
+		t.Errorf("nothing is left open for a plain pod, but got:\n%s", out)
+	}
 	wantText(t, explain(listJSON(nodeJSON, pod, `{"kind":"Service","metadata":{"name":"s"}}`), "-f", "-", "-policy", "topologyspread").stdout,
 		"policy node", "the input has no ReplicaSet rs")
 }
@@ -119,7 +122,7 @@ func TestWhatWasNotCheckedIsNamed(t *testing.T) {
 func TestHandWrittenObjects(t *testing.T) {
 	unnamed := `{"kind":"Pod","metadata":{"generateName":"p-"}}`
 	wantText(t, explain(listJSON(`{"kind":"Node","metadata":{"name":"n"}}`, unnamed, unnamed), "-f", "-").stdout,
-		"default/p-1: 1/1 nodes are available.", "default/p-2: 1/1", "resource requests on nodes without a status")
+		"default/p-1 and 1 more: 1/1 nodes are available.", "resource requests on nodes without a status")
 }
 
 func TestFiveThousandNodesFitOnAScreen(t *testing.T) {
@@ -133,7 +136,7 @@ func TestFiveThousandNodesFitOnAScreen(t *testing.T) {
 	if lines := strings.Count(out, "\n"); lines > 24 {
 		t.Errorf("%d lines:\n%s", lines, out)
 	}
-	wantText(t, out, "2571/5000 nodes are available: 1714 Insufficient cpu, 715 node(s) were unschedulable.", "1711 more")
+	wantText(t, out, "2571/5000 nodes are available: 1714 Insufficient cpu, 715 node(s) were unschedulable.", "1712 more")
 }
 
 func TestControlCharactersNeverReachTheTerminal(t *testing.T) {

@@ -73,7 +73,7 @@ func TestPreemption(t *testing.T) {
 		"policy from a class":     {two + classes + podOfCPUs("new", 1, "priorityClassName: polite"), []string{"preemptionPolicy is Never"}},
 		"a built-in class":        {two + podOfCPUs("new", 1, "priorityClassName: system-node-critical"), []string{"on n0"}},
 		"the default class":       {fullNode("n0", "priority: 4", "") + usual + podOfCPUs("new", 1, ""), []string{"on n0, evict default/n0-0,"}},
-		"a missing class":         {two + podOfCPUs("new", 1, "priorityClassName: high"), []string{"unknown, as the input has no PriorityClass high"}},
+		"a missing class":         {two + podOfCPUs("new", 1, "priorityClassName: high"), []string{`0/1 nodes are available: the PriorityClass "high" was not found`}},
 		"victims with classes":    {fullNode("n0", "priorityClassName: high", "priorityClassName: gone") + classes + podOfCPUs("new", 1, "priority: 11"), []string{"evict default/n0-0,"}},
 		"spread must be met too":  {two + fullNode("n1") + podOfCPUs("new", 1, spread), []string{"on n0, evict default/n0-0, default/n0-1,"}},
 		"no budgets in the input": {two + podOfCPUs("new", 1, "priority: 10"), []string{"which breaks no budget. " + noBudgets}},
@@ -84,9 +84,9 @@ func TestPreemption(t *testing.T) {
 		"those on their way are too few": {
 			leaving + budgetOfAll(0) + podOfCPUs("new", 2, "priority: 10") + nominated, []string{"none that breaks no budget"},
 		},
-		"the search has a limit": {
-			fullNode("n0", make([]string, 24)...) + budgetOfAll(6) + podOfCPUs("new", 7, "priority: 10"),
-			[]string{"none found that breaks no budget. The search stopped at its limit"},
+		"a dense node is proved hopeless": {
+			fullNode("n0", make([]string, 100)...) + budgetOfAll(6) + podOfCPUs("new", 7, "priority: 10"),
+			[]string{"none that breaks no budget. kube-scheduler would go ahead on n0, and evict "},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -97,6 +97,7 @@ func TestPreemption(t *testing.T) {
 }
 
 func TestPreemptionStopsAtEnoughNodes(t *testing.T) {
+	const enoughPlans = 100
 	input := podOfCPUs("new", 1, "priority: 10")
 	for i := range enoughPlans + 5 {
 		input += fullNode(fmt.Sprint("n", i), "")

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"time"
 )
 
@@ -23,21 +22,18 @@ type progress struct {
 
 func newProgress(stderr io.Writer) *progress {
 	p := &progress{due: time.Now().Add(progressDelay)}
-	if file, ok := stderr.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeCharDevice != 0 {
-			p.terminal = stderr
-		}
+	if terminalWidth(stderr) > 0 {
+		p.terminal = stderr
 	}
 	return p
 }
 
-func (p *progress) objects(stage string, count int) {
-	p.show(stage+": %d objects", count)
-}
+// count shows how many of some things are done.
+func (p *progress) count(things string, done, total int) { p.show("%d of %d "+things, done, total) }
 
-func (p *progress) show(format string, count int) {
+func (p *progress) show(format string, first, second int) {
 	if p.terminal != nil && time.Now().After(p.due) {
-		fmt.Fprintf(p.terminal, eraseLine+format, count)
+		fmt.Fprintf(p.terminal, eraseLine+format, first, second)
 		p.due, p.visible = time.Now().Add(progressInterval), true
 	}
 }

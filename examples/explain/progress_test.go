@@ -11,11 +11,11 @@ func TestProgressShowsOnATerminalOnlyAndIsErased(t *testing.T) {
 	piped := newProgress(&pipe)
 	piped.due = time.Time{}
 	for _, p := range []*progress{{terminal: &terminal}, piped} {
-		p.objects("reading", 7)
+		p.count("pods", 7, 9)
 		p.clear()
 		p.clear()
 	}
-	if want := eraseLine + "reading: 7 objects" + eraseLine; terminal.String() != want || pipe.Len() > 0 {
+	if want := eraseLine + "7 of 9 pods" + eraseLine; terminal.String() != want || pipe.Len() > 0 {
 		t.Errorf("the terminal got %q and the pipe %q, want %q and nothing", &terminal, &pipe, want)
 	}
 }

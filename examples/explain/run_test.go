@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -14,7 +15,7 @@ type result struct {
 // explain runs the command with this standard input.
 func explain(stdin string, args ...string) result {
 	var stdout, stderr strings.Builder
-	status := run(args, strings.NewReader(stdin), &stdout, &stderr)
+	status := run(context.Background(), args, strings.NewReader(stdin), &stdout, &stderr)
 	return result{status, stdout.String(), stderr.String()}
 }
 
@@ -45,10 +46,13 @@ type placementJSON struct {
 	}
 }
 
+// words undoes the wrapping and padding of a table.
+func words(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func wantText(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
-		if !strings.Contains(got, want) {
+		if !strings.Contains(words(got), words(want)) {
 			t.Errorf("want %q in:\n%s", want, got)
 		}
 	}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+)
+
+// chosenPods returns the pods of -pod, taken off their nodes, or else the
+// unscheduled ones that -n and -workload leave, by name.
+func (in *input) chosenPods(o *options) (pods []*v1.Pod, err error) {
+	if len(o.pods) > 0 {
+		return in.namedPods(o)
+	}
+	if len(in.objects.Pods) == 0 {
+		return nil, in.lacks("pods (to place those of a workload, give it with -apply)")
+	}
+	if err := in.checkChoice(o); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(in.snapshot.PodsOn(""), func(pod *v1.Pod) bool {
+		inWorkload := len(o.workloads) == 0 || slices.ContainsFunc(o.workloads, func(w cluster.Workload) bool { return in.belongsTo(pod, w) })
+		return !isActive(pod) || !inWorkload || pod.Namespace != cmp.Or(o.namespace, pod.Namespace)
+	}), nil
+}
+
+func (in *input) namedPods(o *options) (pods []*v1.Pod, err error) {
+	seen := map[*v1.Pod]bool{}
+	for _, key := range o.pods {
+		pod, err := in.pod(key, o.namespace)
+		if err != nil {
+			return nil, err
+		}
+		if !seen[pod] {
+			unplaced := *pod
+			unplaced.Spec.NodeName = ""
+			pods, seen[pod] = append(pods, &unplaced), true
+		}
+	}
+	return pods, nil
+}
+
+// checkChoice refuses a namespace or workload with no pods at all. A slip in its
+// name would otherwise read as "nothing is waiting".
+func (in *input) checkChoice(o *options) error {
+	if o.namespace == "" && len(o.workloads) == 0 {
+		return nil
+	}
+	namespaces, workloads := map[string]bool{}, map[string]bool{}
+	for _, pod := range in.objects.Pods {
+		namespaces[pod.Namespace], workloads[in.snapshot.WorkloadOf(pod).String()] = true, true
+	}
+	if o.namespace != "" && !namespaces[o.namespace] && len(o.apply) == 0 {
+		return in.lacksOne("pod in namespace", o.namespace, slices.Collect(maps.Keys(namespaces)))
+	}
+	for _, w := range o.workloads {
+		if !slices.ContainsFunc(in.objects.Pods, func(pod *v1.Pod) bool { return in.belongsTo(pod, w) }) {
+			return in.lacksOne("pod of", w.String(), slices.Collect(maps.Keys(workloads)))
+		}
+	}
+	return nil
+}
+
+// belongsTo takes a pod's own controller as well as that one's Deployment.
+func (in *input) belongsTo(pod *v1.Pod, w cluster.Workload) bool {
+	if pod.Namespace != w.Namespace {
+		return false
+	}
+	top, owner := in.snapshot.WorkloadOf(pod), metav1.GetControllerOfNoCopy(pod)
+	return top.Name == w.Name && strings.EqualFold(top.Kind, w.Kind) || owner != nil && owner.Name == w.Name && strings.EqualFold(owner.Kind, w.Kind)
+}
+
+func isActive(pod *v1.Pod) bool {
+	return pod.DeletionTimestamp == nil && pod.Status.Phase != v1.PodSucceeded && pod.Status.Phase != v1.PodFailed
+}
+
+// reportedBy returns what the cluster's own scheduler said of a waiting pod, or "".
+func reportedBy(pod *v1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == v1.PodScheduled && c.Status == v1.ConditionFalse {
+			return c.Message
+		}
+	}
+	return ""
+}

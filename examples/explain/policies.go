@@ -1,0 +1,84 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+)
+
+// A policy is one of the checks that -policy names.
+type policy struct {
+	name string
+	// inLibrary is its name in package cluster.
+	inLibrary string
+	// byDefault reports whether the policy runs without being named.
+	byDefault func(*input) bool
+}
+
+// policies are in the order in which they filter.
+var policies = []policy{
+	{"node", cluster.PolicyNodeFit, always},
+	{"volumes", cluster.PolicyVolumeFit, always},
+	{"topologyspread", cluster.PolicyTopologySpread, always},
+	{"podaffinity", cluster.PolicyPodAffinity, always},
+	{"selectorspread", cluster.PolicySelectorSpread, func(*input) bool { return false }},
+	{"localstorage", cluster.PolicyLocalStorage, func(in *input) bool { return in.reader.Has("NodeStorageResource", "CSIStorageCapacity") }},
+	{"priorities", cluster.PolicyPriorities, func(in *input) bool { return in.reader.Has("NodeLocalStorage") }},
+	// The scripts in a dump are someone else's code.
+	{"arbiter", arbiterPlugin, func(in *input) bool { return in.isSample }},
+}
+
+func always(*input) bool { return true }
+
+func policyNames() (names []string) {
+	for _, p := range policies {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// policyName turns a name in package cluster into that of -policy.
+func policyName(inLibrary string) string {
+	if i := slices.IndexFunc(policies, func(p policy) bool { return p.inLibrary == inLibrary }); i >= 0 {
+		return policies[i].name
+	}
+	return inLibrary
+}
+
+// choosePolicies carries the flags into the options, and joins the scripts to the
+// snapshot if they are to run.
+func (in *input) choosePolicies(o *options) error {
+	for _, tune := range o.tuneOpenLocal {
+		tune(&in.options.Priorities)
+		for name, profile := range in.options.Profiles {
+			tune(&profile.Priorities)
+			in.options.Profiles[name] = profile
+		}
+	}
+	for _, p := range policies {
+		asked := slices.Contains(o.policies, p.name) || p.inLibrary == arbiterPlugin && o.script != ""
+		runs := asked || o.policies == nil && p.byDefault(in)
+		if runs {
+			in.running = append(in.running, p.name)
+		}
+		if runs && o.policies != nil {
+			in.options.Policies = append(in.options.Policies, p.inLibrary)
+		}
+		switch {
+		case runs && p.inLibrary == arbiterPlugin:
+			if err := in.joinArbiter(o.script); err != nil {
+				return err
+			}
+		case !runs && p.byDefault(in):
+			in.skipped = append(in.skipped, "policy "+p.name)
+		case p.inLibrary == arbiterPlugin && in.reader.Has("Score"):
+			in.skipped = append(in.skipped, "the input's Score scripts, which were skipped: they are someone else's code, and run only if -policy names arbiter")
+		}
+	}
+	return nil
+}
+
+// notChecked adds what the flags left out to what the library did. It is never nil.
+func (in *input) notChecked(gaps []string) []string {
+	return append(append([]string{}, gaps...), in.skipped...)
+}
