@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -19,7 +20,10 @@ const (
 	dumpTrailer = "Cluster info dumped to "
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	noBreakSpace  = "\u00a0"
+)
 
 var errTruncated = errors.New("the input is truncated")
 
@@ -127,16 +131,23 @@ func (p *parser) readDocument(startsAsJSON bool) error {
 	if err == nil || isFinal(err) {
 		return err
 	}
-	if !p.in.rewind() {
+	if !p.in.hasMark() {
 		return err
 	}
+	p.in.rewind()
 	p.found = before
 	wasJSON := startsAsJSON && jsonStart.Match(p.in.peek(chunkSize))
 	errOfWhole := p.parseWholeYAML()
-	if errOfWhole != nil && (wasJSON || errors.Is(errOfWhole, errLargeYAML) && !startsAsJSON) {
+	switch {
+	case errOfWhole == nil:
+		return nil
+	case wasJSON:
 		return err
+	case errors.Is(errOfWhole, errLargeYAML) && !startsAsJSON: // the item's own fault says more
+		return err
+	default:
+		return errOfWhole
 	}
-	return errOfWhole
 }
 
 // jsonStart tells JSON from YAML in flow style, to choose between their errors.
@@ -144,7 +155,8 @@ var jsonStart = regexp.MustCompile(`^[\s\[]*\{\s*"`)
 
 // isFinal reports whether parsing the document whole could not help.
 func isFinal(err error) bool {
-	return errors.Is(err, errTruncated) || errors.Is(err, errAliases) || errors.Is(err, errLargeObject) || errors.Is(err, errLargeYAML) || errors.Is(err, errDeepLists)
+	final := []error{errTruncated, errAliases, errLargeObject, errLargeYAML, errDeepLists}
+	return slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) })
 }
 
 func (p *parser) streamJSON() error {
@@ -163,17 +175,11 @@ func (p *parser) streamJSON() error {
 	return fmt.Errorf("line %d: %w", p.in.line(), p.pieces.cause(err))
 }
 
-func (p *parser) streamYAML() error {
-	return p.walkYAML(&yamlStream{in: p.in, aliases: &p.reader.aliases})
-}
+func (p *parser) streamYAML() error { return p.walkYAML(&yamlStream{}) }
 
-func (p *parser) parseWholeYAML() error {
-	return p.walkYAML(&yamlStream{in: p.in, aliases: &p.reader.aliases, whole: true})
-}
+func (p *parser) parseWholeYAML() error { return p.walkYAML(&yamlStream{whole: true}) }
 
 func (p *parser) walkYAML(stream *yamlStream) error {
-	if err := p.walk(stream); err != nil {
-		return p.pieces.cause(err)
-	}
-	return nil
+	stream.in, stream.aliases = p.in, &p.reader.aliases
+	return p.pieces.cause(p.walk(stream))
 }

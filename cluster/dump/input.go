@@ -145,17 +145,10 @@ func (in *input) skipPast(text []byte) (found bool) {
 	}
 }
 
-func (in *input) setMark()   { in.mark = in.next }
-func (in *input) clearMark() { in.mark = -1 }
-
-// rewind goes back to the mark, if it still can.
-func (in *input) rewind() bool {
-	if in.mark < 0 {
-		return false
-	}
-	in.next = in.mark
-	return true
-}
+func (in *input) setMark()      { in.mark = in.next }
+func (in *input) clearMark()    { in.mark = -1 }
+func (in *input) hasMark() bool { return in.mark >= 0 }
+func (in *input) rewind()       { in.next = in.mark }
 
 func (in *input) offset() int64 { return in.dropped + int64(in.next) }
 

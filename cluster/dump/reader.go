@@ -46,6 +46,9 @@ func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error 
 	if err := p.parse(); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
+	if !p.sawKind { // as when a failed kubectl leaves an empty file
+		p.warn("it holds no objects")
+	}
 	r.keep(p.found)
 	return nil
 }

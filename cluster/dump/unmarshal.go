@@ -55,7 +55,7 @@ var valueNames = map[jsontext.Kind]string{'"': "a string", '0': "a number", 't':
 // mismatch says what is wrong with a value, in words that fit YAML as well as JSON.
 func mismatch(e *json.SemanticError) error {
 	got, named := valueNames[e.JSONKind]
-	if _, ofNumber := errors.AsType[*strconv.NumError](e.Err); len(e.JSONValue) > 0 && (ofNumber || errors.Is(e.Err, strconv.ErrSyntax) || errors.Is(e.Err, strconv.ErrRange)) {
+	if len(e.JSONValue) > 0 && (errors.Is(e.Err, strconv.ErrSyntax) || errors.Is(e.Err, strconv.ErrRange)) {
 		return fmt.Errorf("%.40s does not fit an %s", e.JSONValue, e.GoType.Kind())
 	}
 	if e.Err != nil {

@@ -144,7 +144,8 @@ func (w *walker) members(h *header) ([]byte, error) {
 		return nil, err
 	}
 	depth := len(w.items)
-	text := append(w.texts[depth][:0], '{')
+	text := w.texts[depth][:0]
+	text = append(text, '{')
 	for w.decoder.PeekKind() != '}' {
 		quoted, err := w.decoder.ReadValue()
 		if err != nil {

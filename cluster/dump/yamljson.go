@@ -3,6 +3,7 @@ package dump
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -148,6 +149,8 @@ func (c *converter) key(n *yaml.Node) (key string, err error) {
 		switch {
 		case n.Kind != yaml.ScalarNode:
 			return c.errorf(n, "a key is a map or a list; if this is a template, render it first")
+		case strings.HasPrefix(n.Value, noBreakSpace): // it would pass for an unknown field
+			return c.errorf(n, "the line is indented with no-break spaces, which YAML does not take for spaces")
 		case isString(n):
 			key = n.Value
 			return nil

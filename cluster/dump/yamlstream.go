@@ -24,14 +24,13 @@ import (
 // A cut in the wrong place, as within quotes or between an anchor and its alias,
 // leaves a piece that does not parse. It cannot give other values.
 type yamlStream struct {
-	in      *input
-	aliases *aliasBudget
-	whole   bool // make no cuts
+	converter // holds the JSON of the current piece
+	in        *input
+	whole     bool // make no cuts
 
 	started, done bool
 	err           error
-	json          []byte // what is converted
-	sent          int    // how much of that was read
+	sent          int // how much of the JSON was read
 
 	piece []byte
 	// keys holds the top-level keys so far, and is nil for a document that is a sequence.
@@ -108,93 +107,91 @@ func (s *yamlStream) takeKeys() error {
 }
 
 func (s *yamlStream) convertKeys(first bool) error {
-	c := s.newPiece()
+	s.newPiece()
 	if err := s.takeKeys(); err != nil {
 		return err
 	}
-	root, err := s.parse(c.firstLine)
+	root, err := s.parse()
 	if err != nil {
 		return err
 	}
 	s.done = s.dash < 0
 	if first && s.done {
-		err = c.value(root)
-		s.json = c.json
-		return err
+		return s.value(root)
 	}
-	if root.Kind != yaml.MappingNode || root.Style&yaml.FlowStyle != 0 || root.Column != 1 && root.Content[0].Column != 1 {
-		return c.errorf(root, "expected a key of the list, such as kind")
+	if !isTopLevelKeys(root) {
+		return s.errorf(root, "expected a key of the list, such as kind")
 	}
 	if first {
-		s.keys, c.json = map[string]bool{}, append(c.json, '{')
+		s.keys, s.json = map[string]bool{}, append(s.json, '{')
 	}
-	if err := c.members(root, s.keys); err != nil {
+	if err := s.members(root, s.keys); err != nil {
 		return err
 	}
 	if s.done {
-		s.json = append(c.json, '}')
+		s.json = append(s.json, '}')
 		return nil
 	}
 	// The piece ended with the key of the items, which so far has no value.
-	json, ok := bytes.CutSuffix(c.json, []byte(`"items":null`))
-	if !ok {
-		return c.errorf(root, "the items cannot be told from the other keys")
+	if !bytes.HasSuffix(s.json, []byte(`"items":null`)) {
+		return s.errorf(root, "the items cannot be told from the other keys")
 	}
-	s.json = append(json, `"items":[`...)
+	s.json = append(s.json[:len(s.json)-len("null")], '[')
 	return nil
 }
 
+func isTopLevelKeys(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 && n.Column == 1
+}
+
 func (s *yamlStream) convertItem() error {
-	c := s.newPiece()
+	s.newPiece()
 	err := s.takeWhile(func(line []byte) bool { return len(s.piece) == 0 || indentOf(line) > s.dash || isBlank(line) })
 	if err != nil {
 		return err
 	}
-	root, err := s.parse(c.firstLine)
+	root, err := s.parse()
 	if err != nil {
 		return err
 	}
 	if root.Kind != yaml.SequenceNode {
-		return c.errorf(root, "expected an item")
+		return s.errorf(root, "expected an item")
 	}
-	if err := c.elements(root); err != nil {
+	if err := s.elements(root); err != nil {
 		return err
 	}
 	switch next := s.peekLine(); {
 	case dashColumn(next) == s.dash:
-		s.json = append(c.json, ',')
+		s.json = append(s.json, ',')
 	case next == nil && s.keys == nil:
-		s.json, s.done = append(c.json, ']'), true
+		s.json, s.done = append(s.json, ']'), true
 	case next == nil:
-		s.json, s.done = append(c.json, "]}"...), true
+		s.json, s.done = append(s.json, "]}"...), true
 	case s.keys == nil || indentOf(next) > 0:
 		return fmt.Errorf("line %d: the line is not indented as the items before it are", s.in.line())
 	default:
-		s.json, s.dash = append(c.json, ']'), -1
+		s.json, s.dash = append(s.json, ']'), -1
 	}
 	return nil
 }
 
-func (s *yamlStream) newPiece() converter {
-	s.piece = s.piece[:0]
-	return converter{json: s.json, aliases: s.aliases, firstLine: s.in.line()}
-}
+func (s *yamlStream) newPiece() { s.piece, s.firstLine = s.piece[:0], s.in.line() }
 
 // parse returns the piece's one value.
-func (s *yamlStream) parse(firstLine int) (*yaml.Node, error) {
+func (s *yamlStream) parse() (*yaml.Node, error) {
 	s.aliases.yamlBytes += int64(len(s.piece))
 	decoder := yaml.NewDecoder(bytes.NewReader(s.piece))
 	var document, more yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}, nil
 	} else if err != nil {
-		return nil, s.syntaxError(err, firstLine)
+		return nil, s.syntaxError(err)
 	}
 	// The library stops after a value in flow style, and leaves the rest unread.
 	if err := decoder.Decode(&more); err == nil {
-		return nil, fmt.Errorf("line %d: another document starts within the line", firstLine)
+		return nil, fmt.Errorf("line %d: another document starts within the line", s.firstLine)
 	} else if !errors.Is(err, io.EOF) {
-		return nil, s.syntaxError(err, firstLine)
+		return nil, s.syntaxError(err)
 	}
 	return document.Content[0], nil
 }
@@ -202,7 +199,7 @@ func (s *yamlStream) parse(firstLine int) (*yaml.Node, error) {
 var libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 
 // syntaxError counts the library's line from the start of the input, and adds the likely cause.
-func (s *yamlStream) syntaxError(err error, firstLine int) error {
+func (s *yamlStream) syntaxError(err error) error {
 	parts := libraryError.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // 0 if it names none
 	problem := parts[2]
@@ -214,10 +211,16 @@ func (s *yamlStream) syntaxError(err error, firstLine int) error {
 		problem += fmt.Sprintf("; in a list of more than %d MiB, an alias must be in the same item as its anchor", maxPiece>>20)
 	case bytes.Contains(s.piece, []byte("\n\t")):
 		problem += "; YAML is indented with spaces, not tabs"
+	case bytes.Contains(s.piece, []byte(noBreakSpace)):
+		problem += "; the text has no-break spaces, which YAML does not take for spaces"
+	case hasPrefix(s.piece, "```"):
+		problem += "; remove the Markdown fences around the text"
+	case hasPrefix(s.piece, "//"):
+		problem += "; a comment starts with #, not //"
 	case atEnd && (!bytes.HasSuffix(s.piece, []byte("\n")) || strings.Contains(problem, "end of stream")):
 		problem += "; the input may be truncated"
 	}
-	return fmt.Errorf("line %d: invalid YAML: %.400s", firstLine+max(line, 1)-1, problem)
+	return fmt.Errorf("line %d: invalid YAML: %.400s", s.firstLine+max(line, 1)-1, problem)
 }
 
 func indentOf(line []byte) int {
