@@ -48,9 +48,9 @@ func Node(name, labels string, texts ...string) *v1.Node {
 
 // Pod returns a pod on a node, which may be "". spec is the inside of its spec.
 func Pod(name, node, spec string, texts ...string) *v1.Pod {
-	pod := Named[v1.Pod](name, "spec: {"+spec+"}")
+	pod := Named[v1.Pod](name)
 	pod.Namespace, pod.Spec.NodeName = Namespace, node
-	return Fill(pod, texts...)
+	return Fill(Fill(pod, "spec: {"+spec+"}"), texts...)
 }
 
 // Narrow returns the kinds that a policy's own Objects struct has.
