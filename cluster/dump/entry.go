@@ -22,7 +22,10 @@ func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, err
 	if kind == configMapKind && !keepsText && !mayBeCarinas(text) {
 		return entry{}, nil
 	}
-	if err := unmarshal(text, object); err != nil {
+	if r.sharing == nil {
+		r.sharing = newSharingOptions()
+	}
+	if err := unmarshal(text, object, r.sharing); err != nil {
 		return entry{}, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
 	}
 	if object.GetName() == "" && object.GetGenerateName() == "" && kind != configurationKind {

@@ -58,18 +58,23 @@ func (in *input) fill() bool {
 }
 
 func (in *input) dropUsed() {
-	if in.next-in.mark > maxPiece {
-		in.mark = -1
+	expired := in.hasMark() && in.next-in.mark > maxPiece
+	if expired {
+		in.clearMark()
 	}
 	used := in.next
-	if in.mark >= 0 {
+	if in.hasMark() {
 		used, in.mark = in.mark, 0
 	}
 	if used == 0 {
 		return
 	}
 	in.lineAt(in.dropped + int64(used))
-	in.buffer = in.buffer[:copy(in.buffer, in.buffer[used:])]
+	rest := in.buffer[used:]
+	if expired {
+		in.buffer = nil // it grew for the mark's sake
+	}
+	in.buffer = append(in.buffer[:0], rest...)
 	in.next, in.counted, in.dropped = in.next-used, 0, in.dropped+int64(used)
 }
 

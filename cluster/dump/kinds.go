@@ -6,9 +6,15 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -110,21 +116,26 @@ func checkUnknownKind(t metav1.TypeMeta) error {
 }
 
 // doubtUnknownKind returns a warning for a kind that is not read but was probably
-// meant to be, such as a Deployment of extensions/v1beta1 or a "Pods". A custom
+// meant to be, such as a Deployment of extensions/v1beta1 or a "Deplyoment". A custom
 // resource's group has a dot, so its kinds are not in doubt.
 func doubtUnknownKind(t metav1.TypeMeta) string {
 	group := groupOf(t)
 	if k, ok := builtIn[t.Kind]; ok && (!strings.Contains(group, ".") || isBuiltInGroup(group)) {
 		return fmt.Sprintf("skipped every %s of apiVersion %.80s: that kind is read from %s", t.Kind, t.APIVersion, groupName(k.Group))
 	}
-	for _, suffix := range []string{"s", "es"} {
-		name, plural := strings.CutSuffix(t.Kind, suffix)
-		if k, ok := builtIn[name]; ok && plural && k.matches(metav1.TypeMeta{APIVersion: t.APIVersion, Kind: name}) {
-			return fmt.Sprintf("skipped every object of the kind %s: the kind that is read is %s", t.Kind, name)
-		}
+	if gvk := t.GroupVersionKind(); commonAPIs().IsVersionRegistered(gvk.GroupVersion()) && !commonAPIs().Recognizes(gvk) {
+		return fmt.Sprintf("skipped every %.80s: apiVersion %s has no such kind", t.Kind, t.APIVersion)
 	}
 	return ""
 }
+
+// commonAPIs knows every kind of the groups in which people write manifests.
+var commonAPIs = sync.OnceValue(func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(v1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, policyv1.AddToScheme, storagev1.AddToScheme)
+	_ = builder.AddToScheme(scheme) // these only add types, which cannot fail
+	return scheme
+})
 
 func isBuiltInGroup(group string) bool {
 	for _, k := range builtIn {

@@ -13,7 +13,7 @@ import (
 )
 
 // Objects returns what was read, in the order read. Callers share the objects, and
-// must not change them.
+// objects share their equal parts, so change only a deep copy of one.
 //
 // Nodes and pods are whole, since scripts can read any of their fields. Other
 // objects lose kubectl's last-applied annotation, and their managed fields unless
@@ -62,7 +62,7 @@ func (r *Reader) decodeTexts(list reflect.Value, t reflect.Type) error {
 	}
 	for _, e := range r.current(kind) {
 		object := newObject(t)
-		if err := unmarshal(e.text, object); err != nil {
+		if err := unmarshal(e.text, object, plainOptions); err != nil {
 			return fmt.Errorf("%s: %s: %w", e.source, describe(kind, e.object), err)
 		}
 		object.SetNamespace(e.object.GetNamespace())

@@ -100,6 +100,15 @@ func TestOnlyWhatNobodyReadsIsTrimmed(t *testing.T) {
 	}
 }
 
+func TestReplicasShareTheirPartsSafely(t *testing.T) {
+	replica := podYAML + "  tolerations: [{key: a}, {key: b}, {key: c}]\n"
+	pods := read(t, listYAML(replica, strings.Replace(replica, "name: p", "name: q", 1))).Objects().Pods
+	p, q := pods[0].Spec.Tolerations, pods[1].Spec.Tolerations
+	if &p[0] != &q[0] || len(p) != 3 || cap(p) != 3 || cap(q) != 3 {
+		t.Errorf("got %v at %p and %v at %p, with room for %d and %d", p, p, q, q, cap(p), cap(q))
+	}
+}
+
 func TestCommandFetchesTheBuiltInKinds(t *testing.T) {
 	short := map[string]string{
 		"ReplicationControllers": "rc", "ReplicaSets": "rs", "StatefulSets": "sts", "Deployments": "deploy", "DaemonSets": "ds",

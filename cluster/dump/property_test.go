@@ -139,10 +139,11 @@ func TestAllObjectsAreReadOrThereIsAnError(t *testing.T) {
 }
 
 func TestListThatIsCutAnywhereIsAnError(t *testing.T) {
-	for _, whole := range []string{listJSON(nodeJSON, podJSON), strings.TrimSpace(listYAML(nodeYAML, podYAML))} {
+	const typed = "apiVersion: v1\nitems:\n- metadata:\n    name: a\nkind: NodeList"
+	for _, whole := range []string{listJSON(nodeJSON, podJSON), strings.TrimSpace(listYAML(nodeYAML, podYAML)), typed} {
 		for end := 1; end < len(whole); end++ {
 			_, err := tryRead(whole[:end])
-			if end > strings.Index(whole, "Node") {
+			if end > strings.Index(whole, "metadata") {
 				wantError(t, err, "truncated")
 			} else if err == nil {
 				t.Errorf("no error for %q", whole[:end])

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -24,6 +25,7 @@ type Reader struct {
 	Progress func(bytes int64, objects int)
 
 	bytes    int64
+	sharing  json.Options
 	aliases  aliasBudget
 	entries  map[Kind][]entry
 	count    int

@@ -20,14 +20,17 @@ var (
 	// in an object that is decoded.
 	lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-	decoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.JoinUnmarshalers(
-		json.UnmarshalFunc(unmarshalQuantity), json.UnmarshalFunc(unmarshalTime), json.UnmarshalFunc(unmarshalFields),
-	)))
+	plainOptions = withUnmarshalers()
 )
 
+func withUnmarshalers(more ...*json.Unmarshalers) json.Options {
+	more = append(more, json.UnmarshalFunc(unmarshalQuantity), json.UnmarshalFunc(unmarshalTime), json.UnmarshalFunc(unmarshalFields))
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.JoinUnmarshalers(more...)))
+}
+
 // unmarshal decodes an object as the API machinery does. An error names the field.
-func unmarshal(text []byte, object metav1.Object) error {
-	err := json.Unmarshal(text, object, decoding)
+func unmarshal(text []byte, object metav1.Object, options json.Options) error {
+	err := json.Unmarshal(text, object, options)
 	if e, ok := errors.AsType[*json.SemanticError](err); ok {
 		return fmt.Errorf("%s: %w", fieldPath(e.JSONPointer), mismatch(e))
 	}

@@ -124,10 +124,9 @@ func (w *walker) object(list *header) error {
 	case h.items == '[' && h.Kind == "":
 		w.found = before
 		w.fail(errors.New("the list has no kind, which kubectl writes last: the input may be truncated"))
-	case h.items == '[' && len(w.entries) > len(before.entries):
-		w.fail(fmt.Errorf("the kind %.80q has objects as items but is no List: it may be misspelled or truncated", h.Kind))
-	case h.items == '[' && w.reads(h.TypeMeta):
-		w.fail(fmt.Errorf("the %s has items, as only a list may", h.Kind))
+	case h.items == '[' && (len(w.entries) > len(before.entries) || w.mustBeList(h.TypeMeta)):
+		w.found = before
+		w.fail(fmt.Errorf("the kind %.80q has items but is no List: it may be misspelled or truncated", h.Kind))
 	case list != nil && list.mayYetImply(h.TypeMeta):
 		w.found = before
 		list.waiting = append(list.waiting, waitingItem{h.TypeMeta, w.items[len(w.items)-1], len(w.entries), compact(text)})
@@ -221,6 +220,12 @@ func (w *walker) reads(t metav1.TypeMeta) bool {
 
 func (w *walker) isList(t metav1.TypeMeta) bool {
 	return strings.HasSuffix(t.Kind, "List") && !w.reads(t)
+}
+
+// mustBeList reports whether only a list could have this type and items. A custom
+// resource may have items of its own.
+func (w *walker) mustBeList(t metav1.TypeMeta) bool {
+	return w.reads(t) || t.APIVersion != "" && isBuiltInGroup(groupOf(t))
 }
 
 // itemType returns the type that a typed list, such as a PodList, implies.
