@@ -50,7 +50,10 @@ func pick[T any](t *rapid.T, label string, values ...T) T {
 
 // rarely is true one time in four.
 func rarely(t *rapid.T, label string) bool {
-	return rapid.Bool().Draw(t, label) && rapid.Bool().Draw(t, label)
+	if !rapid.Bool().Draw(t, label) {
+		return false
+	}
+	return rapid.Bool().Draw(t, label)
 }
 
 // rarelyOneOf makes one of the changes, one time in four.
