@@ -17,7 +17,8 @@ type Policy interface {
 	// that asked; to turn a pod away, return a Filter that refuses every node.
 	Evaluate(ctx context.Context, snapshot *Snapshot, pod *v1.Pod) (Evaluation, error)
 	// Update returns the policy for a snapshot in which the objects were added or
-	// replaced, or else removed. It lets a policy keep an index of its own.
+	// replaced, or else removed. It lets a policy keep an index of its own. No
+	// entry is nil, and those removed are the snapshot's own.
 	Update(added, removed Objects) Policy
 }
 
@@ -72,7 +73,7 @@ func (s *Snapshot) WithPolicy(name string, policy Policy) *Snapshot {
 func (s *Snapshot) updateJoined(added, removed *Objects) {
 	s.joined = slices.Clone(s.joined)
 	for i, j := range s.joined {
-		s.joined[i].Policy = j.Update(*added, *removed)
+		s.joined[i].Policy = j.Update(withoutNils(*added), withoutNils(*removed))
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/usage"
 	"github.com/schedpolicy/schedpolicy/pdb"
@@ -71,7 +72,7 @@ func (p *preemptor) newProspect(row int32, candidates []*v1.Pod) prospect {
 	if !p.refusal(row).Resolvable {
 		return x
 	}
-	judges, onlyResources, lacking := p.obstacles(row)
+	judges, onlyResources, lacking := p.obstacles(row, candidates)
 	x.hints = &pdb.Hints{Lacking: lacking, Frees: func(pod *v1.Pod, name v1.ResourceName) int64 { return usage.Of(pod, name).Requested }}
 	x.fits = func(_ context.Context, victims []*v1.Pod) (bool, error) {
 		// The search asks only about victims that free all that the hints say is lacking.
@@ -91,20 +92,17 @@ func (p *preemptor) newProspect(row int32, candidates []*v1.Pod) prospect {
 }
 
 // obstacles returns the policies whose verdict on a row could depend on the victims,
-// and what the node lacks. A policy that accepts the node goes on accepting it as
-// pods leave, but for required pod affinity and, for all we know, a joined one.
-func (p *preemptor) obstacles(row int32) (judges panel, onlyResources bool, lacking map[v1.ResourceName]int64) {
+// and what the node lacks.
+func (p *preemptor) obstacles(row int32, candidates []*v1.Pod) (judges panel, onlyResources bool, lacking map[v1.ResourceName]int64) {
 	views := []panel{p.panel}
 	if len(p.nominees[row]) > 0 {
 		views = append(views, p.withNominees(row))
 	}
-	affinity := p.question.pod.Spec.Affinity
-	needsNeighbours := affinity != nil && affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 	matters := make([]bool, len(p.panel.parts))
 	onlyResources = true
 	for _, view := range views {
 		for _, f := range view.filters {
-			if !f.Passes(row) || view.parts[f.part].joined || f.Plugin == byrow.InterPodAffinity && needsNeighbours {
+			if !f.Passes(row) || view.parts[f.part].joined || p.mayMiss(f.Plugin, candidates) {
 				matters[f.part], onlyResources = true, onlyResources && f.Lacking != nil
 			}
 			if f.Lacking != nil {
@@ -119,6 +117,19 @@ func (p *preemptor) obstacles(row int32) (judges panel, onlyResources bool, lack
 		}
 	}
 	return p.question.newPanel(parts), onlyResources, lacking
+}
+
+// mayMiss reports whether a plugin that accepts a node could refuse it once some of
+// the candidates have gone. Most only ever gain from that.
+func (p *preemptor) mayMiss(plugin string, candidates []*v1.Pod) bool {
+	switch affinity := p.question.pod.Spec.Affinity; plugin {
+	case byrow.InterPodAffinity:
+		return affinity != nil && affinity.PodAffinity != nil && len(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
+	case byrow.NodeVolumeLimits: // A volume that the pod shares with a candidate is free while that stays.
+		return slices.ContainsFunc(candidates, func(pod *v1.Pod) bool { return core.Attachable(pod) > 0 })
+	default:
+		return false
+	}
 }
 
 // fitsWithout reports whether the row passes, with its nominees and without them,

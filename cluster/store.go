@@ -58,6 +58,18 @@ func itemsOf(list reflect.Value) iter.Seq[metav1.Object] {
 	}
 }
 
+func withoutNils(o Objects) Objects {
+	o.Nodes, o.Pods = slices.Collect(object.NonNil(o.Nodes)), slices.Collect(object.NonNil(o.Pods))
+	for list := range storedLists(&o) {
+		kept := reflect.Zero(list.Type())
+		for item := range itemsOf(list) {
+			kept = reflect.Append(kept, reflect.ValueOf(item))
+		}
+		list.Set(kept)
+	}
+	return o
+}
+
 // put adds or replaces the objects, and reports whether there were any.
 func (s *store) put(b *immutable.Batch, objects *Objects) (changed bool) {
 	for list := range storedLists(objects) {

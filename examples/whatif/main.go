@@ -1,144 +1,94 @@
 // Whatif is an autoscaler in miniature. It asks which node group would hold 2,000
-// replicas for the least, and how many nodes their budget lets it drain at once.
+// replicas for the least, and which nodes could then be given back.
 package main
 
 import (
 	"cmp"
+	"context"
+	"embed"
 	"fmt"
 	"log"
-	"maps"
 	"slices"
+	"strconv"
 	"sync"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/schedpolicy/schedpolicy/pdb"
-	"github.com/schedpolicy/schedpolicy/topologyspread"
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
 
-const replicas, minAvailable = 2000, 1900
-
-var (
-	zones  = []string{"a", "b", "c"}
-	groups = []group{{"small", zones, 8, 0.40}, {"large", zones, 32, 1.50}, {"spot", zones[:2], 32, 0.50}}
-
-	web      = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}
-	template = v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Labels: web.MatchLabels},
-		Spec: v1.PodSpec{TopologySpreadConstraints: []v1.TopologySpreadConstraint{
-			{TopologyKey: v1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: web},
-			{TopologyKey: v1.LabelHostname, MaxSkew: 1, WhenUnsatisfiable: v1.ScheduleAnyway, LabelSelector: web},
-		}},
-		Status: v1.PodStatus{Phase: v1.PodRunning, Conditions: []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}},
-	}
-)
-
-// A group is a kind of node that can be added.
-type group struct {
-	name        string
-	zones       []string
-	podsPerNode int
-	hourlyPrice float64
-}
+//go:embed cluster.yaml groups.yaml
+var files embed.FS
 
 // A plan is the outcome of growing the cluster by one group.
 type plan struct {
-	group
-	added, placed int
-	pods          map[string][]*v1.Pod // by node
+	group         string
+	placed, added int
+	cost          float64
+	after         *cluster.Snapshot
 }
 
-func (p plan) cost() float64 { return float64(p.added) * p.hourlyPrice }
-
 func main() {
-	cluster, free := new(topologyspread.Snapshot), map[string]int{}
-	for _, zone := range zones {
-		cluster, free["old-"+zone] = cluster.With(node("old-"+zone, zone)), 20
-	}
+	ctx := context.Background()
+	web := cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}
+	snap, pods, err := cluster.NewSnapshot(read(ctx, "cluster.yaml")).Scale(web, 2000)
+	check(err)
+
 	// A snapshot never changes, so each goroutine has a fork for nothing.
-	plans := make([]plan, len(groups))
+	templates, plans := read(ctx, "groups.yaml").Nodes, []plan{{group: "small"}, {group: "large"}, {group: "spot"}}
 	var wg sync.WaitGroup
-	for i, g := range groups {
-		wg.Go(func() { plans[i] = scaleUp(cluster, maps.Clone(free), g) })
+	for i := range plans {
+		wg.Go(func() { plans[i].scaleUp(ctx, snap, pods, templates) })
 	}
 	wg.Wait()
 	for _, p := range plans {
-		fmt.Printf("%-5s  %4d of %d replicas  %3d new nodes  $%5.2f an hour\n", p.name, p.placed, replicas, p.added, p.cost())
+		fmt.Printf("%-5s  %4d of %d replicas  %3d new nodes  $%5.2f an hour\n", p.group, p.placed, len(pods), p.added, p.cost)
 	}
-	best := slices.MinFunc(plans, func(a, b plan) int { return cmp.Or(b.placed-a.placed, cmp.Compare(a.cost(), b.cost())) })
-	fmt.Println("choose", best.name)
-	scaleDown(best.pods)
+	best := slices.MinFunc(plans, func(a, b plan) int { return cmp.Or(b.placed-a.placed, cmp.Compare(a.cost, b.cost)) })
+	fmt.Println("choose", best.group)
+	scaleDown(ctx, best.after, snap.Nodes())
 }
 
-// scaleUp places replicas until all have a node, or no new node would help.
-func scaleUp(snap *topologyspread.Snapshot, free map[string]int, g group) plan {
-	p := plan{group: g, pods: map[string][]*v1.Pod{}}
-	for ; p.placed < replicas; p.placed++ {
-		pod := template
-		pod.Name = fmt.Sprint("web-", p.placed)
-		eval := must(snap.Evaluate(&pod, topologyspread.Options{}))
-		if fits := slices.DeleteFunc(eval.Feasible(), func(node string) bool { return free[node] == 0 }); len(fits) > 0 {
-			scores := eval.Score(fits)
-			pod.Spec.NodeName = fits[slices.Index(scores, slices.Max(scores))]
-		} else if snap, pod.Spec.NodeName = addNode(snap, &pod, g, p.added); pod.Spec.NodeName != "" {
-			free[pod.Spec.NodeName], p.added = g.podsPerNode, p.added+1
-		} else {
-			break
+// scaleUp adds nodes of the plan's group, until all pods have one or none would help.
+func (p *plan) scaleUp(ctx context.Context, snap *cluster.Snapshot, pods []*v1.Pod, templates []*v1.Node) {
+	templates = slices.DeleteFunc(slices.Clone(templates), func(node *v1.Node) bool { return node.Labels["group"] != p.group })
+	grown, err := snap.Grow(ctx, pods, cluster.GrowOptions{Templates: templates})
+	check(err)
+	p.placed, p.after = len(pods)-grown.Unplaced(), grown.Snapshot
+	for _, template := range templates {
+		price, err := strconv.ParseFloat(template.Annotations["hourly-price"], 64)
+		check(err)
+		p.added += grown.Added[template.Name]
+		p.cost += price * float64(grown.Added[template.Name])
+	}
+}
+
+// scaleDown removes each of the old nodes whose pods all find another.
+func scaleDown(ctx context.Context, snap *cluster.Snapshot, old []*v1.Node) {
+	for _, node := range old {
+		drain, err := snap.Drain(ctx, []string{node.Name}, cluster.DrainOptions{Remove: true})
+		check(err)
+		if drain.Outcome != cluster.OutcomeDrains {
+			fmt.Printf("keep   %s: its drain %s\n", node.Name, drain.Outcome)
+			continue
 		}
-		snap = snap.With(topologyspread.Objects{Pods: []*v1.Pod{&pod}})
-		free[pod.Spec.NodeName]--
-		p.pods[pod.Spec.NodeName] = append(p.pods[pod.Spec.NodeName], &pod)
-	}
-	return p
-}
-
-// addNode tries a template node in each zone, and keeps the first that fits.
-func addNode(snap *topologyspread.Snapshot, pod *v1.Pod, g group, serial int) (*topologyspread.Snapshot, string) {
-	name := fmt.Sprintf("%s-%03d", g.name, serial)
-	for _, zone := range g.zones {
-		if fork := snap.With(node(name, zone)); must(fork.Evaluate(pod, topologyspread.Options{})).Filter(name).Fits() {
-			return fork, name
-		}
-	}
-	return snap, ""
-}
-
-// scaleDown drains the emptiest nodes first, until the budget refuses a pod.
-func scaleDown(byNode map[string][]*v1.Pod) {
-	budget := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Namespace: template.Namespace, Name: "web"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: web, MinAvailable: new(intstr.FromInt32(minAvailable))},
-	}
-	snap := pdb.NewSnapshot(pdb.Objects{Pods: slices.Concat(slices.Collect(maps.Values(byNode))...)})
-	budget.Status = must(snap.Status(budget, time.Time{}))
-	ledger := must(snap.With(pdb.Objects{Budgets: []*policyv1.PodDisruptionBudget{budget}}).Ledger(pdb.Options{Rules: pdb.Eviction}))
-
-	emptiestFirst := func(a, b string) int { return cmp.Or(len(byNode[a])-len(byNode[b]), cmp.Compare(a, b)) }
-	for _, node := range slices.SortedFunc(maps.Keys(byNode), emptiestFirst) {
-		for _, pod := range byNode[node] {
-			if verdict := ledger.Check(pod); !verdict.Allowed() {
-				fmt.Printf("keep  %-9s  %s\n", node, verdict)
-				return
-			}
-			ledger = ledger.Charge(pod)
-		}
-		fmt.Printf("drain %-9s  %2d pods, %2d more may go\n", node, len(byNode[node]), ledger.Balances()[0].Remaining)
+		last := slices.MaxFunc(drain.Evictions, func(a, b cluster.Eviction) int { return a.Wave - b.Wave })
+		fmt.Printf("remove %s: its %d pods move in %d waves\n", node.Name, len(drain.Evictions), last.Wave)
+		snap = drain.Snapshot
 	}
 }
 
-func node(name, zone string) topologyspread.Objects {
-	labels := map[string]string{v1.LabelHostname: name, v1.LabelTopologyZone: zone}
-	return topologyspread.Objects{Nodes: []*v1.Node{{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}}}
+func read(ctx context.Context, name string) cluster.Objects {
+	file, err := files.Open(name)
+	check(err)
+	var r dump.Reader
+	check(r.Read(ctx, name, file))
+	return r.Objects()
 }
 
-// must serves here because every object is made above, and valid.
-func must[T any](value T, err error) T {
+func check(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	return value
 }

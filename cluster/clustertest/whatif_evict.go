@@ -1,0 +1,121 @@
+package clustertest
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/pdb"
+)
+
+// drained returns the nodes that the laws drain: the first half by name.
+func (s Scenario) drained() []string {
+	names := s.NodeNames()
+	return names[:(len(names)+1)/2]
+}
+
+// ledgerOf counts every budget's status afresh from the snapshot's pods.
+func (s Scenario) ledgerOf(snapshot *cluster.Snapshot, rules pdb.Rules) (*pdb.Ledger, error) {
+	o := snapshot.Objects()
+	counted := pdb.NewSnapshot(pdb.Objects{
+		Pods: o.Pods, Deployments: o.Deployments, ReplicaSets: o.ReplicaSets, StatefulSets: o.StatefulSets,
+		ReplicationControllers: o.ReplicationControllers, Scales: o.Scales,
+	})
+	var budgets []*policyv1.PodDisruptionBudget
+	for _, budget := range o.Budgets {
+		budget = budget.DeepCopy()
+		budget.Status, _ = counted.Status(budget, s.Options.Now) // On failure it allows nothing.
+		budgets = append(budgets, budget)
+	}
+	return pdb.NewSnapshot(pdb.Objects{Budgets: budgets}).Ledger(pdb.Options{Rules: rules})
+}
+
+// WavesKeepBudgets drains half of the nodes, and plays the waves through with each
+// budget counted afresh from the pods. The Eviction API must allow every pod in its
+// wave, and in the end refuse every pod that was said never to go. A budget's
+// status, if it has one, must agree with the scenario's pods.
+func WavesKeepBudgets(s Scenario, policy cluster.Policy) error {
+	snapshot := snapshotOf(s.Objects, policy)
+	answer, err := snapshot.Drain(context.Background(), s.drained(), cluster.DrainOptions{Options: s.Options})
+	if err != nil {
+		return err
+	}
+	last := 0
+	for _, e := range answer.Evictions {
+		last = max(last, e.Wave)
+	}
+	for wave := 1; wave <= last+1; wave++ {
+		ledger, err := s.ledgerOf(snapshot, pdb.Eviction)
+		if err != nil {
+			return err
+		}
+		var gone, replacements cluster.Objects
+		for _, e := range answer.Evictions {
+			pod := snapshot.Pod(e.Pod.Namespace, e.Pod.Name)
+			switch verdict := ledger.Check(pod); {
+			case e.Wave == wave && !verdict.Allowed():
+				return fmt.Errorf("wave %d evicts %s, which is %s", wave, e.Pod, verdict)
+			case e.Wave == wave:
+				ledger, gone.Pods = ledger.Charge(pod), append(gone.Pods, pod)
+				replacements.Pods = append(replacements.Pods, answer.Snapshot.Pod(e.Replacement.Namespace, e.Replacement.Name))
+			case e.Wave == 0 && wave > last && verdict.Allowed():
+				return fmt.Errorf("%s is said never to go, but could after wave %d", e.Pod, last)
+			}
+		}
+		snapshot = snapshot.Without(gone).With(replacements)
+	}
+	return nil
+}
+
+// VictimsAreNeeded checks that the pod fits once Preempt's victims have gone, that it
+// would not if any one of them stayed, and that they break no budget. The first two
+// hold for the fallback's victims too.
+func VictimsAreNeeded(s Scenario, policy cluster.Policy) error {
+	snapshot := snapshotOf(s.Objects, policy)
+	answer, err := snapshot.Preempt(context.Background(), s.Pod, s.Options)
+	if err != nil {
+		return err
+	}
+	node, keys := answer.Node, answer.Victims
+	if f := answer.Fallback; f != nil {
+		node, keys = f.Node, f.Victims
+	}
+	var victims []*v1.Pod
+	for _, key := range keys {
+		victims = append(victims, snapshot.Pod(key.Namespace, key.Name))
+	}
+	if node == "" {
+		return nil
+	}
+	if refusal, err := s.refusalWithout(snapshot, node, victims); err != nil {
+		return err
+	} else if refusal != nil {
+		return fmt.Errorf("without %v the pod does not fit on %s: %q", keys, node, refusal.Messages)
+	}
+	// Victims that are on their way out already were not chosen.
+	if node == s.Pod.Status.NominatedNodeName && !slices.ContainsFunc(victims, func(pod *v1.Pod) bool { return pod.DeletionTimestamp == nil }) {
+		return nil
+	}
+	for i, key := range keys {
+		if refusal, err := s.refusalWithout(snapshot, node, slices.Delete(slices.Clone(victims), i, i+1)); err == nil && refusal == nil {
+			return fmt.Errorf("of the victims %v, %s could stay on %s", keys, key, node)
+		}
+	}
+	ledger, err := s.ledgerOf(snapshot, answer.Rules)
+	if err == nil && answer.Fallback == nil && ledger.Violations(victims) > 0 {
+		return fmt.Errorf("the victims %v break a budget", keys)
+	}
+	return err
+}
+
+func (s Scenario) refusalWithout(snapshot *cluster.Snapshot, node string, victims []*v1.Pod) (*cluster.Refusal, error) {
+	d, err := s.decideOn(snapshot.Without(cluster.Objects{Pods: victims}))
+	if err != nil {
+		return nil, err
+	}
+	return d.Refusal(node), nil
+}

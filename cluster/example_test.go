@@ -1,0 +1,90 @@
+package cluster_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/dump"
+)
+
+// shop has two nodes, each with one replica of a Deployment that wants one a node.
+func shop() *cluster.Snapshot {
+	const manifests = `
+{kind: Node, metadata: {name: n1, labels: {kubernetes.io/hostname: n1}}, status: {allocatable: {cpu: 4, memory: 8Gi, pods: 110}}}
+---
+{kind: Node, metadata: {name: n2, labels: {kubernetes.io/hostname: n2, licensed: "yes"}}, status: {allocatable: {cpu: 2, memory: 8Gi, pods: 110}}}
+---
+kind: Deployment
+metadata: {name: web, namespace: shop}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, resources: {requests: {cpu: 1}}}]
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - {topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}}
+`
+	var r dump.Reader
+	if err := r.Read(context.Background(), "shop", strings.NewReader(manifests)); err != nil {
+		panic(err)
+	}
+	snap, pods, err := new(cluster.Snapshot).Apply(r.Objects())
+	if err != nil {
+		panic(err)
+	}
+	return must(snap.Place(context.Background(), pods, cluster.Options{})).Snapshot
+}
+
+func ExampleSnapshot_Drain() {
+	ctx, snap := context.Background(), shop()
+	drain, err := snap.Drain(ctx, []string{"n1"}, cluster.DrainOptions{})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(drain.Outcome)
+	fmt.Println(drain.Evictions[0].Pending)
+	// Output:
+	// strands
+	// 0/2 nodes are available: 1 node(s) didn't match pod anti-affinity rules, 1 node(s) were unschedulable.
+}
+
+func ExampleSnapshot_Grow() {
+	ctx, snap := context.Background(), shop()
+	snap, pods, err := snap.Scale(cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, 5)
+	if err != nil {
+		panic(err)
+	}
+	grown, err := snap.Grow(ctx, pods, cluster.GrowOptions{Templates: []*v1.Node{snap.Node("n2")}})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(grown.Added, grown.Unplaced()) // map[n2:3] 0
+	// Output: map[n2:3] 0
+}
+
+func ExampleSnapshot_WithPolicy() {
+	licensed := func(_ context.Context, snap *cluster.Snapshot, _ *v1.Pod) (cluster.Evaluation, error) {
+		return cluster.Evaluation{Filter: func(node string) (reason string, resolvable bool) {
+			if snap.Node(node).Labels["licensed"] != "yes" {
+				return "node(s) had no licence", false
+			}
+			return "", false
+		}}, nil
+	}
+	snap := shop().WithPolicy("licence", cluster.PolicyFunc(licensed))
+
+	decision, err := snap.Decide(context.Background(), new(v1.Pod), cluster.Options{})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(decision.Summary())
+	// Output: 1/2 nodes are available: 1 node(s) had no licence.
+}
