@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"reflect"
@@ -13,7 +12,7 @@ import (
 // Decode returns a struct, such as a policy's Objects, in which each slice of
 // pointers to a known kind holds the set's objects of that kind, in the order
 // read. Of two with one namespace and name, the later takes the earlier's
-// place. Callers share the objects, and must not change them.
+// place.
 func Decode[Objects any](s *Set) (Objects, error) {
 	var objects Objects
 	for kind, field := range objectFields(reflect.ValueOf(&objects).Elem()) {
@@ -27,14 +26,11 @@ func Decode[Objects any](s *Set) (Objects, error) {
 }
 
 func (s *Set) decode(kind string, sliceType reflect.Type) (reflect.Value, error) {
-	if list, ok := s.decoded[sliceType]; ok {
-		return list, nil
-	}
 	list := reflect.Zero(sliceType)
 	places := map[[2]string]int{}
-	for i, e := range s.encoded[kind] {
+	for _, e := range s.encoded[kind] {
 		object := reflect.New(sliceType.Elem().Elem())
-		if err := unmarshal(e.json, object); err != nil {
+		if err := kubejson.Unmarshal(e.json, object.Interface()); err != nil {
 			return list, fmt.Errorf("%s: %s %s: %w", e.source, kind, path.Join(e.namespace, e.name), err)
 		}
 		if meta, ok := object.Interface().(metav1.Object); ok {
@@ -47,24 +43,6 @@ func (s *Set) decode(kind string, sliceType reflect.Type) (reflect.Value, error)
 		} else {
 			places[key], list = list.Len(), reflect.Append(list, object)
 		}
-		s.report("decoding "+kind, i+1)
 	}
-	if s.decoded == nil {
-		s.decoded = map[reflect.Type]reflect.Value{}
-	}
-	s.decoded[sliceType] = list
 	return list, nil
-}
-
-func unmarshal(text []byte, object reflect.Value) error {
-	if hasOutsizeNumber(text) {
-		if err := checkQuantities(object.Type(), text, ""); err != nil {
-			return err
-		}
-	}
-	if err := kubejson.Unmarshal(text, object.Interface()); err != nil {
-		// A quantity's own error names neither the field nor the value.
-		return cmp.Or(checkQuantities(object.Type(), text, ""), err)
-	}
-	return nil
 }

@@ -1,14 +1,10 @@
 package manifest
 
 import (
-	"fmt"
 	"iter"
 	"reflect"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 type kind struct {
@@ -68,27 +64,6 @@ func Kinds() iter.Seq2[schema.GroupKind, bool] {
 
 func (k kind) apiVersion() string {
 	return schema.GroupVersion{Group: k.group, Version: k.version}.String()
-}
-
-// lookUp tells a known kind from a namesake in another group, such as
-// Knative's Service.
-func lookUp(t metav1.TypeMeta) (kind, bool) {
-	k, ok := kinds[t.Kind]
-	return k, ok && (t.APIVersion == "" || t.GroupVersionKind().Group == k.group)
-}
-
-// checkUnknownKind refuses a kind that can only be a slip of the keyboard, which
-// would otherwise drop the object without a word.
-func checkUnknownKind(t metav1.TypeMeta) error {
-	if len(validation.IsDNS1035Label(strings.ToLower(t.Kind))) > 0 {
-		return fmt.Errorf("%q cannot be a kind", t.Kind)
-	}
-	for name := range kinds {
-		if _, meant := lookUp(metav1.TypeMeta{APIVersion: t.APIVersion, Kind: name}); meant && strings.EqualFold(name, t.Kind) {
-			return fmt.Errorf("the kind %q is spelled %s", t.Kind, name)
-		}
-	}
-	return nil
 }
 
 // objectFields yields the fields of a struct that are slices of pointers to a
