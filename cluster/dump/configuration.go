@@ -17,7 +17,11 @@ import (
 
 // Options returns what [cluster.ParseConfiguration] makes of the last
 // KubeSchedulerConfiguration that was read, or the zero value if there was none.
+// It also fails if Carina's settings are faulty, as no decision would then be sound.
 func (r *Reader) Options() (cluster.Options, error) {
+	if _, err := r.carinaConfig(); err != nil {
+		return cluster.Options{}, err
+	}
 	e, ok := r.configuration()
 	if !ok {
 		return cluster.Options{}, nil
@@ -97,20 +101,27 @@ func isCarinas(m *v1.ConfigMap) bool {
 	return strings.Contains(m.Name, "carina") || strings.Contains(text, `"diskselector"`) || strings.Contains(text, `"schedulerstrategy"`)
 }
 
-func parseCarinas(m *v1.ConfigMap) (*localstorage.Config, error) {
-	return localstorage.ParseConfig([]byte(m.Data[localstorage.ConfigMapKey]))
+// parseCarinas returns nil for a ConfigMap that is not Carina's.
+func parseCarinas(e entry) (*localstorage.Config, error) {
+	m, ok := e.object.(*v1.ConfigMap)
+	if !ok || !isCarinas(m) {
+		return nil, nil
+	}
+	config, err := localstorage.ParseConfig([]byte(m.Data[localstorage.ConfigMapKey]))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", e.source, describe(e.kind, m), err)
+	}
+	return config, nil
 }
 
 // carinaConfig prefers, of several ConfigMaps, the usual name and then the usual namespace.
-func (r *Reader) carinaConfig() *localstorage.Config {
-	var candidates []*v1.ConfigMap
-	for _, e := range r.current(configMapKind) {
-		if m, ok := e.object.(*v1.ConfigMap); ok && isCarinas(m) {
-			candidates = append(candidates, m)
-		}
-	}
+func (r *Reader) carinaConfig() (*localstorage.Config, error) {
+	candidates := slices.DeleteFunc(r.current(configMapKind), func(e entry) bool {
+		m, ok := e.object.(*v1.ConfigMap)
+		return !ok || !isCarinas(m)
+	})
 	if len(candidates) == 0 {
-		return nil
+		return nil, nil
 	}
 	rank := func(value, usual string) string {
 		if value == usual {
@@ -118,12 +129,10 @@ func (r *Reader) carinaConfig() *localstorage.Config {
 		}
 		return value
 	}
-	chosen := slices.MinFunc(candidates, func(a, b *v1.ConfigMap) int {
+	return parseCarinas(slices.MinFunc(candidates, func(a, b entry) int {
 		return cmp.Or(
-			cmp.Compare(rank(a.Name, localstorage.ConfigMapName), rank(b.Name, localstorage.ConfigMapName)),
-			cmp.Compare(rank(a.Namespace, metav1.NamespaceSystem), rank(b.Namespace, metav1.NamespaceSystem)),
+			cmp.Compare(rank(a.object.GetName(), localstorage.ConfigMapName), rank(b.object.GetName(), localstorage.ConfigMapName)),
+			cmp.Compare(rank(a.object.GetNamespace(), metav1.NamespaceSystem), rank(b.object.GetNamespace(), metav1.NamespaceSystem)),
 		)
-	})
-	config, _ := parseCarinas(chosen) // it parsed when it was read
-	return config
+	}))
 }

@@ -41,11 +41,7 @@ func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, err
 			o.Spec.Selector = nil
 		}
 	case *v1.ConfigMap:
-		if isCarinas(o) {
-			if _, err := parseCarinas(o); err != nil {
-				return entry{}, fmt.Errorf("%s: %w", describe(kind, o), err)
-			}
-		} else if !keepsText {
+		if !keepsText && !isCarinas(o) {
 			return entry{}, nil
 		}
 	}

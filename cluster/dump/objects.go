@@ -19,7 +19,8 @@ import (
 // objects lose kubectl's last-applied annotation, and their managed fields unless
 // a policy reads those.
 func (r *Reader) Objects() cluster.Objects {
-	objects := cluster.Objects{CarinaConfig: r.carinaConfig()}
+	var objects cluster.Objects
+	objects.CarinaConfig, _ = r.carinaConfig() // Options and Warnings report a fault
 	for t, list := range objectLists(reflect.ValueOf(&objects).Elem()) {
 		r.fill(list, builtIn[t.Name()])
 	}
@@ -101,6 +102,19 @@ func (r *Reader) current(kind Kind) []entry {
 		entries = append(entries, e)
 	}
 	// Names are generated last, when all that they must avoid are known.
+	if r.base != nil && slices.ContainsFunc(entries, func(e entry) bool { return e.object.GetName() == "" }) {
+		for base := r.base; base != nil; base = base.base {
+			for _, e := range base.current(kind) {
+				places[identityOf(e.object)] = -1
+			}
+		}
+	}
+	generateNames(entries, places)
+	return entries
+}
+
+// generateNames names the entries that have only a prefix, and avoids the names that are taken.
+func generateNames(entries []entry, places map[identity]int) {
 	number := 0
 	for place, e := range entries {
 		id := identityOf(e.object)
@@ -115,7 +129,6 @@ func (r *Reader) current(kind Kind) []entry {
 		places[id] = place
 		entries[place].object = renamed(e.object, id.name)
 	}
-	return entries
 }
 
 // renamed returns a shallow copy, as a later input may yet take the name.

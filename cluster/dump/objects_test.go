@@ -74,6 +74,18 @@ func TestGeneratedNameYieldsToALaterInput(t *testing.T) {
 	}
 }
 
+func TestOverlayAvoidsTheNamesBelowIt(t *testing.T) {
+	const generated = `{"kind":"Pod","metadata":{"generateName":"web-"}}`
+	r := read(t, generated+`{"kind":"Pod","metadata":{"name":"web-2"}}`)
+	for _, want := range []string{"Pod default/web-3", "Pod default/web-4"} {
+		r = r.Overlay()
+		if err := r.Read(t.Context(), "more", strings.NewReader(generated)); err != nil {
+			t.Fatal(err)
+		}
+		wantNames(t, r, want)
+	}
+}
+
 func TestIdentity(t *testing.T) {
 	scale := func(uid string) string { return `{"kind":"Scale","metadata":{"name":"s","uid":"` + uid + `"}}` }
 	r := read(t, scale("1")+scale("2")+scale("1")+nodeJSON+`{"kind":"Node","metadata":{"name":"a","namespace":"x"}}`)
@@ -220,6 +232,12 @@ func TestCarinasConfigMap(t *testing.T) {
 	if r := read(t, ceph+`{"kind":"ConfigMap","metadata":{"name":"x"},"data":7}`); r.Objects().CarinaConfig != nil || r.Has("ConfigMap") {
 		t.Error("another's ConfigMap was kept")
 	}
-	_, err := tryRead(configMap("a", localstorage.ConfigMapName, "{"))
-	wantError(t, err, "ConfigMap a/carina-csi-config: ")
+	faulty := configMap("backup", localstorage.ConfigMapName, "{")
+	_, err := read(t, faulty).Options()
+	wantError(t, err, "in: ConfigMap backup/carina-csi-config: ")
+	r := read(t, faulty+usual)
+	wantWarnings(t, r, err.Error())
+	if _, err := r.Options(); err != nil || r.Objects().CarinaConfig == nil {
+		t.Errorf("a faulty copy that does not hold gave %v", err)
+	}
 }

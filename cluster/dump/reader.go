@@ -24,12 +24,20 @@ type Reader struct {
 	// Progress, if set, is called every few kilobytes with the totals so far.
 	Progress func(bytes int64, objects int)
 
+	base     *Reader // of an overlay
 	bytes    int64
 	sharing  json.Options
 	aliases  aliasBudget
 	entries  map[Kind][]entry
 	count    int
 	warnings []string
+}
+
+// Overlay returns an empty Reader for manifests that are to be added to r's objects.
+// It has r's settings, its bytes count on from r's, and the names that it makes for
+// generateName avoid r's objects too.
+func (r *Reader) Overlay() *Reader {
+	return &Reader{MaxBytes: r.MaxBytes, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliases: r.aliases}
 }
 
 // An entry is one object as it was read.
@@ -62,6 +70,9 @@ func (r *Reader) keep(f found) {
 	for _, e := range f.entries {
 		if earlier := r.entries[e.kind]; e.kind == configurationKind && len(earlier) > 0 {
 			r.warnings = append(r.warnings, fmt.Sprintf("%s: its %s replaces the one in %s", e.source, e.kind.Name, earlier[len(earlier)-1].source))
+		}
+		if _, err := parseCarinas(e); err != nil {
+			r.warnings = append(r.warnings, err.Error())
 		}
 		r.entries[e.kind] = append(r.entries[e.kind], e)
 	}

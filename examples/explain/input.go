@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -34,26 +35,32 @@ type input struct {
 }
 
 func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*input, error) {
-	in := &input{isSample: len(o.files) == 0}
-	files := &fileReader{stdin: stdin, out: out, maxBytes: o.maxInput}
-	var err error
+	in := &input{reader: new(dump.Reader), isSample: len(o.files) == 0}
 	present := time.Now()
 	if in.isSample {
-		in.reader, present = new(dump.Reader), sampleTime
-		err = in.reader.ReadFS(ctx, "the sample", sample)
-	} else {
-		in.reader, err = files.read(ctx, o.files)
+		present = sampleTime
+		if err := in.reader.ReadFS(ctx, "the sample", sample); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
+	in.reader.MaxBytes = o.maxInput
+	in.reader.Progress = func(bytes int64, objects int) {
+		out.progress.show("reading: %d MiB, %d objects", int(bytes>>20), objects)
+	}
+	if err := readFiles(ctx, in.reader, o.files, stdin); err != nil {
 		return nil, err
 	}
-	applied, err := files.read(ctx, o.apply)
-	if err != nil {
+	applied := in.reader.Overlay()
+	if err := readFiles(ctx, applied, o.apply, stdin); err != nil {
 		return nil, err
 	}
+	var err error
 	in.options, err = in.reader.Options()
 	if err != nil {
 		return nil, err
+	}
+	for _, warning := range slices.Concat(in.reader.Warnings(), applied.Warnings()) {
+		out.remark("explain: warning: " + warning)
 	}
 	in.options.Now, in.options.Nodes, in.options.Rules = cmp.Or(o.now, present), o.nodes, o.rules
 	in.objects, in.manifests = new(cluster.Snapshot).Admit(in.reader.Objects()), applied.Objects()
@@ -61,32 +68,20 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 	return in, in.choosePolicies(o)
 }
 
-// A fileReader reads the files that flags name.
-type fileReader struct {
-	stdin    io.Reader
-	out      *printer
-	maxBytes int64
-}
-
-func (f *fileReader) read(ctx context.Context, names []string) (*dump.Reader, error) {
-	r := &dump.Reader{MaxBytes: f.maxBytes, Progress: func(bytes int64, objects int) {
-		f.out.progress.show("reading: %d MiB, %d objects", int(bytes>>20), objects)
-	}}
+// readFiles reads the files that a flag names.
+func readFiles(ctx context.Context, r *dump.Reader, names []string, stdin io.Reader) error {
 	for _, name := range names {
 		var err error
 		if name == "-" {
-			err = r.Read(ctx, "standard input", f.stdin)
+			err = r.Read(ctx, "standard input", stdin)
 		} else {
 			err = r.ReadPath(ctx, name)
 		}
 		if errors.Is(err, dump.ErrTooLarge) {
-			return nil, fmt.Errorf("%w; raise the limit with -max-input", err)
+			return fmt.Errorf("%w; raise the limit with -max-input", err)
 		} else if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	for _, warning := range r.Warnings() {
-		f.out.remark("explain: warning: " + warning)
-	}
-	return r, nil
+	return nil
 }

@@ -84,6 +84,22 @@ func TestFilesAddUp(t *testing.T) {
 	wantText(t, explain(podJSON, "-f", "-", "-f", file, "-max-input", "200").stderr, "nodes.json: the input is larger than 200; raise the limit with -max-input")
 }
 
+func TestAppliedManifestsJoinTheDump(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "job.json")
+	if err := os.WriteFile(file, []byte(`{"kind":"Pod","metadata":{"generateName":"web-"}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cluster := nodeJSON + `{"kind":"Pod","metadata":{"name":"web-1"},"spec":{"nodeName":"n"}}`
+	wantText(t, explain(cluster, "-f", "-", "-apply", file, "-o", "json").stdout, `{"pod":"default/web-2","node":"n"}`)
+	wantText(t, explain(cluster, "-f", "-", "-apply", file, "-max-input", "200").stderr, "job.json: the input is larger than 200")
+}
+
+func TestWarningsGoToStandardError(t *testing.T) {
+	r := explain("", "-f", "../../cluster/dump/testdata/bundle", "-f", "-")
+	wantText(t, r.stdout, "1/1 nodes are available")
+	wantText(t, r.stderr, "bundle: skipped 2 files that hold no objects", "explain: warning: standard input: it holds no objects")
+}
+
 func TestBrokenInputGetsOneClearLine(t *testing.T) {
 	both := listJSON(nodeJSON, podJSON)
 	for name, c := range map[string]struct {
@@ -101,6 +117,7 @@ func TestBrokenInputGetsOneClearLine(t *testing.T) {
 		"huge exponent":      {strings.Replace(both, `"2"`, `"1e999999999"`, 1), "", `requests.cpu: "1e999999999" is not a quantity`},
 		"tiny exponent":      {strings.Replace(both, `"2"`, `1e-999999999`, 1), "", `requests.cpu: 1e-999999999 is not a quantity`},
 		"bad plugin args":    {both + `{"kind":"KubeSchedulerConfiguration","profiles":[{"pluginConfig":[{"name":"PodTopologySpread","args":{"defaultingType":7}}]}]}`, "", "standard input: KubeSchedulerConfiguration: profile default-scheduler: args of PodTopologySpread"},
+		"bad configuration":  {both + `{"kind":"KubeSchedulerConfiguration","profiles":[{"pluginConfig":[{"name":"PodTopologySpread","args":{"defaultingType":"Lst"}}]}]}`, "-policy node", "Lst"},
 		"cut short":          {both[:100], "", "standard input: the input is truncated"},
 		"bad YAML":           {bothYAML + "---\na: [\n", "", "standard input: line 19: invalid YAML"},
 		"kubectl table":      {"NAME  READY\nweb   1/1\n", "", "not a Kubernetes object: save with kubectl's -o yaml or -o json"},
@@ -125,16 +142,18 @@ func TestBrokenInputGetsOneClearLine(t *testing.T) {
 
 func TestWrongUsage(t *testing.T) {
 	for args, want := range map[string]string{
-		"-nope":                  "flag provided but not defined: -nope",
-		"dump.yaml":              "files go after -f",
-		"-o yaml":                `"yaml" is not one of table, json`,
-		"-policy node,spread":    `"spread" is not one of node, volumes, topologyspread`,
-		"-policy ,":              "the list is empty",
-		"-pod a/b/c":             "is not NS/NAME",
-		"-rules strict":          "is not one of eviction, preemption",
-		"-now yesterday":         "-now",
-		"-evict a/b -drain a-0":  "-evict and -drain ask different questions",
-		"-drain a-0 -pod shop/x": "-drain and -pod ask different questions",
+		"-nope":                                  "flag provided but not defined: -nope",
+		"dump.yaml":                              "files go after -f",
+		"-o yaml":                                `"yaml" is not one of table, json`,
+		"-policy node,spread":                    `"spread" is not one of node, volumes, topologyspread`,
+		"-policy ,":                              "the list is empty",
+		"-pod a/b/c":                             "is not NS/NAME",
+		"-rules strict":                          "is not one of eviction, preemption",
+		"-max-input 1e999999999":                 "is not a size such as",
+		"-scheduler-strategy bogus -policy node": "bogus",
+		"-now yesterday":                         "-now",
+		"-evict a/b -drain a-0":                  "-evict and -drain ask different questions",
+		"-drain a-0 -pod shop/x":                 "-drain and -pod ask different questions",
 	} {
 		r := explain("", strings.Fields(args)...)
 		if r.status != 2 {
