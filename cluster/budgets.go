@@ -41,6 +41,7 @@ type Budget struct {
 type budgetIndex struct {
 	pdb.Snapshot // of budgets alone
 	// expectingNone are the budgets that may select no pod, going by their status.
+	// Those without a status are among them.
 	expectingNone immutable.Map[types.NamespacedName, bool]
 }
 
@@ -110,7 +111,14 @@ func (b *budgetBook) meet(key types.NamespacedName) *policyv1.PodDisruptionBudge
 	return budget
 }
 
-// ledger must be asked only about pods that covering has seen.
+// prepare is covering without a result, and does nothing if all budgets have a status.
+func (b *budgetBook) prepare(pods []*v1.Pod) {
+	if b.snapshot.budgets.expectingNone.Len() > 0 {
+		b.covering(pods...)
+	}
+}
+
+// ledger must be asked only about pods that covering or prepare has seen.
 func (b *budgetBook) ledger(rules pdb.Rules) *pdb.Ledger {
 	ledger, _ := b.statuses.Ledger(pdb.Options{Rules: rules}) // The rules have been validated.
 	return ledger
@@ -162,7 +170,7 @@ func (b *budgetBook) lines(rules pdb.Rules, concerned []types.NamespacedName, go
 	lines, ledger := []Budget{}, b.ledger(rules).Charge(gone...)
 	for _, key := range slices.Compact(keys) {
 		balance, _ := ledger.Balance(key)
-		status := &b.met[key].Status
+		status := &b.meet(key).Status
 		line := Budget{
 			Budget: Key(key), Allowance: balance.Allowance, Remaining: balance.Remaining,
 			CurrentHealthy: status.CurrentHealthy, DesiredHealthy: status.DesiredHealthy, Error: failureOf(status),

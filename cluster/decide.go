@@ -81,7 +81,10 @@ func (d *Decision) filter() {
 	}
 	d.feasible = slices.Clone(d.candidates)
 	for _, f := range d.panel.filters {
-		d.feasible.Keep(f.Passes)
+		q.previous.sift(f.Filter, d.feasible)
+		if f.Local {
+			d.passedLocal = append(d.passedLocal, passed{f.Filter, slices.Clone(d.feasible)})
+		}
 	}
 	// A node must fit both with its nominees and without, since they may never come.
 	d.nominees = q.nominees()
@@ -145,14 +148,37 @@ func (d *Decision) bestRow() int32 {
 	if row := nodes.Row(d.question.pod.Status.NominatedNodeName); d.feasible.Has(row) {
 		return row
 	}
-	best, highest := int32(nodeset.None), int64(-1)
-	for row := range nodes.ByName() {
-		if !d.feasible.Has(row) {
-			continue
-		}
-		if total := d.total(row); total > highest {
-			best, highest = row, total
+	// Summing a column at a time, over a block of rows, is much quicker than row by row.
+	const block = 512
+	var totals [block]int64
+	tied, highest := nodes.NoRows(), int64(-1)
+	for first := 0; first < nodes.Size(); first += block {
+		sums := totals[:min(block, nodes.Size()-first)]
+		d.sumColumns(sums, first)
+		for i, total := range sums {
+			if row := int32(first + i); total >= highest && d.feasible.Has(row) {
+				if total > highest {
+					clear(tied)
+				}
+				tied.Add(row)
+				highest = total
+			}
 		}
 	}
-	return best
+	for row := range nodes.ByName() {
+		if tied.Has(row) {
+			return row
+		}
+	}
+	return nodeset.None
+}
+
+// sumColumns writes the totals of the rows from the first on.
+func (d *Decision) sumColumns(totals []int64, first int) {
+	clear(totals)
+	for _, c := range d.columns {
+		for i, score := range c.scores[first:][:len(totals)] {
+			totals[i] += c.weight * int64(score)
+		}
+	}
 }

@@ -23,6 +23,8 @@ type Decision struct {
 	unknown  int
 	nominees map[int32][]*v1.Pod
 	columns  []column
+	// passedLocal is for the next replica.
+	passedLocal []passed
 }
 
 // Best returns the node with the highest total, and of several the first by name.

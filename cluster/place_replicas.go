@@ -5,6 +5,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 )
 
@@ -58,20 +59,27 @@ func (l *lastDecision) likenessTo(pod *v1.Pod) likeness {
 type carryOver struct {
 	// parts, by policy, have counted in the previous pod.
 	parts map[string]part
-	// columns are scores that depend on a node and its own pods alone. They hold for
-	// the rows in scored.
+	// columns are the previous scores. The local ones still hold for the rows in
+	// scored, and the others only lend their arrays.
 	columns []column
 	scored  nodeset.Rows
+	// passed is the same for filters.
+	passed []passed
 }
 
+// A passed is the rows that were left after a filter.
+type passed struct {
+	filter *byrow.Filter
+	rows   nodeset.Rows
+}
+
+// carriedOver uses up the decision, which no caller has seen.
 func (l *lastDecision) carriedOver(likeness likeness) carryOver {
 	node := l.placed.Spec.NodeName
-	c := carryOver{parts: map[string]part{}, scored: l.feasible}
+	c := carryOver{parts: map[string]part{}, columns: l.columns, scored: l.feasible, passed: l.passedLocal}
 	c.scored.Remove(l.question.nodes.Row(node))
-	for _, column := range l.columns {
-		if column.local {
-			c.columns = append(c.columns, column)
-		}
+	for _, p := range c.passed {
+		p.rows.Remove(l.question.nodes.Row(node))
 	}
 	for _, p := range l.panel.parts {
 		// The last pod's claims have been bound, which its own evaluation cannot follow.
@@ -82,13 +90,32 @@ func (l *lastDecision) carriedOver(likeness likeness) carryOver {
 	return c
 }
 
+// sift removes the rows that do not pass the filter.
+func (c *carryOver) sift(f *byrow.Filter, rows nodeset.Rows) {
+	i := slices.IndexFunc(c.passed, func(p passed) bool { return p.filter.Plugin == f.Plugin && p.filter.Early == f.Early })
+	if i < 0 || !f.Local {
+		rows.Keep(f.Passes)
+		return
+	}
+	known := slices.Clone(rows)
+	known.Intersect(c.passed[i].rows)
+	rows.Subtract(known)
+	rows.Keep(f.Passes)
+	rows.Unite(known)
+}
+
 // scoresOf returns a plugin's scores by row, and the rows that are yet to be scored.
 func (c *carryOver) scoresOf(plugin string, feasible nodeset.Rows, size int) (scores []uint8, unscored nodeset.Rows) {
 	for _, column := range c.columns {
-		if column.plugin == plugin {
+		switch {
+		case column.plugin != plugin:
+		case column.local:
 			unscored = slices.Clone(feasible)
 			unscored.Subtract(c.scored)
 			return column.scores, unscored
+		default:
+			clear(column.scores)
+			return column.scores, feasible
 		}
 	}
 	return make([]uint8, size), feasible

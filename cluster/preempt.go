@@ -109,7 +109,7 @@ func (p *preemptor) choose() ([]*v1.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	if best, found := pdb.BestPlan(safeAmong(plans)); found {
+	if best, found := pdb.BestPlan(plans); found {
 		answer.Node, answer.Avoided, answer.Summary = best.Node, asKeys(best.Budgets), fmt.Sprintf("on %s, %s", best.Node, best)
 		answer.Budgets = p.book.lines(answer.Rules, slices.Concat(best.Budgets, p.book.covering(best.Victims...)), best.Victims)
 		return best.Victims, nil
@@ -131,10 +131,6 @@ func (p *preemptor) underWay() []*v1.Pod {
 		return nil
 	}
 	return leaving
-}
-
-func safeAmong(plans []pdb.Plan) []pdb.Plan {
-	return slices.DeleteFunc(slices.Clone(plans), func(plan pdb.Plan) bool { return plan.Outcome != pdb.OutcomeSafe })
 }
 
 func (p *preemptor) describeObstacles(plans []pdb.Plan) {

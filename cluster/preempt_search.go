@@ -33,6 +33,8 @@ type prospect struct {
 	// priority and victims estimate the best plan: its highest priority, and its size.
 	priority int32
 	victims  int
+	// schedulers is kube-scheduler's plan for the node, if the search has come upon it.
+	schedulers *pdb.Plan
 }
 
 // survey returns the nodes that have candidates, the most promising first.
@@ -147,7 +149,7 @@ func (p *preemptor) selectVictims(x *prospect, rules pdb.Rules, options pdb.Sear
 	if x.fits == nil {
 		return pdb.Plan{Node: node, Outcome: pdb.OutcomeNoRoom, Exhaustive: true}, nil
 	}
-	p.book.covering(x.candidates...)
+	p.book.prepare(x.candidates)
 	options.Hints = x.hints
 	return p.book.ledger(rules).SelectVictims(p.question.ctx, node, x.candidates, x.fits, options)
 }
@@ -161,10 +163,15 @@ func (p *preemptor) search(prospects []prospect) (plans []pdb.Plan, err error) {
 			answer.Exhaustive = false
 			break
 		}
-		plan, err := p.selectVictims(&prospects[i], answer.Rules, pdb.SearchOptions{MaxCalls: new(min(callsLeft, pdb.DefaultMaxCalls))})
+		options := pdb.SearchOptions{BestEffort: true, MaxCalls: new(min(callsLeft, pdb.DefaultMaxCalls))}
+		plan, err := p.selectVictims(&prospects[i], answer.Rules, options)
 		if err != nil {
 			return nil, err
 		}
+		if plan.Outcome != pdb.OutcomeSafe && answer.Rules == pdb.Preemption {
+			prospects[i].schedulers = new(plan)
+		}
+		plan = withoutViolations(plan)
 		plans, callsLeft = append(plans, plan), callsLeft-plan.SearchCalls
 		answer.Nodes[plan.Node], answer.Exhaustive = plan.String(), answer.Exhaustive && plan.Exhaustive
 		if plan.Found() {
@@ -175,17 +182,32 @@ func (p *preemptor) search(prospects []prospect) (plans []pdb.Plan, err error) {
 	return plans, nil
 }
 
+// withoutViolations returns the plan that a search without BestEffort would have.
+func withoutViolations(plan pdb.Plan) pdb.Plan {
+	if plan.Outcome != pdb.OutcomeViolating {
+		return plan
+	}
+	plan.Outcome, plan.Victims, plan.Violations = pdb.OutcomeUndecided, nil, 0
+	if plan.Exhaustive {
+		plan.Outcome = pdb.OutcomeBlocked
+	}
+	return plan
+}
+
 // fallback returns DefaultPreemption's choice, or nil. That plugin knows no other
 // rules than its own, and searches no further than its first set of victims.
 func (p *preemptor) fallback(prospects []prospect) (*Fallback, error) {
 	var plans []pdb.Plan
-	for i := range prospects {
-		plan, err := p.selectVictims(&prospects[i], pdb.Preemption, pdb.SearchOptions{BestEffort: true, MaxCalls: new(0)})
-		if err != nil {
-			return nil, err
+	for _, x := range prospects {
+		if x.schedulers == nil {
+			plan, err := p.selectVictims(&x, pdb.Preemption, pdb.SearchOptions{BestEffort: true, MaxCalls: new(0)})
+			if err != nil {
+				return nil, err
+			}
+			x.schedulers = &plan
 		}
-		if plan.Found() {
-			plan.Violations = schedulersViolations(p.book.ledger(pdb.Preemption), prospects[i].candidates, plan.Victims)
+		if plan := *x.schedulers; plan.Found() {
+			plan.Violations = schedulersViolations(p.book.ledger(pdb.Preemption), x.candidates, plan.Victims)
 			plans = append(plans, plan)
 		}
 	}

@@ -22,18 +22,41 @@ func (e *Evaluation) Score(nodes []string) []int64 {
 }
 
 func (e *Evaluation) scoreRows(candidates nodeset.Rows, scores []uint8) {
-	rows := e.scored(candidates)
-	weights := e.weights(rows)
-	penalties := make([]int64, 0, rows.Len())
+	w := takeWorkspace()
+	defer workspaces.Put(w)
+	rows, sums := e.scored(candidates), zeroed(&w.sums, len(scores))
+	for i, weight := range e.weights(rows) {
+		e.soft()[i].addTerms(sums, rows, weight, &w.counts)
+	}
 	lowest, highest := int64(math.MaxInt64), int64(0)
 	for row := range rows.All() {
-		penalty := e.penalty(row, weights)
-		penalties, lowest, highest = append(penalties, penalty), min(lowest, penalty), max(highest, penalty)
+		lowest, highest = min(lowest, rounded(sums[row])), max(highest, rounded(sums[row]))
 	}
 	for row := range rows.All() {
-		scores[row], penalties = uint8(normalize(penalties[0], lowest, highest)), penalties[1:]
+		scores[row] = uint8(normalize(rounded(sums[row]), lowest, highest))
 	}
 }
+
+// addTerms adds the constraint's term to the sum of each row that has its key.
+func (t *tally) addTerms(sums []float64, rows nodeset.Rows, weight float64, buffer *[]int32) {
+	counts, length := &t.perDomain, t.domainSlots()
+	if t.byNode {
+		counts, length = &t.perNode, len(sums)
+	}
+	pods, column, byNode := counts.settled(length, buffer), t.column, t.byNode
+	for row := range rows.All() {
+		switch domain := column.At(row); {
+		case domain == nodeset.None:
+		case byNode:
+			sums[row] += t.termOf(int(pods[row]), weight)
+		default:
+			sums[row] += t.termOf(int(pods[domain]), weight)
+		}
+	}
+}
+
+// rounded is math.Round for a sum of terms, which is 0 or at least ln 2.
+func rounded(sum float64) int64 { return int64(sum + 0.5) }
 
 // normalize gives the lowest penalty 100, and the rest less in proportion.
 func normalize(penalty, lowest, highest int64) int64 {
@@ -51,14 +74,16 @@ func (e *Evaluation) penalty(row int32, weights []float64) int64 {
 			sum += t.term(row, weights[i])
 		}
 	}
-	return int64(math.Round(sum))
+	return rounded(sum)
 }
 
 // term grows with the pods in the node's domain. Adding maxSkew to every node
 // alike makes the differences between them matter less.
-func (t *tally) term(row int32, weight float64) float64 {
+func (t *tally) term(row int32, weight float64) float64 { return t.termOf(t.podsAround(row), weight) }
+
+func (t *tally) termOf(pods int, weight float64) float64 {
 	// The conversion forbids a fused multiply-add, so that all CPUs agree.
-	return float64(float64(t.podsAround(row))*weight) + float64(t.maxSkew-1)
+	return float64(float64(pods)*weight) + float64(t.maxSkew-1)
 }
 
 // podsAround is the count that the constraint holds against a node.
@@ -90,12 +115,19 @@ func (t *tally) distinctDomains(rows nodeset.Rows) int {
 			seen[domain] = true
 			distinct++
 		}
+		if distinct == t.column.Size() && t.column.Len() == len(t.obstacles) {
+			break // Every node has the key, and each of its values has been seen.
+		}
 	}
 	return distinct
 }
 
 // scored returns the candidates that have the key of every soft constraint.
 func (e *Evaluation) scored(candidates nodeset.Rows) nodeset.Rows {
+	mayLackKey := func(t tally) bool { return !t.keyOptional && t.column.Len() < e.nodes.Len() }
+	if !slices.ContainsFunc(e.soft(), mayLackKey) {
+		return candidates
+	}
 	rows, obstacles := slices.Clone(candidates), e.soft()[0].obstacles
 	for row := range rows.All() {
 		if obstacles[row]&lacksSoftKey != 0 {

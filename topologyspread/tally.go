@@ -25,6 +25,20 @@ func (c *counters) at(i int32) int {
 	return int(n)
 }
 
+// settled returns the same counts in one array of at least this length, which is
+// quicker for a sweep over all nodes. It may use the buffer.
+func (c *counters) settled(length int, buffer *[]int32) []int32 {
+	if c.changes.Len() == 0 && len(c.base) >= length {
+		return c.base
+	}
+	counts := zeroed(buffer, max(length, len(c.base)))
+	copy(counts, c.base)
+	for i, change := range c.changes.All() {
+		counts[i] += change
+	}
+	return counts
+}
+
 func (c *counters) add(b *immutable.Batch, i, delta int32) {
 	*c.changes.Slot(b, i) += delta
 }

@@ -147,7 +147,7 @@ func (e *Evaluation) plugins() byrow.Plugins {
 	p := byrow.Plugins{Scorers: e.scorers()}
 	for _, c := range e.checks {
 		f := byrow.Filter{
-			Plugin: c.plugin, Early: c.early,
+			Plugin: c.plugin, Early: c.early, Local: true,
 			Passes: func(row int32) bool { return c.filter(e, row).Fits() },
 			Refusal: func(row int32) ([]string, bool) {
 				reason := c.filter(e, row)

@@ -141,6 +141,26 @@ func (e *Evaluation) shapedAllocation(row int32) int64 {
 // scoreBalance gives 75 where the pod leaves a node's balance as it is, up to
 // 100 where it improves it, and down to 50 where it spoils it.
 func (e *Evaluation) scoreBalance(rows nodeset.Rows, scores []uint8) {
+	if len(e.balanced) != 2 {
+		e.scoreBalanceOfAny(rows, scores)
+		return
+	}
+	// The default, CPU and memory, gets a loop of its own, which takes half the time.
+	first, second := e.balanced[0], e.balanced[1]
+	firstUsage, secondUsage := &e.usages[first.resource], &e.usages[second.resource]
+	for row := range rows.All() {
+		a, b := firstUsage.At(row), secondUsage.At(row)
+		var change int64
+		if a.Allocatable > 0 && b.Allocatable > 0 {
+			before := balanceOfTwo(fraction(a.Requested, a.Allocatable), fraction(b.Requested, b.Allocatable))
+			after := balanceOfTwo(fraction(a.Requested+first.amount, a.Allocatable), fraction(b.Requested+second.amount, b.Allocatable))
+			change = after - before
+		}
+		scores[row] = scoreOfChange(change)
+	}
+}
+
+func (e *Evaluation) scoreBalanceOfAny(rows nodeset.Rows, scores []uint8) {
 	before, after := make([]float64, len(e.balanced)), make([]float64, len(e.balanced))
 	for row := range rows.All() {
 		n := 0
@@ -151,9 +171,11 @@ func (e *Evaluation) scoreBalance(rows nodeset.Rows, scores []uint8) {
 				n++
 			}
 		}
-		scores[row] = uint8(maxScore/2 + (maxScore/2+balance(after[:n])-balance(before[:n]))/2)
+		scores[row] = scoreOfChange(balance(after[:n]) - balance(before[:n]))
 	}
 }
+
+func scoreOfChange(inBalance int64) uint8 { return uint8(maxScore/2 + (maxScore/2+inBalance)/2) }
 
 func fraction(used, allocatable int64) float64 {
 	return float64(min(max(used, 0), allocatable)) / float64(allocatable)
@@ -162,10 +184,12 @@ func fraction(used, allocatable int64) float64 {
 // balance is 100 × (1 − the standard deviation of the fractions in use).
 func balance(fractions []float64) int64 {
 	if len(fractions) == 2 {
-		return int64((1 - math.Abs(fractions[0]-fractions[1])/2) * maxScore)
+		return balanceOfTwo(fractions[0], fractions[1])
 	}
 	return int64((1 - deviation(fractions)) * maxScore)
 }
+
+func balanceOfTwo(a, b float64) int64 { return int64((1 - math.Abs(a-b)/2) * maxScore) }
 
 func deviation(fractions []float64) float64 {
 	if len(fractions) < 2 {

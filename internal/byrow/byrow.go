@@ -16,7 +16,9 @@ const MaxScore = 100
 type Filter struct {
 	Plugin string
 	// Early marks a choice of nodes that is made before any other filter runs.
-	Early  bool
+	Early bool
+	// Local is as for a [Scorer].
+	Local  bool
 	Passes func(row int32) bool
 	// Refusal gives kube-scheduler's words for a row that does not pass, and
 	// whether preempting pods could help.
