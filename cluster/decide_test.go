@@ -41,6 +41,16 @@ func TestRoomIsHeldForNomineesThatAreNoLessImportant(t *testing.T) {
 	contains(t, decide(t, snap, "peer", cluster.Options{}).Explain([]string{"a1"})[0].String(), "counting the nominated default/nominee")
 }
 
+func TestReportedCapacityIsScoredOnce(t *testing.T) {
+	snap := snapshot(t, node("a1", 4, ""), lvm, claim("c", "lvm", "2Gi"), pending("p", 1, uses("c")))
+	scores := func(o cluster.Options) [2]int64 {
+		x := decide(t, snap, "p", o).Explain([]string{"a1"})[0]
+		return [2]int64{x.Scores["VolumeBinding"], x.Scores["local-storage"]}
+	}
+	same(t, scores(cluster.Options{}), [2]int64{80, 0})
+	same(t, scores(cluster.Options{Profile: cluster.Profile{Weights: map[string]int64{"local-storage": 1}}}), [2]int64{80, 20})
+}
+
 func TestWhatWasNotChecked(t *testing.T) {
 	for spec, want := range map[string]string{
 		"schedulingGates: [{name: g}]":    "scheduling gates",

@@ -28,7 +28,7 @@ func (q *question) storageGaps() (gaps []string) {
 		}
 		switch class := get[*storagev1.StorageClass](s, "", claims.ClassName(claim)); {
 		case class == nil:
-		case class.Provisioner == "carina.storage.io":
+		case class.Provisioner == carinaDriver:
 			gaps = append(gaps, s.carinaGaps()...)
 		case isOpenLocal(class.Provisioner):
 			gaps = append(gaps, s.openLocalGaps(claim)...)

@@ -8,6 +8,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
@@ -15,6 +16,8 @@ import (
 // The storage policies index claims and volumes in their own way. Most clusters
 // have none of their drivers, so a snapshot keeps those indexes only from the
 // first report of free space until the last is removed.
+
+const carinaDriver = "carina.storage.io"
 
 func (s *Snapshot) hasLocalStorageReports() bool {
 	return has[*localstorage.NodeStorageResource](s) || has[*storagev1.CSIStorageCapacity](s)
@@ -77,8 +80,14 @@ func (q *question) localStorage() (part, error) {
 	if err != nil {
 		return part{}, err
 	}
+	plugins := q.storagePlugins(localStoragePlugin, e)
+	// VolumeBinding scores by CSIStorageCapacity already, and prefers the most room
+	// where this policy prefers the least. Unasked, the two would cancel out.
+	if _, weighed := q.plan.Weights[localStoragePlugin]; !weighed && !q.plan.forces(PolicyLocalStorage) && !q.usesCarina() {
+		plugins.Scorers = nil
+	}
 	return part{
-		Plugins: q.storagePlugins(localStoragePlugin, e),
+		Plugins: plugins,
 		explain: detailsOf(e.Explain, func(x *localstorage.Explanation) *int64 { return &x.Score }),
 		notChecked: func() (gaps []string) {
 			for _, claim := range e.Explain([]string{""})[0].Unchecked { // the same for every node
@@ -87,6 +96,18 @@ func (q *question) localStorage() (part, error) {
 			return gaps
 		},
 	}, nil
+}
+
+func (q *question) usesCarina() bool {
+	for i := range q.pod.Spec.Volumes {
+		name, _ := claims.NameOf(q.pod, &q.pod.Spec.Volumes[i])
+		if claim := get[*v1.PersistentVolumeClaim](q.snapshot, q.pod.Namespace, name); claim != nil {
+			if class := get[*storagev1.StorageClass](q.snapshot, "", claims.ClassName(claim)); class != nil && class.Provisioner == carinaDriver {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (q *question) priorities() (part, error) { return q.prioritiesOn(q.snapshot) }
