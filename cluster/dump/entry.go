@@ -31,6 +31,7 @@ func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, err
 	if object.GetName() == "" && object.GetGenerateName() == "" && kind != configurationKind {
 		return entry{}, fmt.Errorf("the %s has no metadata.name", kind.Name)
 	}
+	object.SetNamespace(cmp.Or(object.GetNamespace(), r.Namespace))
 	object.SetNamespace(namespaceOf(kind, object))
 	setType(object, t)
 	trim(object)

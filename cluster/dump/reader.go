@@ -19,6 +19,8 @@ import (
 type Reader struct {
 	// MaxBytes, if positive, is the most to read over all inputs. More is [ErrTooLarge].
 	MaxBytes int64
+	// Namespace is that of the objects which name none. If empty, it is "default".
+	Namespace string
 	// Kinds are further kinds to keep for [Decode].
 	Kinds []Kind
 	// Progress, if set, is called every few kilobytes with the totals so far.
@@ -37,7 +39,7 @@ type Reader struct {
 // It has r's settings, its bytes count on from r's, and the names that it makes for
 // generateName avoid r's objects too.
 func (r *Reader) Overlay() *Reader {
-	return &Reader{MaxBytes: r.MaxBytes, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliases: r.aliases}
+	return &Reader{MaxBytes: r.MaxBytes, Namespace: r.Namespace, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliases: r.aliases}
 }
 
 // An entry is one object as it was read.

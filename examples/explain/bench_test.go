@@ -94,3 +94,34 @@ func watchHeap() (peak func() uint64) {
 	}()
 	return func() uint64 { close(stop); return <-result }
 }
+
+// BenchmarkPreemption explains pending replicas that need victims, on 100 full nodes
+// of 30 pods whose budgets allow nothing or little. "none" only reads the cluster.
+func BenchmarkPreemption(b *testing.B) {
+	for name, c := range map[string]struct{ workloads, replicas int }{"none": {0, 0}, "1-pod": {1, 1}, "20-workloads": {20, 1}, "1000-replicas": {1, 1000}} {
+		b.Run(name, func(b *testing.B) {
+			const pod = `{"kind":"Pod","metadata":{"name":"%s-%d","labels":{"app":"%[1]s"}},"status":{"conditions":[{"type":"Ready","status":"True"}]},
+				"spec":{"nodeName":"%[3]s","priority":%[4]d,"containers":[{"resources":{"requests":{"cpu":"%[5]d"}}}]}}`
+			var items []string
+			for node := range 100 {
+				items = append(items, fmt.Sprintf(`{"kind":"Node","metadata":{"name":"n%d"},"status":{"allocatable":{"cpu":"30","pods":"110"}}}`, node))
+				for i := range 30 {
+					items = append(items, fmt.Sprintf(pod, fmt.Sprint("app", i%5), node*30+i, fmt.Sprint("n", node), i%3, 1))
+				}
+			}
+			for app := range 5 {
+				items = append(items, fmt.Sprintf(`{"kind":"PodDisruptionBudget","metadata":{"name":"app%d"},"spec":{"selector":{"matchLabels":{"app":"app%[1]d"}}},
+					"status":{"expectedPods":600,"disruptionsAllowed":1}}`, app))
+			}
+			for i := range c.workloads * c.replicas {
+				items = append(items, fmt.Sprintf(pod, fmt.Sprint("new", i/c.replicas), i, "", 100, 8))
+			}
+			input := listJSON(items...)
+			for b.Loop() {
+				if r := explain(input, "-f", "-"); strings.Count(r.stdout, "Preemption: none that breaks no budget") != c.workloads {
+					b.Fatal(r)
+				}
+			}
+		})
+	}
+}

@@ -51,6 +51,7 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 		return nil, err
 	}
 	applied := in.reader.Overlay()
+	applied.Namespace = o.namespace
 	if err := readFiles(ctx, applied, o.apply, stdin); err != nil {
 		return nil, err
 	}

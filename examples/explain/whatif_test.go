@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+const (
+	realCluster = "-f testdata/cluster.yaml "
+	twoNodes    = "-f testdata/inputs/two-nodes.yaml "
+	chart       = "-apply testdata/inputs/chart.yaml "
+	precheck    = "-f testdata/inputs/upgrade-precheck.yaml "
+)
+
+func TestQuestionsAndTheirTables(t *testing.T) {
+	for args, c := range map[string]struct {
+		status int
+		want   []string
+	}{
+		realCluster: {3, []string{
+			"3 pods, each on its own: 3 with no node, 0 with one.", "1 Deployment/shop/batch insufficient cpu: 16 requested",
+			"ZONE REPLICAS OF StatefulSet/shop/db a █ 1 b █ 1 c 0",
+		}},
+		realCluster + "-workload sts/shop/db":                                {3, []string{"shop/db-1: 0/7 nodes"}},
+		realCluster + "-workload sts/shop/dv":                                {1, []string{"no pod of StatefulSet/shop/dv, but it has StatefulSet/shop/db"}},
+		realCluster + "-n shp":                                               {1, []string{"no pod in namespace shp, but it has shop"}},
+		realCluster + "-n shop -pod db-1":                                    {3, []string{"shop/db-1: 0/7 nodes"}},
+		realCluster + "-scale deploy/shop/wev=9":                             {1, []string{"no Deployment shop/wev, but it has shop/web"}},
+		realCluster + "-scale deploy/shop/web=1":                             {0, []string{"0/0 pods get a node.", "No pod needs a node."}},
+		realCluster + "-scale deploy/shop/web=9":                             {3, []string{"pods get a node.", "shop/web-new-1: 0/7 nodes"}},
+		realCluster + "-drain a0":                                            {1, []string{"no node a0, but it has a-0"}},
+		realCluster + "-drain-selector zone=z":                               {1, []string{"no node has labels that match zone=z"}},
+		"-pod shop/api-3 -pod data/db-0":                                     {0, []string{"2 pods, each on its own: 0 with no node, 2 with one.", "Best: b-0."}},
+		"-together -n data":                                                  {0, []string{"2/2 pods get a node."}},
+		"-evict shop/api-0":                                                  {0, []string{"1/1 pods can go now"}},
+		"-evict shop/api-0,shop/api-1":                                       {3, []string{"1/2 pods can go now"}},
+		twoNodes + chart:                                                     {3, []string{"StatefulSet/demo/cache 2/3 n1, n2; 1 with no node", "which this pod's anti-affinity to app=cache selects"}},
+		twoNodes + chart + "-grow n2":                                        {0, []string{"3/3 pods get a node. That takes 1 new node like n2."}},
+		twoNodes + chart + "-grow n3":                                        {1, []string{"no node n3, but it has n1"}},
+		twoNodes + chart + "-scale sts/demo/cache=2":                         {0, []string{"2/2 pods get a node."}},
+		twoNodes + chart + "-scale sts/demo/cache=5":                         {3, []string{"1 with no node; 2 not created while an earlier one has none"}},
+		precheck + "-drain n1":                                               {0, []string{"Drain of n1: drains in 1 wave.", "└─ now demo/web-0 ──▶ n"}},
+		precheck + "-drain-selector= -each":                                  {3, []string{"1 blocked, 0 with stranded pods, 2 drained.", "n2 1 blocked by 1 pod: demo/index-0 stays"}},
+		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -remove": {0, []string{"drains in 1 wave"}},
+		"-version":                           {0, []string{"explain "}},
+		"-each":                              {2, []string{"need -drain"}},
+		"-grow a-0":                          {2, []string{"-grow needs"}},
+		"-scale deploy/shop/web":             {2, []string{"with a number of replicas"}},
+		"-scale ds/shop/agent=1":             {2, []string{"a DaemonSet cannot be scaled"}},
+		"-drain-selector a==,=":              {2, []string{"-drain-selector"}},
+		chart + "-pod shop/web-2":            {2, []string{"need -together"}},
+		"-policy node -scheduler-strategy x": {2, []string{"-scheduler-strategy"}},
+	} {
+		t.Run(args, func(t *testing.T) {
+			r := explain("", strings.Fields(args+" -exit-code")...)
+			if wantText(t, r.stdout+r.stderr, c.want...); r.status != c.status {
+				t.Errorf("status %d, want %d", r.status, c.status)
+			}
+			if r := explain("", strings.Fields(args)...); r.status != c.status%3 {
+				t.Errorf("without -exit-code: status %d", r.status)
+			}
+		})
+	}
+}
+
+func TestTablesFitTheWidth(t *testing.T) {
+	for _, width := range []int{60, 80, 200} {
+		t.Setenv("COLUMNS", fmt.Sprint(width))
+		for _, args := range []string{"", realCluster, realCluster + "-drain a-0,b-0", realCluster + "-drain-selector= -each", twoNodes + chart} {
+			for line := range strings.SplitSeq(explain("", strings.Fields(args)...).stdout, "\n") {
+				if utf8.RuneCountInString(line) > width {
+					t.Errorf("explain %s is wider than %d: %s", args, width, line)
+				}
+			}
+		}
+	}
+}
+
+func TestTheNearestMissComesFirst(t *testing.T) {
+	node := func(name, spec string, cpus int) string {
+		return fmt.Sprintf("---\nkind: Node\nmetadata: {name: %s}\nspec: {%s}\nstatus: {allocatable: {cpu: %d, pods: 9}}\n", name, spec, cpus)
+	}
+	input := node("a-tainted", "taints: [{key: k, effect: NoSchedule}]", 9) + node("b-cordoned", "unschedulable: true", 9) + node("c-small", "", 1) +
+		node("d-full", "", 4) + podOfCPUs("x", 4, "nodeName: d-full") + node("e-nearly", "", 4) + podOfCPUs("z", 2, "nodeName: e-nearly") + podOfCPUs("new", 3, "")
+	out := explain(input, "-f", "-").stdout
+	rest := out
+	for _, name := range []string{"e-nearly", "d-full", "b-cordoned", "a-tainted"} {
+		var found bool
+		if _, rest, found = strings.Cut(rest, name); !found {
+			t.Fatalf("%s is out of order in:\n%s", name, out)
+		}
+	}
+}
+
+func TestTheSchedulersOwnMessage(t *testing.T) {
+	const agreed = "0/1 nodes are available: 1 Insufficient cpu. preemption: 0/1 nodes are available: 1 No preemption victims found for incoming pod."
+	ask := func(cpus int, reported string, args ...string) string {
+		status := "status: {conditions: [{type: PodScheduled, status: 'False', message: '" + reported + "'}]}\n"
+		return explain(fullNode("n0", "")+podOfCPUs("new", cpus, "")+status, append(args, "-f", "-")...).stdout
+	}
+	if out := ask(1, agreed); strings.Contains(out, "The scheduler") {
+		t.Errorf("it agrees, but got:\n%s", out)
+	}
+	wantText(t, ask(0, agreed), "The scheduler disagrees", "It reported: 0/1 nodes are available: 1 Insufficient cpu.")
+	wantText(t, ask(1, "0/1 nodes are available: 1 Too many pods."), "own message differs: 0/1 nodes are available: 1 Too many pods.")
+	wantText(t, ask(0, agreed, "-o", "json"), `"reported":"`+agreed+`"`, `"best":["n0"]`, `"totals":{"n0":`)
+}
+
+func TestReplicasAreShownOnceAndPrintedEach(t *testing.T) {
+	input := fullNode("n0", "") + podOfCPUs("other", 0, "")
+	for i := range 50 {
+		input += podOfCPUs(fmt.Sprint("web-", i), 1, "")
+	}
+	table := explain(input, "-f", "-").stdout
+	wantText(t, table, "51 pods, each on its own: 50 with no node, 1 with one.", "default/web-0 and 49 more: 0/1 nodes")
+	if lines := strings.Count(table, "\n"); lines > 25 {
+		t.Errorf("%d lines:\n%s", lines, table)
+	}
+	documents := strings.Split(strings.TrimSpace(explain(input, "-f", "-", "-o", "json").stdout), "\n")
+	if alone := explain(input, "-f", "-", "-o", "json", "-pod", "web-9").stdout; len(documents) != 51 || documents[50]+"\n" != alone {
+		t.Errorf("got %d documents, of which the last is\n%s\nand not\n%s", len(documents), documents[len(documents)-1], alone)
+	}
+}
+
+func TestApplyTakesItsNamespaceFromTheFlag(t *testing.T) {
+	manifest := "kind: Pod\nmetadata: {name: a}\n---\nkind: Pod\nmetadata: {name: b, namespace: default}\n"
+	wantText(t, explain(manifest, "-apply", "-", "-n", "shop", "-o", "json").stdout, `"pod":"shop/a"`, `"pod":"default/b"`)
+}
