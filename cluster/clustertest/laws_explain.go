@@ -1,6 +1,7 @@
 package clustertest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -70,16 +71,16 @@ func checkPoints(d *cluster.Decision, x cluster.Explanation) error {
 }
 
 func checkBest(d *cluster.Decision, nominated string) error {
-	want, totals := "", d.Totals()
-	for _, node := range d.Feasible() {
-		if want == "" || totals[node] > totals[want] {
-			want = node
-		}
-	}
-	if slices.Contains(d.Feasible(), nominated) {
+	feasible, totals := d.Feasible(), d.Totals()
+	var want string
+	switch {
+	case nominated != "" && slices.Contains(feasible, nominated):
 		want = nominated
+	case len(feasible) > 0:
+		// Of several with the highest total, MaxFunc returns the first.
+		want = slices.MaxFunc(feasible, func(a, b string) int { return cmp.Compare(totals[a], totals[b]) })
 	}
-	if best, ok := d.Best(); best != want || ok != (want != "") {
+	if best, ok := d.Best(); best != want || ok != (len(feasible) > 0) {
 		return fmt.Errorf("the best node is %q, but by the totals %v it should be %q", best, totals, want)
 	}
 	return nil

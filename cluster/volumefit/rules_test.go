@@ -92,6 +92,7 @@ func TestLimits(t *testing.T) {
 		"a claim without a volume yet": {limited("data", holder, pending("data", "csi", "1Gi")), "a", tooMany},
 		"an ephemeral claim":           {limited(ephemeral, holder, pending("new-v0", "csi", "1Gi", ownedBy)), "a", tooMany},
 		"a lingering attachment":       {limited("two", attachment("a", "one")), "a", tooMany},
+		"an attachment elsewhere":      {question: limited("two", attachment("b", "one"))},
 		"the attachment of a used one": {question: asking("two", limit("a", driver, 2), holder, attachment("a", "one"), bound("one"), volumeOf("one"), bound("two"), volumeOf("two"))},
 		"another driver's volumes":     {question: limited("two", inTree)},
 		"in-tree volumes have migrated": {
