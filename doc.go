@@ -1,7 +1,14 @@
 // Package schedpolicy is a library of Kubernetes scheduling policies, written
 // as pure functions over snapshots of plain API objects. This package holds no
-// code. Import the policies that you need:
+// code. Most programs want [github.com/schedpolicy/schedpolicy/cluster], which
+// gives kube-scheduler's whole decision and answers what-if questions.
 //
+// Each policy also works alone:
+//
+//   - [github.com/schedpolicy/schedpolicy/cluster/nodefit],
+//     [github.com/schedpolicy/schedpolicy/cluster/podaffinity] and
+//     [github.com/schedpolicy/schedpolicy/cluster/volumefit]: the rest of
+//     kube-scheduler's default profile.
 //   - [github.com/schedpolicy/schedpolicy/topologyspread]: topology spread
 //     constraints and selector spread.
 //   - [github.com/schedpolicy/schedpolicy/pdb]: disruption budgets, and victims

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,14 +19,17 @@ func read(t *testing.T, name string) string {
 
 func TestSnippetsStandInCompiledTests(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	for page, source := range map[string]string{"README.md": "example_test.go", "docs/testing.md": "scorer_test.go"} {
+	for page, sources := range map[string][]string{
+		"README.md": {"example_test.go"}, "docs/testing.md": {"scorer_test.go"},
+		"docs/cluster.md": {"example_test.go", "cluster/example_test.go"}, "docs/whatif.md": {"cluster/example_test.go"},
+	} {
 		snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(snippets) == 0 {
 			t.Errorf("%s has no Go snippet", page)
 		}
 		for _, snippet := range snippets {
-			if !strings.Contains(words(read(t, source)), words(snippet[1])) {
-				t.Errorf("this snippet of %s is not in %s:\n%s", page, source, snippet[1])
+			if !slices.ContainsFunc(sources, func(source string) bool { return strings.Contains(words(read(t, source)), words(snippet[1])) }) {
+				t.Errorf("this snippet of %s is not in %s:\n%s", page, sources, snippet[1])
 			}
 		}
 	}

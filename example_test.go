@@ -1,15 +1,38 @@
 package schedpolicy_test
 
 import (
+	"context"
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
 func Example() {
+	ctx := context.Background()
+	nodes := []*v1.Node{node("a-0", "a"), node("b-0", "b"), node("b-1", "b")}
+	pods := []*v1.Pod{web("web-0", "a-0"), web("web-1", "a-0"), web("web-2", "b-0")}
+	pod := web("web-3", "")
+
+	snap := cluster.NewSnapshot(cluster.Objects{Nodes: nodes, Pods: pods})
+	decision, err := snap.Decide(ctx, pod, cluster.Options{})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(decision.Best())                      // b-1 true
+	fmt.Println(decision.Summary())                   // 2/3 nodes are available: 1 node(s) didn't match pod topology spread constraints.
+	fmt.Println(decision.Explain([]string{"a-0"})[0]) // zone a would hold 3, skew 2 > 1; the minimum is 1 in zone b
+	// Output:
+	// b-1 true
+	// 2/3 nodes are available: 1 node(s) didn't match pod topology spread constraints.
+	// zone a would hold 3, skew 2 > 1; the minimum is 1 in zone b
+}
+
+// Each policy also works alone.
+func Example_onePolicy() {
 	nodes := []*v1.Node{node("a-0", "a"), node("b-0", "b"), node("b-1", "b")}
 	pods := []*v1.Pod{web("web-0", "a-0"), web("web-1", "a-0"), web("web-2", "b-0")}
 	pod := web("web-3", "")

@@ -10,7 +10,7 @@ import (
 
 const module = "github.com/schedpolicy/schedpolicy"
 
-var policies = []string{"topologyspread", "pdb", "localstorage", "priorities", "arbiter"}
+var policies = []string{"topologyspread", "pdb", "localstorage", "priorities", "arbiter", "cluster/nodefit", "cluster/podaffinity", "cluster/volumefit"}
 
 // A goPackage leaves out what only its tests import.
 type goPackage struct {
@@ -70,6 +70,11 @@ func TestImportRules(t *testing.T) {
 			part := strings.TrimPrefix(path, module+"/")
 			forbid(part, "a policy is pure", under(all[part].Imports, "os", "net", "log", "syscall", "k8s.io/klog"))
 		}
+	}
+	forbid("cluster", "the engine stays optional", under(all["cluster"].Deps, module+"/arbiter", "github.com/dop251/goja", "pgregory.net/rapid"))
+	forbid("cluster", "it is pure", under(all["cluster"].Imports, "os", "log", "syscall", "k8s.io/klog"))
+	for _, example := range []string{"examples/explain", "examples/whatif"} {
+		forbid(example, "an example proves the public API sufficient", under(all[example].Imports, module+"/internal"))
 	}
 	const dump = "cluster/dump"
 	if _, ok := all[dump]; !ok {

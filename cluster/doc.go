@@ -11,5 +11,9 @@
 // default feature gates. The storage policies join in where their objects are
 // present, and a [Policy] of your own through [Snapshot.WithPolicy].
 //
+// [Snapshot.Place], [Snapshot.Grow], [Snapshot.Drain] and [Snapshot.Preempt] ask what
+// if. Each answer holds the snapshot that results. [Snapshot.Apply] and
+// [Snapshot.Scale] make the pods of workloads for them.
+//
 // Snapshots and decisions never change, and are safe for concurrent use.
 package cluster

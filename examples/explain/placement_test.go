@@ -153,8 +153,14 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 	}
 }
 
-func TestTheReadmeShowsRealOutput(t *testing.T) {
-	readme, err := os.ReadFile("../../README.md")
+func TestTheManualShowsRealOutput(t *testing.T) {
+	t.Setenv("COLUMNS", "")
+	checkShownOutput(t, "../../README.md")
+	checkShownOutput(t, "../../docs/explain.md")
+}
+
+func checkShownOutput(t *testing.T, page string) {
+	readme, err := os.ReadFile(page)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,6 +168,6 @@ func TestTheReadmeShowsRealOutput(t *testing.T) {
 	session, _, _ = strings.Cut(session, "```")
 	args, want, _ := strings.Cut(session, "\n")
 	if got := explain("", strings.Fields(args)...).stdout; got != want {
-		t.Errorf("the README should show:\n%s", got)
+		t.Errorf("%s should show:\n%s", page, got)
 	}
 }
