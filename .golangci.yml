@@ -18,6 +18,11 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+  exclusions:
+    rules:
+      # The linter does not see that embedding an alias uses it.
+      - linters: [unused]
+        text: coreRef
 formatters:
   enable:
     - gofmt

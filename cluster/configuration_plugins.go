@@ -63,6 +63,11 @@ func (e *extensionPoints) resolve() (filters []string, weights map[string]int64)
 			weights[name] += int64(cmp.Or(p.Weight, 1))
 		}
 	}
+	// With a weight of its own, local-storage would also score what VolumeBinding does.
+	named := e.MultiPoint.Enabled.has(localStoragePlugin) || e.Score.Enabled.has(localStoragePlugin)
+	if !named && weights[localStoragePlugin] > 0 {
+		delete(weights, localStoragePlugin)
+	}
 	return filters, weights
 }
 

@@ -142,10 +142,18 @@ func (d *Decision) total(row int32) (total int64) {
 	return total
 }
 
+// nominatedRow returns the row of the node that the pod is nominated to, or None.
+func (q *question) nominatedRow() int32 {
+	if name := q.pod.Status.NominatedNodeName; name != "" {
+		return q.nodes.Row(name)
+	}
+	return nodeset.None
+}
+
 // bestRow returns None if no row is feasible.
 func (d *Decision) bestRow() int32 {
 	nodes := d.question.nodes
-	if row := nodes.Row(d.question.pod.Status.NominatedNodeName); d.feasible.Has(row) {
+	if row := d.question.nominatedRow(); d.feasible.Has(row) {
 		return row
 	}
 	// Summing a column at a time, over a block of rows, is much quicker than row by row.

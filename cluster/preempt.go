@@ -122,7 +122,7 @@ func (p *preemptor) choose() ([]*v1.Pod, error) {
 // underWay returns the terminating pods on the node that the pod is nominated to, if
 // they leave room enough. Their budgets have paid for them already.
 func (p *preemptor) underWay() []*v1.Pod {
-	row := p.question.nodes.Row(p.question.pod.Status.NominatedNodeName)
+	row := p.question.nominatedRow()
 	if !p.candidates.Has(row) {
 		return nil
 	}

@@ -2,10 +2,8 @@ package clustertest_test
 
 import (
 	"errors"
-	"slices"
 	"testing"
 
-	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -20,8 +18,6 @@ func decidesSpoiled(t *rapid.T) {
 	s := kit.Scenarios().Draw(t, "scenario")
 	storagefixture.Spoil(t, &s.Objects)
 	storagefixture.Spoil(t, s.Pod)
-	// No pod could be bound to a node without a name.
-	s.Objects.Nodes = slices.DeleteFunc(s.Objects.Nodes, func(node *v1.Node) bool { return node != nil && node.Name == "" })
 	if err := errors.Join(kit.ExplanationsAgree(s, nil), kit.ScoresInRange(s, nil)); err != nil {
 		t.Fatal(err)
 	}
