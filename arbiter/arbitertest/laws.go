@@ -30,13 +30,14 @@ func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
 	})
 }
 
-// ScoreKeepsInput checks that scoring changes neither the objects nor the pod.
+// ScoreKeepsInput checks that scoring changes none of the objects, the pod and the
+// list of nodes.
 func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
 	input := struct {
 		Objects arbiter.Objects
 		Pod     *v1.Pod
 	}{s.Objects, s.Pod}
-	return law.KeepsInput(input, func() { score(s, s.NodeNames()) })
+	return law.ScoreKeepsInput(input, s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) })
 }
 
 // ScoreIgnoresOtherNodes checks that each node scores the same alone as among

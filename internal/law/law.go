@@ -92,6 +92,23 @@ func KeepsInput[Input any](input Input, run func()) error {
 	return Same("the input was changed", string(before), string(after))
 }
 
+// ScoreKeepsInput checks that score leaves both input and its list of nodes as they
+// were. It also tries the list in reverse, or a score that sorts it could go unnoticed.
+func ScoreKeepsInput[Input any](input Input, nodes []string, score func(nodes []string) []int64) error {
+	reversed := slices.Clone(nodes)
+	slices.Reverse(reversed)
+	for _, want := range [][]string{nodes, reversed} {
+		given := slices.Clone(want)
+		if err := KeepsInput(input, func() { score(given) }); err != nil {
+			return err
+		}
+		if err := Same("the input was changed: the list of nodes", want, given); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // InRange checks that there is one score for each node, from 0 to 100.
 func InRange(nodes []string, scores []int64) error {
 	if len(scores) != len(nodes) {

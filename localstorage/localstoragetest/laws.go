@@ -71,9 +71,10 @@ func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
 	})
 }
 
-// ScoreKeepsInput checks that scoring changes nothing in the scenario.
+// ScoreKeepsInput checks that scoring changes neither the scenario nor the list
+// of nodes.
 func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
-	return law.KeepsInput(s, func() { score(s, s.NodeNames()) })
+	return law.ScoreKeepsInput(s, s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) })
 }
 
 // ScoreRecoversOnRelease is [FilterRecoversOnRelease] for scores.

@@ -79,11 +79,7 @@ func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
 // ScoreKeepsInput checks that scoring changes neither the scenario nor the list
 // of nodes.
 func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
-	nodes := s.NodeNames()
-	return law.KeepsInput(struct {
-		Scenario
-		Nodes []string
-	}{s, nodes}, func() { score(s, nodes) })
+	return law.ScoreKeepsInput(s, s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) })
 }
 
 // ScoreIgnoresBystanders checks that no score moves when a node gains a pod that
