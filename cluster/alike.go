@@ -18,17 +18,17 @@ func (s *Snapshot) Alike(a, b *v1.Pod) bool {
 	return a != nil && b != nil && len(s.joined) == 0 && s.compare(a, b) == interchangeable
 }
 
-// A likeness says how much of one pod's decision holds for another.
-type likeness int
+// A similarity says how much of one pod's decision holds for another.
+type similarity int
 
 const (
-	unlike likeness = iota
+	unlike similarity = iota
 	// sameNeeds is for pods that differ in labels or claims, like a StatefulSet's.
 	sameNeeds
 	interchangeable
 )
 
-func (s *Snapshot) compare(a, b *v1.Pod) likeness {
+func (s *Snapshot) compare(a, b *v1.Pod) similarity {
 	switch {
 	case !s.isNewcomer(a) || !s.isNewcomer(b) || a.Namespace != b.Namespace || object.IsManifest(a) != object.IsManifest(b):
 		return unlike

@@ -31,13 +31,13 @@ func (p *Profile) setArgs(plugin string, args []byte) error {
 	case byrow.PodTopologySpread, indexedSpreadPlugin:
 		return kubejson.Unmarshal(args, &p.TopologySpread)
 	case prioritiesPlugin:
-		return kubejson.Unmarshal(args, &p.Priorities)
+		return kubejson.Unmarshal(args, &p.OpenLocal)
 	case localStoragePlugin:
 		var storage struct {
 			GracePeriod metav1.Duration `json:"gracePeriod"`
 		}
 		err := kubejson.Unmarshal(args, &storage)
-		p.GracePeriod = storage.GracePeriod.Duration
+		p.LocalStorage.GracePeriod = storage.GracePeriod.Duration
 		return err
 	default:
 		return nil

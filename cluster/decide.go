@@ -27,7 +27,7 @@ func (s *Snapshot) Decide(ctx context.Context, pod *v1.Pod, options Options) (*D
 }
 
 func (q *question) decide() (*Decision, error) {
-	d := &Decision{question: q, panel: q.newPanel(q.parts())}
+	d := &Decision{question: q, chain: q.newChain(q.parts())}
 	d.chooseCandidates()
 	d.filter()
 	if err := q.err(); err != nil {
@@ -80,8 +80,8 @@ func (d *Decision) filter() {
 		return
 	}
 	d.feasible = slices.Clone(d.candidates)
-	for _, f := range d.panel.filters {
-		q.previous.sift(f.Filter, d.feasible)
+	for _, f := range d.chain.filters {
+		q.previous.applyFilter(f.Filter, d.feasible)
 		if f.Local {
 			d.passedLocal = append(d.passedLocal, passed{f.Filter, slices.Clone(d.feasible)})
 		}
@@ -98,16 +98,16 @@ func (d *Decision) filter() {
 // rejecting returns the first part to say that no node can take the pod, or nil.
 func (d *Decision) rejecting() (first *part) {
 	rank := func(p *part) int { return slices.Index(d.question.plan.preFilters, p.rejection().Plugin) }
-	for i := range d.panel.parts {
-		if p := &d.panel.parts[i]; p.err != nil && (first == nil || rank(p) < rank(first)) {
+	for i := range d.chain.parts {
+		if p := &d.chain.parts[i]; p.err != nil && (first == nil || rank(p) < rank(first)) {
 			first = p
 		}
 	}
 	return first
 }
 
-func (d *Decision) withNominees(row int32) panel {
-	return d.question.after(d.panel, &move{node: d.question.nodes.Name(row), arriving: d.nominees[row]})
+func (d *Decision) withNominees(row int32) chain {
+	return d.question.after(d.chain, &move{node: d.question.nodes.Name(row), arriving: d.nominees[row]})
 }
 
 // A column is one plugin's scores, by row.
@@ -124,7 +124,7 @@ func (d *Decision) score() {
 		return
 	}
 	q := d.question
-	for i, p := range d.panel.parts {
+	for i, p := range d.chain.parts {
 		for _, scorer := range p.Scorers {
 			if weight := q.plan.weight(scorer.Plugin); weight > 0 {
 				scores, rows := q.previous.scoresOf(scorer.Plugin, d.feasible, q.nodes.Size())

@@ -16,7 +16,7 @@ import (
 // scores; the reasons and their words are worked out only when asked for.
 type Decision struct {
 	question *question
-	panel    panel
+	chain    chain
 
 	candidates, feasible nodeset.Rows
 	// unknown counts the candidates that the snapshot lacks.
@@ -81,7 +81,7 @@ func (d *Decision) refusal(row int32) *Refusal {
 	if p := d.rejecting(); p != nil {
 		return p.rejection()
 	}
-	p, _ := d.judging(row)
+	p, _ := d.chainFor(row)
 	f := p.firstRefusing(row)
 	if f == nil {
 		return &Refusal{Messages: []string{"node(s) were refused by a policy that has since changed its answer"}}
@@ -90,15 +90,15 @@ func (d *Decision) refusal(row int32) *Refusal {
 	return &Refusal{Policy: p.parts[f.part].policy, Plugin: f.Plugin, Messages: messages, Resolvable: resolvable}
 }
 
-// judging returns the panel whose verdict on a row holds. kube-scheduler first
+// chainFor returns the chain whose verdict on a row holds. kube-scheduler first
 // tries a node with its nominees, and only if that passes without them.
-func (d *Decision) judging(row int32) (p panel, withNominees bool) {
+func (d *Decision) chainFor(row int32) (p chain, withNominees bool) {
 	if len(d.nominees[row]) > 0 {
 		if p := d.withNominees(row); p.firstRefusing(row) != nil {
 			return p, true
 		}
 	}
-	return d.panel, false
+	return d.chain, false
 }
 
 // rejection puts the part's error in kube-scheduler's words.

@@ -97,7 +97,7 @@ func (s *Snapshot) newEvictor(ctx context.Context, pods []*v1.Pod, options Optio
 	if err := cmp.Or(options.Validate(), ctx.Err()); err != nil {
 		return nil, err
 	}
-	rules, book := cmp.Or(options.Rules, pdb.Eviction), s.newBudgetBook(options.Now)
+	rules, book := cmp.Or(options.BudgetRules, pdb.Eviction), s.newBudgetBook(options.Now)
 	concerned := book.covering(pods...)
 	e := &evictor{pods: pods, answer: &Evictions{Evictions: []Eviction{}, Rules: rules}, accounts: openAccounts(book, concerned)}
 	ledger, gone := book.ledger(rules), map[*v1.Pod]bool{}

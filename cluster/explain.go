@@ -37,8 +37,8 @@ type Verdict struct {
 	Error string `json:"error,omitempty"`
 	// Messages are the policy's first refusal. There are none if it accepts the node.
 	Messages []string `json:"messages,omitempty"`
-	// Idle is set if the policy neither filters nor scores this pod.
-	Idle bool `json:"idle,omitempty"`
+	// Skipped is set if the policy neither filters nor scores this pod.
+	Skipped bool `json:"skipped,omitempty"`
 	// Score is the policy's own, from 0 to 100, and Points is its share of the
 	// total. Both are 0 on a node that any policy refuses.
 	Score  int64 `json:"score"`
@@ -60,9 +60,9 @@ func (d *Decision) Explain(nodes []string) []Explanation {
 			refused = refused || !d.feasible.Has(row)
 		}
 	}
-	details := make([][]detail, len(d.panel.parts))
+	details := make([][]detail, len(d.chain.parts))
 	for i := range details {
-		details[i] = d.details(&d.panel.parts[i], asked, refused)
+		details[i] = d.details(&d.chain.parts[i], asked, refused)
 	}
 	for i, node := range nodes {
 		row, refusal := table.Row(node), d.Refusal(node)
@@ -93,23 +93,24 @@ func (d *Decision) details(p *part, asked nodeset.Rows, anyRefused bool) []detai
 		fill(asked)
 	}
 	fitting := slices.Clone(asked)
-	if fitting.Intersect(d.feasible); fitting.Len() > 0 {
+	fitting.Intersect(d.feasible)
+	if fitting.Len() > 0 {
 		fill(d.feasible) // Scores are relative to all of these.
 	}
 	return byRow
 }
 
 func (d *Decision) addVerdicts(x *Explanation, row int32, details [][]detail) {
-	judges, withNominees := d.judging(row)
+	deciding, withNominees := d.chainFor(row)
 	if withNominees {
 		x.Nominees = keysOf(d.nominees[row])
 	}
-	for i := range judges.parts {
+	for i := range deciding.parts {
 		detail := details[i][row]
-		if p := &judges.parts[i]; withNominees && d.panel.parts[i].after != nil && p.explain != nil {
+		if p := &deciding.parts[i]; withNominees && d.chain.parts[i].after != nil && p.explain != nil {
 			detail = p.explain([]string{x.Node})[0]
 		}
-		v := d.verdict(&judges, i, row)
+		v := d.verdict(&deciding, i, row)
 		if detail.score != nil {
 			if !x.Fits {
 				*detail.score = 0
@@ -126,24 +127,24 @@ func (d *Decision) addVerdicts(x *Explanation, row int32, details [][]detail) {
 	for _, c := range d.columns {
 		score, v := int64(c.scores[row]), &x.Verdicts[c.part]
 		x.Scores[c.plugin], v.Points = score, v.Points+c.weight*score
-		if d.panel.parts[c.part].joined {
+		if d.chain.parts[c.part].joined {
 			v.Score = score
 		}
 	}
 }
 
-// verdict returns what the filters of a panel's i-th part say about a row.
-func (d *Decision) verdict(judges *panel, i int, row int32) Verdict {
-	p := &judges.parts[i]
+// verdict returns what the filters of a chain's i-th part say about a row.
+func (d *Decision) verdict(deciding *chain, i int, row int32) Verdict {
+	p := &deciding.parts[i]
 	if p.err != nil {
 		return Verdict{Policy: p.policy, Error: p.err.Error(), Messages: p.rejection().Messages}
 	}
-	v := Verdict{Policy: p.policy, Idle: !slices.ContainsFunc(p.Scorers, func(s byrow.Scorer) bool { return d.question.plan.weight(s.Plugin) > 0 })}
-	for _, f := range judges.filters {
+	v := Verdict{Policy: p.policy, Skipped: !slices.ContainsFunc(p.Scorers, func(s byrow.Scorer) bool { return d.question.plan.weight(s.Plugin) > 0 })}
+	for _, f := range deciding.filters {
 		if f.part != i {
 			continue
 		}
-		v.Idle = false
+		v.Skipped = false
 		if !f.Passes(row) {
 			v.Messages, _ = f.Refusal(row)
 			break
@@ -159,7 +160,7 @@ func (x Explanation) String() string {
 	}
 	clauses := []string{fmt.Sprintf("fits with a total of %d", x.Total)}
 	for _, v := range x.Verdicts {
-		if !v.Idle {
+		if !v.Skipped {
 			clause := fmt.Sprintf("%s %d", v.Policy, v.Points)
 			if v.Details != nil {
 				clause += fmt.Sprintf(" (%s)", v.Details)

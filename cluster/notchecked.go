@@ -19,7 +19,7 @@ import (
 func (d *Decision) NotChecked() []string {
 	q := d.question
 	gaps := slices.Concat(q.gaps, podGaps(q.pod), q.schedulerGaps(), q.storageGaps())
-	for _, p := range d.panel.parts {
+	for _, p := range d.chain.parts {
 		if p.notChecked != nil {
 			gaps = append(gaps, p.notChecked()...)
 		}

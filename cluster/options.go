@@ -53,9 +53,9 @@ type Options struct {
 	// that are bound but not yet reported.
 	Now time.Time
 
-	// Rules say how budgets are spent. If empty, they are [pdb.Preemption] for
+	// BudgetRules say how budgets are spent. If empty, they are [pdb.Preemption] for
 	// Preempt, and [pdb.Eviction] for Evict and Drain.
-	Rules pdb.Rules
+	BudgetRules pdb.Rules
 	// Progress, unless nil, is called as a what-if question works through its pods,
 	// or for Preempt its nodes. The answer may come before done reaches total.
 	Progress func(done, total int)
@@ -72,7 +72,8 @@ func (o *Options) report(done, total int) {
 // any that this package does not know.
 type Profile struct {
 	// Filters are the plugins that may refuse a node, in order. If nil, they are
-	// [DefaultFilters]. Joined policies filter after these, listed or not.
+	// kube-scheduler's, and then "local-storage" and "open-local". The policies of
+	// [Snapshot.WithPolicy] filter after these, listed or not.
 	Filters []string
 	// Weights replace the default weights of these plugins' scores. 0 turns one off.
 	Weights map[string]int64
@@ -81,9 +82,10 @@ type Profile struct {
 	PodAffinity    podaffinity.Options
 	VolumeFit      volumefit.Options
 	TopologySpread topologyspread.Options
-	Priorities     priorities.Options
-	// GracePeriod is [localstorage.Options.GracePeriod].
-	GracePeriod time.Duration
+	// LocalStorage has its Now from [Options.Now].
+	LocalStorage localstorage.Options
+	// OpenLocal is for package priorities.
+	OpenLocal priorities.Options
 
 	// Only a configuration sets these.
 	preFilters []string
@@ -93,7 +95,7 @@ type Profile struct {
 // Validate reports the faults of every profile. [Snapshot.Decide] looks only at
 // the one that its pod has.
 func (o Options) Validate() error {
-	faults := []error{o.validate(), pdb.Options{Rules: o.Rules}.Validate()}
+	faults := []error{o.validate(), pdb.Options{Rules: o.BudgetRules}.Validate()}
 	for _, name := range slices.Sorted(maps.Keys(o.Profiles)) {
 		if err := new(o.Profiles[name]).validate(); err != nil {
 			faults = append(faults, fmt.Errorf("profile %s: %w", name, err))
@@ -113,8 +115,8 @@ func (p *Profile) validate() error {
 	add(PolicyVolumeFit, p.VolumeFit.Validate())
 	add(PolicyTopologySpread, p.TopologySpread.Validate())
 	add(PolicyPodAffinity, p.PodAffinity.Validate())
-	add(PolicyLocalStorage, localstorage.Options{GracePeriod: p.GracePeriod}.Validate())
-	add(PolicyPriorities, p.Priorities.Validate())
+	add(PolicyLocalStorage, p.LocalStorage.Validate())
+	add(PolicyPriorities, p.OpenLocal.Validate())
 	for _, plugin := range slices.Sorted(maps.Keys(p.Weights)) {
 		if weight := p.Weights[plugin]; weight < 0 || weight > math.MaxInt32 {
 			add(plugin, fmt.Errorf("the weight %d is outside 0 to %d", weight, math.MaxInt32))

@@ -41,7 +41,7 @@ func (d *Decision) bind(pod *v1.Pod, node string) Objects {
 // matchedVolumes returns, by claim, the Available volume that it gets on the node.
 func (d *Decision) matchedVolumes(node string) map[string]string {
 	matched := map[string]string{}
-	for _, p := range d.panel.parts {
+	for _, p := range d.chain.parts {
 		if p.policy != PolicyVolumeFit || p.joined {
 			continue
 		}

@@ -32,22 +32,22 @@ func (p *placer) decide(pod *v1.Pod) (*Decision, error) {
 	if err != nil {
 		return nil, err
 	}
-	likeness := p.last.likenessTo(pod)
-	if likeness != unlike {
-		q.previous = p.last.carriedOver(likeness)
+	similarity := p.last.similarityTo(pod)
+	if similarity != unlike {
+		q.previous = p.last.carriedOver(similarity)
 	}
 	d, err := q.decide()
 	if err != nil {
 		return nil, err
 	}
-	if likeness != interchangeable {
+	if similarity != interchangeable {
 		p.notChecked = appendNew(p.notChecked, d.NotChecked()...)
 	}
 	p.last = lastDecision{Decision: d, pod: pod}
 	return d, nil
 }
 
-func (l *lastDecision) likenessTo(pod *v1.Pod) likeness {
+func (l *lastDecision) similarityTo(pod *v1.Pod) similarity {
 	if l.placed == nil {
 		return unlike
 	}
@@ -74,24 +74,24 @@ type passed struct {
 }
 
 // carriedOver uses up the decision, which no caller has seen.
-func (l *lastDecision) carriedOver(likeness likeness) carryOver {
+func (l *lastDecision) carriedOver(similarity similarity) carryOver {
 	node := l.placed.Spec.NodeName
 	c := carryOver{parts: map[string]part{}, columns: l.columns, scored: l.feasible, passed: l.passedLocal}
 	c.scored.Remove(l.question.nodes.Row(node))
 	for _, p := range c.passed {
 		p.rows.Remove(l.question.nodes.Row(node))
 	}
-	for _, p := range l.panel.parts {
+	for _, p := range l.chain.parts {
 		// The last pod's claims have been bound, which its own evaluation cannot follow.
-		if likeness == interchangeable && p.withReplica != nil && p.policy != PolicyVolumeFit {
+		if similarity == interchangeable && p.withReplica != nil && p.policy != PolicyVolumeFit {
 			c.parts[p.policy] = p.withReplica(l.placed, node)
 		}
 	}
 	return c
 }
 
-// sift removes the rows that do not pass the filter.
-func (c *carryOver) sift(f *byrow.Filter, rows nodeset.Rows) {
+// applyFilter removes the rows that do not pass the filter.
+func (c *carryOver) applyFilter(f *byrow.Filter, rows nodeset.Rows) {
 	i := slices.IndexFunc(c.passed, func(p passed) bool { return p.filter.Plugin == f.Plugin && p.filter.Early == f.Early })
 	if i < 0 || !f.Local {
 		rows.Keep(f.Passes)

@@ -64,9 +64,9 @@ func findPlugin(name string) (plugin, bool) {
 	return plugin{}, false
 }
 
-// DefaultFilters returns the default of [Profile.Filters]: kube-scheduler's
+// defaultFilters returns the default of [Profile.Filters]: kube-scheduler's
 // filters in its order, and then "local-storage" and "open-local".
-func DefaultFilters() []string {
+func defaultFilters() []string {
 	names := make([]string, 0, len(plugins))
 	for _, p := range plugins {
 		if p.filters {
@@ -85,7 +85,7 @@ type plan struct {
 func newPlan(profile Profile, policies []string) plan {
 	p := plan{profile, policies}
 	if p.Filters == nil {
-		p.Filters = DefaultFilters()
+		p.Filters = defaultFilters()
 	}
 	for _, plugin := range plugins {
 		if !plugin.filters || slices.Contains(p.Filters, plugin.name) {

@@ -58,7 +58,7 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	answer := &Preemption{Rules: cmp.Or(options.Rules, pdb.Preemption), Exhaustive: true, Snapshot: s}
+	answer := &Preemption{Rules: cmp.Or(options.BudgetRules, pdb.Preemption), Exhaustive: true, Snapshot: s}
 	p := &preemptor{Decision: d, answer: answer, book: s.newBudgetBook(options.Now)}
 	victims, err := p.choose()
 	if err = cmp.Or(err, d.question.err()); err != nil {
@@ -104,8 +104,8 @@ func (p *preemptor) choose() ([]*v1.Pod, error) {
 		answer.Summary = fmt.Sprintf("under way on %s, which has room once these have terminated: %s", answer.Node, joinKeys(keysOf(leaving)))
 		return leaving, nil
 	}
-	prospects := p.survey()
-	plans, err := p.search(prospects)
+	nodes := p.candidateNodes()
+	plans, err := p.search(nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (p *preemptor) choose() ([]*v1.Pod, error) {
 		return best.Victims, nil
 	}
 	p.describeObstacles(plans)
-	answer.Fallback, err = p.fallback(prospects)
+	answer.Fallback, err = p.fallback(nodes)
 	return nil, err
 }
 
@@ -127,7 +127,7 @@ func (p *preemptor) underWay() []*v1.Pod {
 		return nil
 	}
 	leaving := slices.DeleteFunc(p.candidatesOn(row), func(pod *v1.Pod) bool { return !podstate.Terminating(pod) })
-	if len(leaving) == 0 || !p.fitsWithout(p.panel, row, leaving) {
+	if len(leaving) == 0 || !p.fitsWithout(p.chain, row, leaving) {
 		return nil
 	}
 	return leaving

@@ -23,8 +23,8 @@ const (
 	enoughPlans = 100
 )
 
-// A prospect is a node with pods that could be preempted.
-type prospect struct {
+// A candidateNode is a node with pods that could be preempted.
+type candidateNode struct {
 	row        int32
 	candidates []*v1.Pod // the most important first
 	// fits and hints are nil if no victims can lift the node's refusal.
@@ -37,23 +37,23 @@ type prospect struct {
 	schedulers *pdb.Plan
 }
 
-// survey returns the nodes that have candidates, the most promising first.
-func (p *preemptor) survey() (prospects []prospect) {
+// candidateNodes returns the nodes that have candidates, the most promising first.
+func (p *preemptor) candidateNodes() (nodes []candidateNode) {
 	p.answer.Nodes = map[string]string{}
 	for row := range p.question.nodes.ByName() {
 		if !p.candidates.Has(row) || p.question.err() != nil {
 			continue
 		}
 		if candidates := p.candidatesOn(row); len(candidates) > 0 {
-			prospects = append(prospects, p.newProspect(row, candidates))
+			nodes = append(nodes, p.newCandidateNode(row, candidates))
 		} else {
 			p.answer.Nodes[p.question.nodes.Name(row)] = "no pod has a lower priority"
 		}
 	}
-	slices.SortStableFunc(prospects, func(a, b prospect) int {
+	slices.SortStableFunc(nodes, func(a, b candidateNode) int {
 		return cmp.Or(cmp.Compare(a.priority, b.priority), cmp.Compare(a.victims, b.victims))
 	})
-	return prospects
+	return nodes
 }
 
 // candidatesOn leaves out the pod's own copy, and manifests of an unknown priority.
@@ -69,16 +69,16 @@ func (p *preemptor) candidatesOn(row int32) []*v1.Pod {
 	return pdb.Candidates(q.pod, others)
 }
 
-func (p *preemptor) newProspect(row int32, candidates []*v1.Pod) prospect {
-	x := prospect{row: row, candidates: candidates}
+func (p *preemptor) newCandidateNode(row int32, candidates []*v1.Pod) candidateNode {
+	x := candidateNode{row: row, candidates: candidates}
 	if !p.refusal(row).Resolvable {
 		return x
 	}
-	judges, onlyResources, lacking := p.obstacles(row, candidates)
+	deciding, onlyResources, lacking := p.obstacles(row, candidates)
 	x.hints = &pdb.Hints{Lacking: lacking, Frees: func(pod *v1.Pod, name v1.ResourceName) int64 { return usage.Of(pod, name).Requested }}
 	x.fits = func(_ context.Context, victims []*v1.Pod) (bool, error) {
 		// The search asks only about victims that free all that the hints say is lacking.
-		return onlyResources || p.fitsWithout(judges, row, victims), p.question.err()
+		return onlyResources || p.fitsWithout(deciding, row, victims), p.question.err()
 	}
 	left := maps.Clone(lacking)
 	for _, pod := range slices.Backward(candidates) {
@@ -86,7 +86,8 @@ func (p *preemptor) newProspect(row int32, candidates []*v1.Pod) prospect {
 		for name := range left {
 			left[name] -= x.hints.Frees(pod, name)
 		}
-		if maps.DeleteFunc(left, func(_ v1.ResourceName, amount int64) bool { return amount <= 0 }); len(left) == 0 {
+		maps.DeleteFunc(left, func(_ v1.ResourceName, amount int64) bool { return amount <= 0 })
+		if len(left) == 0 {
 			break
 		}
 	}
@@ -95,12 +96,12 @@ func (p *preemptor) newProspect(row int32, candidates []*v1.Pod) prospect {
 
 // obstacles returns the policies whose verdict on a row could depend on the victims,
 // and what the node lacks.
-func (p *preemptor) obstacles(row int32, candidates []*v1.Pod) (judges panel, onlyResources bool, lacking map[v1.ResourceName]int64) {
-	views := []panel{p.panel}
+func (p *preemptor) obstacles(row int32, candidates []*v1.Pod) (deciding chain, onlyResources bool, lacking map[v1.ResourceName]int64) {
+	views := []chain{p.chain}
 	if len(p.nominees[row]) > 0 {
 		views = append(views, p.withNominees(row))
 	}
-	matters := make([]bool, len(p.panel.parts))
+	matters := make([]bool, len(p.chain.parts))
 	onlyResources = true
 	for _, view := range views {
 		for _, f := range view.filters {
@@ -113,12 +114,12 @@ func (p *preemptor) obstacles(row int32, candidates []*v1.Pod) (judges panel, on
 		}
 	}
 	var parts []part
-	for i, part := range p.panel.parts {
+	for i, part := range p.chain.parts {
 		if matters[i] {
 			parts = append(parts, part)
 		}
 	}
-	return p.question.newPanel(parts), onlyResources, lacking
+	return p.question.newChain(parts), onlyResources, lacking
 }
 
 // mayMiss reports whether a plugin that accepts a node could refuse it once some of
@@ -136,15 +137,15 @@ func (p *preemptor) mayMiss(plugin string, candidates []*v1.Pod) bool {
 
 // fitsWithout reports whether the row passes, with its nominees and without them,
 // once the victims have gone.
-func (p *preemptor) fitsWithout(judges panel, row int32, victims []*v1.Pod) bool {
+func (p *preemptor) fitsWithout(deciding chain, row int32, victims []*v1.Pod) bool {
 	passes := func(arriving []*v1.Pod) bool {
-		moved := p.question.after(judges, &move{node: p.question.nodes.Name(row), leaving: victims, arriving: arriving})
+		moved := p.question.after(deciding, &move{node: p.question.nodes.Name(row), leaving: victims, arriving: arriving})
 		return moved.firstRefusing(row) == nil
 	}
 	return passes(nil) && (len(p.nominees[row]) == 0 || passes(p.nominees[row]))
 }
 
-func (p *preemptor) selectVictims(x *prospect, rules pdb.Rules, options pdb.SearchOptions) (pdb.Plan, error) {
+func (p *preemptor) selectVictims(x *candidateNode, rules pdb.Rules, options pdb.SearchOptions) (pdb.Plan, error) {
 	node := p.question.nodes.Name(x.row)
 	if x.fits == nil {
 		return pdb.Plan{Node: node, Outcome: pdb.OutcomeNoRoom, Exhaustive: true}, nil
@@ -155,21 +156,21 @@ func (p *preemptor) selectVictims(x *prospect, rules pdb.Rules, options pdb.Sear
 }
 
 // search looks for victims that break no budget, and notes each node's result.
-func (p *preemptor) search(prospects []prospect) (plans []pdb.Plan, err error) {
+func (p *preemptor) search(nodes []candidateNode) (plans []pdb.Plan, err error) {
 	answer := p.answer
 	callsLeft, plansWanted := searchCallsPerPod, max(enoughPlans, p.candidates.Len()/10)
-	for i := range prospects {
+	for i := range nodes {
 		if plansWanted == 0 {
 			answer.Exhaustive = false
 			break
 		}
 		options := pdb.SearchOptions{BestEffort: true, MaxCalls: new(min(callsLeft, pdb.DefaultMaxCalls))}
-		plan, err := p.selectVictims(&prospects[i], answer.Rules, options)
+		plan, err := p.selectVictims(&nodes[i], answer.Rules, options)
 		if err != nil {
 			return nil, err
 		}
 		if plan.Outcome != pdb.OutcomeSafe && answer.Rules == pdb.Preemption {
-			prospects[i].schedulers = new(plan)
+			nodes[i].schedulers = new(plan)
 		}
 		plan = withoutViolations(plan)
 		plans, callsLeft = append(plans, plan), callsLeft-plan.SearchCalls
@@ -177,7 +178,7 @@ func (p *preemptor) search(prospects []prospect) (plans []pdb.Plan, err error) {
 		if plan.Found() {
 			plansWanted--
 		}
-		p.question.options.report(i+1, len(prospects))
+		p.question.options.report(i+1, len(nodes))
 	}
 	return plans, nil
 }
@@ -196,9 +197,9 @@ func withoutViolations(plan pdb.Plan) pdb.Plan {
 
 // fallback returns DefaultPreemption's choice, or nil. That plugin knows no other
 // rules than its own, and searches no further than its first set of victims.
-func (p *preemptor) fallback(prospects []prospect) (*Fallback, error) {
+func (p *preemptor) fallback(nodes []candidateNode) (*Fallback, error) {
 	var plans []pdb.Plan
-	for _, x := range prospects {
+	for _, x := range nodes {
 		if x.schedulers == nil {
 			plan, err := p.selectVictims(&x, pdb.Preemption, pdb.SearchOptions{BestEffort: true, MaxCalls: new(0)})
 			if err != nil {

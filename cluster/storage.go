@@ -68,7 +68,7 @@ func (q *question) lacksReports(policy string) bool {
 }
 
 func (q *question) localStorage() (part, error) {
-	snapshot, options := q.snapshot.localStorage, localstorage.Options{GracePeriod: q.plan.GracePeriod}
+	snapshot, options := q.snapshot.localStorage, q.plan.LocalStorage
 	if snapshot == nil {
 		snapshot = q.snapshot.newLocalStorage()
 	}
@@ -117,7 +117,7 @@ func (q *question) prioritiesOn(s *Snapshot) (part, error) {
 	if snapshot == nil {
 		snapshot = s.newPriorities()
 	}
-	e, err := snapshot.Evaluate(q.pod, q.plan.Priorities)
+	e, err := snapshot.Evaluate(q.pod, q.plan.OpenLocal)
 	if err != nil {
 		return part{}, err
 	}

@@ -33,13 +33,22 @@ func storeKeyOf(o metav1.Object) storeKey {
 	return key
 }
 
+// storedFields are the indexes in [Objects] of the lists that a store holds.
+var storedFields = func() (indexes []int) {
+	for field := range reflect.TypeFor[Objects]().Fields() {
+		if field.Type.Kind() == reflect.Slice && field.Name != "Nodes" && field.Name != "Pods" {
+			indexes = append(indexes, field.Index[0])
+		}
+	}
+	return indexes
+}()
+
 // storedLists yields the lists of objects, all but Nodes and Pods.
 func storedLists(o *Objects) iter.Seq[reflect.Value] {
-	const nodesAndPods = 2
 	return func(yield func(reflect.Value) bool) {
 		fields := reflect.ValueOf(o).Elem()
-		for i := nodesAndPods; i < fields.NumField(); i++ {
-			if list := fields.Field(i); list.Kind() == reflect.Slice && !yield(list) {
+		for _, i := range storedFields {
+			if !yield(fields.Field(i)) {
 				return
 			}
 		}

@@ -32,8 +32,8 @@ func (m *move) snapshot() *Snapshot {
 	return m.forked
 }
 
-// A panel is the parts of a decision, with the filters that run in their order.
-type panel struct {
+// A chain is the parts of a decision, with the filters that run in their order.
+type chain struct {
 	parts   []part
 	filters []filter
 }
@@ -43,8 +43,8 @@ type filter struct {
 	part, rank int
 }
 
-func (q *question) newPanel(parts []part) panel {
-	p := panel{parts: parts}
+func (q *question) newChain(parts []part) chain {
+	p := chain{parts: parts}
 	for i := range parts {
 		for j := range parts[i].Filters {
 			f := &parts[i].Filters[j]
@@ -64,9 +64,9 @@ func (q *question) newPanel(parts []part) panel {
 	return p
 }
 
-// after returns the panel once pods have moved. As in kube-scheduler, a filter
+// after returns the chain once pods have moved. As in kube-scheduler, a filter
 // that had nothing to check before the move stays off.
-func (q *question) after(p panel, m *move) panel {
+func (q *question) after(p chain, m *move) chain {
 	m.from = q.snapshot
 	parts := slices.Clone(p.parts)
 	for i, before := range p.parts {
@@ -75,7 +75,7 @@ func (q *question) after(p panel, m *move) panel {
 			parts[i].policy = before.policy
 		}
 	}
-	moved := q.newPanel(parts)
+	moved := q.newChain(parts)
 	moved.filters = slices.DeleteFunc(moved.filters, func(f filter) bool {
 		return !parts[f.part].joined && !slices.ContainsFunc(p.filters, func(before filter) bool { return before.Plugin == f.Plugin })
 	})
@@ -83,7 +83,7 @@ func (q *question) after(p panel, m *move) panel {
 }
 
 // firstRefusing returns the first filter that a row does not pass, or nil.
-func (p *panel) firstRefusing(row int32) *filter {
+func (p *chain) firstRefusing(row int32) *filter {
 	for i := range p.filters {
 		if !p.filters[i].Passes(row) {
 			return &p.filters[i]

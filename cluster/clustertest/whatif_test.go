@@ -42,7 +42,7 @@ func TestWhatIfLaws(t *testing.T) {
 			return nil
 		}, "which lacks cpu"},
 		"WavesKeepBudgets": {kit.WavesKeepBudgets, func(s *kit.Scenario) cluster.Policy {
-			s.Options.Rules = pdb.Preemption
+			s.Options.BudgetRules = pdb.Preemption
 			return nil
 		}, "more than one disruption budget"},
 		"WhatIfsKeepTheSnapshot": {kit.WhatIfsKeepTheSnapshot, func(*kit.Scenario) cluster.Policy { return quota{flaw: sharesItsIndex} }, "changed the snapshot's answer"},

@@ -63,7 +63,7 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 	for _, warning := range slices.Concat(in.reader.Warnings(), applied.Warnings()) {
 		out.remark("explain: warning: " + warning)
 	}
-	in.options.Now, in.options.Nodes, in.options.Rules = cmp.Or(o.now, present), o.nodes, o.rules
+	in.options.Now, in.options.Nodes, in.options.BudgetRules = cmp.Or(o.now, present), o.nodes, o.rules
 	in.objects, in.manifests = new(cluster.Snapshot).Admit(in.reader.Objects()), applied.Objects()
 	in.snapshot = cluster.NewSnapshot(in.objects)
 	return in, in.choosePolicies(o)

@@ -49,9 +49,9 @@ func policyName(inLibrary string) string {
 // snapshot if they are to run.
 func (in *input) choosePolicies(o *options) error {
 	for _, tune := range o.tuneOpenLocal {
-		tune(&in.options.Priorities)
+		tune(&in.options.OpenLocal)
 		for name, profile := range in.options.Profiles {
-			tune(&profile.Priorities)
+			tune(&profile.OpenLocal)
 			in.options.Profiles[name] = profile
 		}
 	}

@@ -92,7 +92,7 @@ func (r *report) writeFits(page *page) {
 func describeFit(x cluster.Explanation) group {
 	g := group{nodes: []string{x.Node}, score: strconv.FormatInt(x.Total, 10)}
 	for _, v := range x.Verdicts {
-		if v.Idle || v.Details == nil {
+		if v.Skipped || v.Details == nil {
 			continue
 		}
 		g.lines = append(g.lines, line{policyName(v.Policy), fmt.Sprintf("%d: %s", v.Points, v.Details)})
