@@ -66,7 +66,9 @@ func (s *Snapshot) admitPod(pod *v1.Pod) (*v1.Pod, error) {
 	if err := s.applyRuntimeClass(&admitted.Spec); err != nil {
 		return pod, err
 	}
-	s.applyLimitRanges(&admitted)
+	if err := s.applyLimitRanges(&admitted); err != nil {
+		return pod, err
+	}
 	return &admitted, nil
 }
 

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -10,8 +12,9 @@ import (
 )
 
 // applyLimitRanges gives each container the default requests and limits of the
-// pod's namespace. Where two LimitRanges set one, the first by name wins.
-func (s *Snapshot) applyLimitRanges(pod *v1.Pod) {
+// pod's namespace. Where two LimitRanges set one, the first by name wins. It fails
+// if a container is then out of their bounds.
+func (s *Snapshot) applyLimitRanges(pod *v1.Pod) error {
 	var ranges []*v1.LimitRange
 	for r := range all[*v1.LimitRange](s) {
 		if r.Namespace == pod.Namespace {
@@ -19,7 +22,7 @@ func (s *Snapshot) applyLimitRanges(pod *v1.Pod) {
 		}
 	}
 	if len(ranges) == 0 {
-		return
+		return nil
 	}
 	slices.SortFunc(ranges, compareObjects)
 	var defaults v1.ResourceRequirements
@@ -30,6 +33,35 @@ func (s *Snapshot) applyLimitRanges(pod *v1.Pod) {
 	pod.Spec.Resources = settledPodResources(pod)
 	pod.Spec.InitContainers = withDefaultResources(pod.Spec.InitContainers, defaults)
 	pod.Spec.Containers = withDefaultResources(pod.Spec.Containers, defaults)
+	for _, r := range ranges {
+		for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+			if fault := outOfBounds(c.Resources, r); fault != "" {
+				return fmt.Errorf("the container %q %s of the LimitRange %q", c.Name, fault, r.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// outOfBounds returns how a container's resources pass a minimum or maximum, or "".
+func outOfBounds(resources v1.ResourceRequirements, r *v1.LimitRange) string {
+	for _, item := range r.Spec.Limits {
+		if item.Type != v1.LimitTypeContainer {
+			continue
+		}
+		for _, amounts := range []v1.ResourceList{resources.Requests, resources.Limits} {
+			for _, name := range slices.Sorted(maps.Keys(amounts)) {
+				amount := amounts[name]
+				if least, set := item.Min[name]; set && amount.Cmp(least) < 0 {
+					return fmt.Sprintf("has %s %s, under the minimum %s", name, &amount, &least)
+				}
+				if most, set := item.Max[name]; set && amount.Cmp(most) > 0 {
+					return fmt.Sprintf("has %s %s, over the maximum %s", name, &amount, &most)
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // containerDefaults fills in the LimitRange's own defaults, too: the default limit

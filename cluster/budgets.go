@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
@@ -181,6 +183,8 @@ func (b *budgetBook) lines(rules pdb.Rules, concerned []types.NamespacedName, go
 			line.Warning = "it selects no pod in namespace " + key.Namespace
 		case line.Error == "" && expectsNoPods(status):
 			line.Warning = "it expects no pods, as when they have no controller, and so allows nothing"
+		case line.Error == "" && contradictsSpec(b.meet(key)):
+			line.Warning = "its status does not follow from its spec; if you edited the spec, delete the status"
 		}
 		lines = append(lines, line)
 	}
@@ -193,6 +197,18 @@ func failureOf(status *policyv1.PodDisruptionBudgetStatus) string {
 		return c.Message
 	}
 	return ""
+}
+
+// contradictsSpec reports whether a controller's status needs another number of
+// healthy pods than the spec does, as when an exported budget has been edited.
+func contradictsSpec(budget *policyv1.PodDisruptionBudget) bool {
+	spec, status := &budget.Spec, &budget.Status
+	expected := int(status.ExpectedPods)
+	desired, err := intstr.GetScaledValueFromIntOrPercent(cmp.Or(spec.MaxUnavailable, spec.MinAvailable), expected, true)
+	if spec.MaxUnavailable != nil {
+		desired = max(0, expected-desired)
+	}
+	return err == nil && expected > 0 && !isStale(budget) && desired != int(status.DesiredHealthy)
 }
 
 func expectsNoPods(status *policyv1.PodDisruptionBudgetStatus) bool {

@@ -131,7 +131,7 @@ func TestAJoinedPolicyIsToldOfNoNilEntry(t *testing.T) {
 
 func TestAnswersSurviveJSON(t *testing.T) {
 	snap := snapshot(t, node("a1", 4, ""), node("b1", 4, ""), running("web-0", "ReplicaSet", "a1", 1, ""), budget("web", "minAvailable: 0", ""))
-	want, got := must(snap.Drain(t.Context(), []string{"a1"}, cluster.DrainOptions{})), new(cluster.Evictions)
+	want, got := must(snap.Drain(t.Context(), []string{"a1"}, cluster.DrainOptions{})), new(cluster.Drain)
 	text := must(json.Marshal(want))
 	contains(t, string(text), `"pod":"default/web-0"`)
 	if err := json.Unmarshal(text, got); err != nil {

@@ -2,27 +2,21 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
+	"strconv"
+	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
-// A NotReplaced says why an evicted pod gets no replacement.
-type NotReplaced string
-
-// The reasons. Only with the first is a running workload lost.
-const (
-	NoController    NotReplaced = "it has no controller"
-	AlreadyFinished NotReplaced = "it has finished"
-	AlreadyReplaced NotReplaced = "it was terminating, so its controller has replaced it already"
-	TiedToNode      NotReplaced = "it belongs to its node"
-)
-
 // whyNotReplaced returns "" for a pod whose eviction makes its controller create another.
-func whyNotReplaced(pod *v1.Pod) NotReplaced {
+func (d *drainer) whyNotReplaced(pod *v1.Pod) NotReplaced {
 	switch kind := controllerKind(pod); {
 	case kind == kindStatefulSet: // It waits for the name to be free, whatever the pod's state.
 		return ""
@@ -34,29 +28,97 @@ func whyNotReplaced(pod *v1.Pod) NotReplaced {
 		return TiedToNode
 	case podstate.Terminating(pod):
 		return AlreadyReplaced
+	case kind == kindJob:
+		return d.countJobFailure(pod)
 	default:
 		return ""
 	}
 }
 
+// countJobFailure counts the pod's eviction against its Job's limit on retries.
+func (d *drainer) countJobFailure(pod *v1.Pod) NotReplaced {
+	const defaultBackoffLimit = 6
+	job := get[*batchv1.Job](d.placer.snapshot, pod.Namespace, metav1.GetControllerOfNoCopy(pod).Name)
+	if job == nil {
+		return ""
+	}
+	switch actionOnDisruption(job) {
+	case batchv1.PodFailurePolicyActionIgnore:
+		return ""
+	case batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionFailIndex:
+		return JobFails
+	case batchv1.PodFailurePolicyActionCount:
+	}
+	d.jobFailures[keyOf(job)]++
+	failures, limit := job.Status.Failed+d.jobFailures[keyOf(job)], ptr.Deref(job.Spec.BackoffLimit, defaultBackoffLimit)
+	if perIndex := job.Spec.BackoffLimitPerIndex; perIndex != nil {
+		earlier, _ := strconv.ParseInt(pod.Annotations[batchv1.JobIndexFailureCountAnnotation], 10, 32) // absent on a first try
+		failures, limit = int32(earlier)+1, *perIndex
+	}
+	if failures > limit {
+		return JobFails
+	}
+	return ""
+}
+
+func actionOnDisruption(job *batchv1.Job) batchv1.PodFailurePolicyAction {
+	isDisruption := func(p batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
+		return p.Type == v1.DisruptionTarget && cmp.Or(p.Status, v1.ConditionTrue) == v1.ConditionTrue
+	}
+	for _, rule := range ptr.Deref(job.Spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
+		if slices.ContainsFunc(rule.OnPodConditions, isDisruption) {
+			return rule.Action
+		}
+	}
+	return batchv1.PodFailurePolicyActionCount
+}
+
 // replacementOf copies the pod rather than its controller's template. That keeps
 // what webhooks have added, and serves for controllers of any kind.
-func (s *Snapshot) replacementOf(pod *v1.Pod) *v1.Pod {
+func (d *drainer) replacementOf(pod *v1.Pod) *v1.Pod {
+	s := d.placer.snapshot
 	replacement := &v1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
+			Namespace: pod.Namespace, Name: pod.Name, UID: successorUID(pod),
+			Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
 		},
 		Spec:   pod.Spec,
 		Status: v1.PodStatus{Phase: v1.PodPending},
 	}
-	replacement.Spec.NodeName, replacement.UID = "", successorUID(pod)
+	replacement.Spec.NodeName = ""
+	if c, err := s.controllerOf(s.WorkloadOf(pod)); err == nil && c.template.Spec.NodeName != "" {
+		// Such a pod never meets the scheduler, and the kubelet ignores a cordon.
+		replacement.Spec.NodeName = c.template.Spec.NodeName
+		replacement.Spec.Tolerations = withTolerations(pod.Spec.Tolerations, v1.Toleration{Operator: v1.TolerationOpExists, Effect: v1.TaintEffectNoSchedule})
+	}
 	if controllerKind(pod) == kindStatefulSet {
 		return replacement
 	}
-	for replacement.Name == pod.Name || s.Pod(pod.Namespace, replacement.Name) != nil {
-		replacement.Name += "-new"
+	first, _, _ := strings.Cut(pod.Name, "-moved-")
+	for n := 1; d.named[keyOf(replacement)] || s.Pod(pod.Namespace, replacement.Name) != nil; n++ {
+		replacement.Name = first + "-moved-" + strconv.Itoa(n)
 	}
+	d.named[keyOf(pod)], d.named[keyOf(replacement)] = true, true
 	return replacement
+}
+
+// isUnreachable reports whether no kubelet is there to confirm that a pod has ended,
+// and nobody has declared the node out of service. It is false of nil.
+func isUnreachable(node *v1.Node) bool {
+	silent := func(c v1.NodeCondition) bool { return c.Type == v1.NodeReady && c.Status == v1.ConditionUnknown }
+	outOfService := func(t v1.Taint) bool { return t.Key == v1.TaintNodeOutOfService }
+	return node != nil && slices.ContainsFunc(node.Status.Conditions, silent) && !slices.ContainsFunc(node.Spec.Taints, outOfService)
+}
+
+// whyFailing returns the reason, such as "CrashLoopBackOff", why one of the pod's
+// containers cannot run, or "".
+func whyFailing(pod *v1.Pod) string {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if w := c.State.Waiting; w != nil && w.Reason != "ContainerCreating" && w.Reason != "PodInitializing" {
+			return w.Reason
+		}
+	}
+	return ""
 }
 
 // withoutPodsAndTheirClaims also removes the claims of the pods' ephemeral volumes.

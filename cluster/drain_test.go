@@ -9,9 +9,9 @@ import (
 )
 
 // fates gives "pod:wave:node" for each eviction, with a question mark if it is retryable.
-func fates(answer *cluster.Evictions) string {
+func fates(answer *cluster.Drain) string {
 	list := []string{string(answer.Outcome)}
-	for _, e := range answer.Evictions {
+	for _, e := range answer.Moves {
 		list = append(list, fmt.Sprintf("%s:%d:%s%s", e.Pod.Name, e.Wave, e.To, map[bool]string{true: "?"}[e.Retryable]))
 	}
 	return strings.Join(list, " ")
@@ -84,12 +84,12 @@ func TestWhatADrainLeavesAndLoses(t *testing.T) {
 		pod("job-0", "Job", 1, "nodeName: a1", "phase: Succeeded"), running("web-0", "ReplicaSet", "a1", 1, ""))
 	answer := must(snap.Drain(t.Context(), []string{"a1"}, cluster.DrainOptions{}))
 	same(t, fates(answer), "drains bare-0:1: db-0:1:b1 job-0:1: web-0:1:b1")
-	same(t, answer.Evictions[0].NotReplaced, cluster.NoController)
-	same(t, answer.Evictions[0].LostData, []string{"cache"})
-	same(t, answer.Evictions[2].NotReplaced, cluster.AlreadyFinished)
+	same(t, answer.Moves[0].NotReplaced, cluster.NoController)
+	same(t, answer.Moves[0].LostData, []string{"cache"})
+	same(t, answer.Moves[2].NotReplaced, cluster.AlreadyFinished)
 	same(t, answer.Budgets[0].Warning, "it selects no pod in namespace default")
 	same(t, names(answer.Snapshot.PodsOn("a1")), []string{"agent-0"})
-	same(t, names(answer.Snapshot.PodsOn("b1")), []string{"db-0", "web-0-new"})
+	same(t, names(answer.Snapshot.PodsOn("b1")), []string{"db-0", "web-0-moved-1"})
 }
 
 func TestQuestionsChainOnTheSnapshotThatResults(t *testing.T) {
@@ -97,7 +97,108 @@ func TestQuestionsChainOnTheSnapshotThatResults(t *testing.T) {
 	var allowed []bool
 	for _, name := range names(snap.PodsOn("a1")) {
 		answer := must(snap.Evict(t.Context(), []cluster.Key{{Namespace: "default", Name: name}}, cluster.Options{}))
-		allowed, snap = append(allowed, answer.Evictions[0].Allowed), answer.Snapshot
+		allowed, snap = append(allowed, answer.Pods[0].Allowed), answer.Snapshot
 	}
 	same(t, allowed, []bool{true, true, false})
+}
+
+func drainA1(t *testing.T, snap *cluster.Snapshot) *cluster.Drain {
+	t.Helper()
+	return must(snap.Drain(t.Context(), []string{"a1"}, cluster.DrainOptions{}))
+}
+
+func TestDrainsThatEndWorseThanTheyLook(t *testing.T) {
+	a1 := node("a1", 4, "")
+	unreachable := strings.Replace(a1, "status: {", "status: {conditions: [{type: Ready, status: Unknown}], ", 1)
+	const crashing = "phase: Running, conditions: [{type: Ready, status: 'False'}], containerStatuses: [{state: {waiting: {reason: CrashLoopBackOff}}}]"
+	for name, c := range map[string]struct {
+		documents     []string
+		want, warning string
+	}{
+		"an unreachable node": {
+			[]string{unreachable, running("db-0", "StatefulSet", "a1", 1, ""), running("web-0", "ReplicaSet", "a1", 1, "")}, "strands db-0:1: web-0:1:b1", "a1 is unreachable",
+		},
+		"a crashing replica": {
+			[]string{a1, running("web-0", "ReplicaSet", "a1", 1, ""), pod("web-1", "ReplicaSet", 1, "nodeName: a1", crashing), budget("web", "minAvailable: 1", "")},
+			"drains web-0:2:b1? web-1:1:b1", "default/web-1 is in CrashLoopBackOff",
+		},
+		"an unready predecessor": {
+			[]string{a1, workload("StatefulSet", "db", 1, "", ""), pod("db-0", "StatefulSet", 1, "nodeName: b1", crashing), running("db-1", "StatefulSet", "a1", 1, "")},
+			"strands db-1:1:", "",
+		},
+		"a template that names the node": {
+			[]string{a1, workload("ReplicaSet", "web", 1, "", "nodeName: a1"), running("web-0", "ReplicaSet", "a1", 1, "")}, "drains web-0:1:a1", "comes back to a1",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			answer := drainA1(t, snapshot(t, append(c.documents, node("b1", 4, ""))...))
+			same(t, fates(answer), c.want)
+			contains(t, strings.Join(answer.Warnings, "; "), c.warning)
+			same(t, len(answer.Warnings) > 0, c.warning != "")
+		})
+	}
+}
+
+func TestAnEvictionCountsAgainstItsJob(t *testing.T) {
+	const onDisruption = "podFailurePolicy: {rules: [{action: %s, onPodConditions: [{type: DisruptionTarget}]}]}"
+	for spec, want := range map[string][2]cluster.NotReplaced{
+		"":                        {},
+		"backoffLimit: 0":         {cluster.JobFails, cluster.JobFails},
+		"backoffLimit: 1":         {"", cluster.JobFails},
+		"backoffLimitPerIndex: 1": {},
+		"backoffLimit: 0, " + fmt.Sprintf(onDisruption, "Ignore"): {},
+		fmt.Sprintf(onDisruption, "FailJob"):                      {cluster.JobFails, cluster.JobFails},
+	} {
+		answer := drainA1(t, snapshot(t, node("a1", 4, ""), workload("Job", "w", 1, spec, ""), running("w-0", "Job", "a1", 1, ""), running("w-1", "Job", "a1", 1, "")))
+		same(t, [2]cluster.NotReplaced{answer.Moves[0].NotReplaced, answer.Moves[1].NotReplaced}, want)
+	}
+}
+
+func TestADrainCanGrowTheCluster(t *testing.T) {
+	snap := snapshot(t, node("a1", 4, ""), running("web-0", "ReplicaSet", "a1", 1, ""), running("web-1", "ReplicaSet", "a1", 1, ""), budget("web", "minAvailable: 1", ""))
+	same(t, drainA1(t, snap).Moves[1].WaitsFor.Name, "web-0")
+
+	answer := must(snap.Drain(t.Context(), []string{"a1"}, cluster.DrainOptions{Templates: snap.Nodes()}))
+	same(t, fates(answer), "drains web-0:1:a1-copy-1 web-1:2:a1-copy-1?")
+	again := must(answer.Snapshot.Drain(t.Context(), answer.NewNodes, cluster.DrainOptions{Templates: snap.Nodes()}))
+	same(t, names(again.Snapshot.PodsOn("a1-copy-2")), []string{"web-0-moved-2", "web-1-moved-2"})
+}
+
+func TestAVolumeThatPlaceMadeReachesAsFarAsItsDriverSays(t *testing.T) {
+	templates := "volumeClaimTemplates: [{metadata: {name: data}, spec: " + claimSpec("disk", "1Gi") + "}]"
+	for keys, want := range map[string]string{"": "b1", "topology.kubernetes.io/zone": "a2", "kubernetes.io/hostname": ""} {
+		documents := []string{node("a1", 64, ""), node("a2", 2, ""), node("b1", 32, ""), class("disk", "disk.example.com", "WaitForFirstConsumer")}
+		for _, name := range []string{"a1", "a2", "b1"} {
+			documents = append(documents, "{kind: CSINode, metadata: {name: "+name+"}, spec: {drivers: [{name: disk.example.com, topologyKeys: ["+keys+"]}]}}")
+		}
+		placed := placeAll(t, must(snapshot(t, documents...).Apply(parse(t, workload("StatefulSet", "db", 1, templates, "")))))
+		same(t, places(placed), "db-0:a1")
+		same(t, drainA1(t, placed.Snapshot).Moves[0].To, want)
+	}
+}
+
+func TestBudgetsFollowAScaleUp(t *testing.T) {
+	const one = "observedGeneration: 2, expectedPods: 1, currentHealthy: 1, "
+	for _, c := range []struct {
+		spec, status string
+		want         int64
+	}{
+		{"minAvailable: 1", one + "desiredHealthy: 1", 3},
+		{"maxUnavailable: 1", one + "disruptionsAllowed: 1", 1},
+		{"minAvailable: 50%", one + "desiredHealthy: 1", 2},
+	} {
+		snap := snapshot(t, node("a1", 4, ""), workload("StatefulSet", "db", 1, "", ""), running("db-0", "StatefulSet", "a1", 1, ""), budget("db", c.spec, c.status))
+		placed := placeAll(t, must(snap.Scale(named("StatefulSet", "db"), 4)))
+		same(t, drainA1(t, placed.Snapshot).Budgets[0].Allowance, c.want)
+	}
+}
+
+func TestAnEditedBudget(t *testing.T) {
+	const status = "observedGeneration: 2, expectedPods: 1, currentHealthy: 1, desiredHealthy: 1"
+	rest := []string{node("a1", 4, ""), node("b1", 4, ""), running("web-0", "ReplicaSet", "a1", 1, "")}
+	original, edited := budget("web", "minAvailable: 1", status), budget("web", "minAvailable: 0", status)
+
+	same(t, drainA1(t, snapshot(t, append(rest, original, edited)...)).Outcome, cluster.Drained)
+	same(t, drainA1(t, must(snapshot(t, append(rest, original)...).Apply(parse(t, edited))).Snapshot).Outcome, cluster.Drained)
+	contains(t, drainA1(t, snapshot(t, append(rest, edited)...)).Budgets[0].Warning, "does not follow from its spec")
 }

@@ -7,28 +7,21 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-// Evictions are the answer of [Snapshot.Evict] and [Snapshot.Drain].
+// Evictions are the answer of [Snapshot.Evict].
 type Evictions struct {
-	// Outcome is set by Drain.
-	Outcome   Outcome    `json:"outcome,omitempty"`
-	Evictions []Eviction `json:"evictions"`
-	Rules     pdb.Rules  `json:"rules"`
-	// Skipped are the pods that a drain leaves on their nodes.
-	Skipped []Skipped `json:"skipped,omitempty"`
-	Budgets []Budget  `json:"budgets"`
-	// NotChecked joins the [Decision.NotChecked] of the replacements.
-	NotChecked []string `json:"notChecked,omitempty"`
-	// Snapshot is the cluster at the end. Its budgets have the statuses that follow.
+	Pods    []Eviction `json:"evictions"`
+	Rules   pdb.Rules  `json:"rules"`
+	Budgets []Budget   `json:"budgets"`
+	// Snapshot lacks the pods that can go. Its budgets have the statuses that follow.
 	Snapshot *Snapshot `json:"-"`
 }
 
-// An Eviction is what becomes of one pod.
+// An Eviction says whether one pod can go now.
 type Eviction struct {
 	Pod Key `json:"pod"`
 	// Allowed is set if the pod can go now, after the pods before it. If not, Reason
@@ -44,23 +37,6 @@ type Eviction struct {
 	Retryable bool `json:"retryable"`
 	// Note says why an allowed pod may go.
 	Note string `json:"note,omitempty"`
-
-	// The rest is set by Drain.
-
-	// From is the pod's node.
-	From string `json:"from,omitempty"`
-	// Wave is 1 for a pod that goes now, more for one that waits until replacements
-	// are ready, and 0 for one that never goes.
-	Wave int `json:"wave,omitempty"`
-	// To is the node of the pod's replacement. If that finds none, Pending is its
-	// [Placement.Summary]. If the pod gets no replacement, NotReplaced says why.
-	To          string      `json:"to,omitempty"`
-	Pending     string      `json:"pending,omitempty"`
-	NotReplaced NotReplaced `json:"notReplaced,omitempty"`
-	// Replacement names the replacement in the snapshot that results.
-	Replacement Key `json:"replacement,omitzero"`
-	// LostData names the emptyDir volumes that go with the pod.
-	LostData []string `json:"lostData,omitempty"`
 }
 
 // Evict offers the snapshot's pods of these names to the Eviction API, in order, and
@@ -79,7 +55,7 @@ func (s *Snapshot) Evict(ctx context.Context, pods []Key, options Options) (*Evi
 	if err != nil {
 		return nil, err
 	}
-	e.answer.Snapshot = s.Without(Objects{Pods: e.firstWave}).With(Objects{Budgets: e.reopened()})
+	e.answer.Snapshot = s.Without(Objects{Pods: e.firstWave}).withSettled(e.accounts)
 	return e.answer, nil
 }
 
@@ -88,7 +64,7 @@ func (s *Snapshot) Evict(ctx context.Context, pods []Key, options Options) (*Evi
 type evictor struct {
 	pods      []*v1.Pod
 	answer    *Evictions
-	accounts  map[types.NamespacedName]*account
+	accounts  accounts
 	firstWave []*v1.Pod
 }
 
@@ -99,7 +75,7 @@ func (s *Snapshot) newEvictor(ctx context.Context, pods []*v1.Pod, options Optio
 	}
 	rules, book := cmp.Or(options.BudgetRules, pdb.Eviction), s.newBudgetBook(options.Now)
 	concerned := book.covering(pods...)
-	e := &evictor{pods: pods, answer: &Evictions{Evictions: []Eviction{}, Rules: rules}, accounts: openAccounts(book, concerned)}
+	e := &evictor{pods: pods, answer: &Evictions{Pods: []Eviction{}, Rules: rules}, accounts: openAccounts(book, concerned)}
 	ledger, gone := book.ledger(rules), map[*v1.Pod]bool{}
 	for _, pod := range pods {
 		verdict := ledger.Check(pod)
@@ -113,9 +89,9 @@ func (s *Snapshot) newEvictor(ctx context.Context, pods []*v1.Pod, options Optio
 		case row.Allowed:
 			row.Note = whyAllowed(pod, &row, rules)
 			ledger, gone[pod], e.firstWave = ledger.Charge(pod), true, append(e.firstWave, pod)
-			e.debit(pod, row.Covering, verdict)
+			e.accounts.debit(pod, row.Covering, verdict)
 		}
-		e.answer.Evictions = append(e.answer.Evictions, row)
+		e.answer.Pods = append(e.answer.Pods, row)
 	}
 	e.answer.Budgets = book.lines(rules, slices.Clip(concerned), e.firstWave)
 	return e, nil

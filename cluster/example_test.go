@@ -36,11 +36,8 @@ spec:
 	if err := r.Read(context.Background(), "shop", strings.NewReader(manifests)); err != nil {
 		panic(err)
 	}
-	snap, pods, err := new(cluster.Snapshot).Apply(r.Objects())
-	if err != nil {
-		panic(err)
-	}
-	return must(snap.Place(context.Background(), pods, cluster.Options{})).Snapshot
+	backlog := must(new(cluster.Snapshot).Apply(r.Objects()))
+	return must(backlog.Snapshot.Place(context.Background(), backlog.Pods, cluster.Options{})).Snapshot
 }
 
 func ExampleSnapshot_Drain() {
@@ -50,7 +47,7 @@ func ExampleSnapshot_Drain() {
 		panic(err)
 	}
 	fmt.Println(drain.Outcome)
-	fmt.Println(drain.Evictions[0].Pending)
+	fmt.Println(drain.Moves[0].WhyPending)
 	// Output:
 	// strands
 	// 0/2 nodes are available: 1 node(s) didn't match pod anti-affinity rules, 1 node(s) were unschedulable.
@@ -58,11 +55,11 @@ func ExampleSnapshot_Drain() {
 
 func ExampleSnapshot_Grow() {
 	ctx, snap := context.Background(), shop()
-	snap, pods, err := snap.Scale(cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, 5)
+	backlog, err := snap.Scale(cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, 5)
 	if err != nil {
 		panic(err)
 	}
-	grown, err := snap.Grow(ctx, pods, cluster.GrowOptions{Templates: []*v1.Node{snap.Node("n2")}})
+	grown, err := backlog.Snapshot.Grow(ctx, backlog.Pods, cluster.GrowOptions{Templates: []*v1.Node{snap.Node("n2")}})
 	if err != nil {
 		panic(err)
 	}

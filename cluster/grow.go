@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 )
@@ -22,65 +23,82 @@ type GrowOptions struct {
 	MaxNodes int
 }
 
+// A Growth is the nodes that a question added.
+type Growth struct {
+	// Added counts the new nodes by template, and NewNodes names them in order.
+	Added    map[string]int `json:"added,omitempty"`
+	NewNodes []string       `json:"newNodes,omitempty"`
+	// AtLimit is set if one more node would have helped, but for MaxNodes.
+	AtLimit bool `json:"atLimit,omitempty"`
+}
+
 // Grow is [Snapshot.Place], but a pod that fits nowhere gets a copy of the first
 // template on which it would fit. No other node is added.
 //
-// A copy is named TEMPLATE-copy-N, and so is each label that held the template's
-// name or hostname. It is uncordoned and healthy, and has no images. It runs the
+// A copy is named TEMPLATE-copy-N, in its hostname label and those of storage drivers
+// too. It is uncordoned and healthy, and has no images. It runs the
 // DaemonSets that select it and the template's static pods, and has the template's
 // CSINode and reports of free storage.
 func (s *Snapshot) Grow(ctx context.Context, pods []*v1.Pod, options GrowOptions) (*Placements, error) {
-	g := &grower{room: cmp.Or(options.MaxNodes, DefaultMaxNodes), added: map[string]int{}}
-	if g.room < 0 || slices.Contains(options.Templates, nil) {
-		return nil, fmt.Errorf("%w: MaxNodes is negative, or a template is nil", ErrInvalidOptions)
-	}
-	for _, node := range options.Templates {
-		g.templates = append(g.templates, s.newTemplate(node))
-	}
-	p := &placer{ctx: ctx, snapshot: s, options: options.Options, grower: g}
-	answer, err := p.placeAll(pods)
+	g, err := s.newGrower(options.Templates, options.MaxNodes)
 	if err != nil {
 		return nil, err
 	}
-	answer.Added, answer.AtLimit = g.added, g.atLimit
-	return answer, nil
+	p := &placer{ctx: ctx, options: options.Options, grower: g}
+	p.restart(s)
+	return p.placeAll(pods)
 }
 
 type grower struct {
+	Growth
 	templates []*template
-	// room is how many more nodes may be added.
-	room    int
-	added   map[string]int
-	atLimit bool
+	maxNodes  int
+	// daemons are the pods that came with the new nodes.
+	daemons []*v1.Pod
+}
+
+func (s *Snapshot) newGrower(templates []*v1.Node, maxNodes int) (*grower, error) {
+	if maxNodes < 0 || slices.Contains(templates, nil) {
+		return nil, fmt.Errorf("%w: MaxNodes is negative, or a template is nil", ErrInvalidOptions)
+	}
+	g := &grower{Growth: Growth{Added: map[string]int{}}, maxNodes: cmp.Or(maxNodes, DefaultMaxNodes)}
+	for _, node := range templates {
+		g.templates = append(g.templates, s.newTemplate(node))
+	}
+	return g, nil
 }
 
 // grow adds the first copy that lets the pod fit, and returns the decision with it.
 // If there is none, it returns the decision that failed.
 func (p *placer) grow(pod *v1.Pod, failed *Decision) (*Decision, error) {
 	g := p.grower
-	if g.atLimit {
+	if g.AtLimit || len(g.templates) == 0 {
 		return failed, nil
 	}
+	refusals := map[string]string{}
 	for _, t := range g.templates {
 		copied := t.nextCopy(p.snapshot)
-		grown, options := p.snapshot.With(copied), p.options
+		name, grown, options := copied.Nodes[0].Name, p.snapshot.With(copied), p.options
 		if options.Nodes != nil {
-			options.Nodes = append(slices.Clip(options.Nodes), copied.Nodes[0].Name)
+			options.Nodes = append(slices.Clip(options.Nodes), name)
 		}
 		d, err := grown.Decide(p.ctx, pod, options)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case d.Refusal(copied.Nodes[0].Name) != nil:
+		}
+		if refusal := d.Refusal(name); refusal != nil {
+			refusals[t.node.Name] = strings.Join(refusal.Messages, ", ")
 			continue
-		case g.room == 0:
-			g.atLimit = true
+		}
+		if len(g.NewNodes) == g.maxNodes {
+			g.AtLimit = true
 			return failed, nil
 		}
-		g.room--
-		g.added[t.node.Name]++
+		g.Added[t.node.Name]++
+		g.NewNodes, g.daemons = append(g.NewNodes, name), append(g.daemons, copied.Pods...)
 		p.snapshot, p.options, p.last = grown, options, lastDecision{Decision: d, pod: pod}
 		return d, nil
 	}
+	p.last.onNewNode = refusals
 	return failed, nil
 }

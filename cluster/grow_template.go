@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,6 +25,8 @@ type template struct {
 	// snapshot lacks. daemons are a pod for each DaemonSet that it has.
 	residents, daemons []*v1.Pod
 	capacities         []*storagev1.CSIStorageCapacity
+	// topologyKeys are those of the node's CSI drivers.
+	topologyKeys []string
 	// next is the lowest number that a copy's name may have.
 	next int
 }
@@ -38,6 +41,11 @@ func (s *Snapshot) newTemplate(node *v1.Node) *template {
 		unlisted := w.Kind == kindDaemonSet && get[*appsv1.DaemonSet](s, w.Namespace, w.Name) == nil
 		if (unlisted || isMirror(pod)) && !podstate.Finished(pod) && !podstate.Terminating(pod) {
 			t.residents = append(t.residents, pod)
+		}
+	}
+	if csiNode := get[*storagev1.CSINode](s, "", node.Name); csiNode != nil {
+		for _, driver := range csiNode.Spec.Drivers {
+			t.topologyKeys = append(t.topologyKeys, driver.TopologyKeys...)
 		}
 	}
 	for capacity := range all[*storagev1.CSIStorageCapacity](s) {
@@ -89,20 +97,20 @@ func (t *template) copyNode(name string) *v1.Node {
 	return node
 }
 
-// namesTheNode reports whether a label's value is the template's name or hostname.
-// Local storage drivers keep one such label each.
-func (t *template) namesTheNode(value string) bool {
-	return value != "" && (value == t.node.Name || value == t.node.Labels[v1.LabelHostname])
+// namesTheNode reports whether a label is the template's own, which a copy must not
+// share. The value alone cannot tell, since a template may be named after its pool or
+// instance type. Local storage drivers have keys such as openebs.io/nodename.
+func (t *template) namesTheNode(key, value string) bool {
+	isName := value != "" && (value == t.node.Name || value == t.node.Labels[v1.LabelHostname])
+	return isName && (nodeNameKey.MatchString(key) || slices.Contains(t.topologyKeys, key))
 }
 
-// sharedLabels may happen to equal the name of a template, such as "m5.large", and
-// yet are the same on every copy.
-var sharedLabels = []string{v1.LabelInstanceTypeStable, v1.LabelInstanceType, v1.LabelTopologyZone, v1.LabelTopologyRegion}
+var nodeNameKey = regexp.MustCompile(`(?i)(node|host)[-_.]?(name|id)?$`)
 
 func (t *template) renamed(labels map[string]string, name string) map[string]string {
 	labels = maps.Clone(labels)
 	for key, value := range labels {
-		if t.namesTheNode(value) && !slices.Contains(sharedLabels, key) {
+		if t.namesTheNode(key, value) {
 			labels[key] = name
 		}
 	}
@@ -125,7 +133,7 @@ func (t *template) copyStorage(s *Snapshot, name string) (copied Objects) {
 		capacity.Name, capacity.UID = capacity.Name+"-"+name, ""
 		capacity.NodeTopology.MatchLabels = t.renamed(capacity.NodeTopology.MatchLabels, name)
 		for _, r := range capacity.NodeTopology.MatchExpressions {
-			if i := slices.IndexFunc(r.Values, t.namesTheNode); i >= 0 {
+			if i := slices.IndexFunc(r.Values, func(value string) bool { return t.namesTheNode(r.Key, value) }); i >= 0 {
 				r.Values[i] = name
 			}
 		}

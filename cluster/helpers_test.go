@@ -117,7 +117,7 @@ func names(pods []*v1.Pod) (list []string) {
 // places gives "pod:node" for each placement.
 func places(answer *cluster.Placements) string {
 	var list []string
-	for _, p := range answer.Placements {
+	for _, p := range answer.Pods {
 		list = append(list, p.Pod.Name+":"+p.Node)
 	}
 	return strings.Join(list, " ")
@@ -142,4 +142,9 @@ func contains(t *testing.T, got, want string) {
 	if !strings.Contains(got, want) {
 		t.Errorf("want %q in %q", want, got)
 	}
+}
+
+func placeAll(t *testing.T, backlog *cluster.Backlog) *cluster.Placements {
+	t.Helper()
+	return must(backlog.Snapshot.Place(t.Context(), backlog.Pods, cluster.Options{}))
 }

@@ -7,7 +7,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/schedpolicy/schedpolicy/internal/newer"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
@@ -43,11 +45,26 @@ func podGaps(pod *v1.Pod) (gaps []string) {
 			gaps = append(gaps, gap)
 		}
 	}
-	add("scheduling gates", len(pod.Spec.SchedulingGates) > 0)
+	for _, gate := range pod.Spec.SchedulingGates {
+		gaps = append(gaps, fmt.Sprintf("scheduling gates: the pod is not scheduled until %q is removed", gate.Name))
+	}
 	add("resource claims", len(pod.Spec.ResourceClaims) > 0)
 	add("the pod's group", inGroup(pod))
 	add("the features that the pod needs a node to declare", needsDeclaredFeatures(pod))
 	return gaps
+}
+
+// preemptionGaps says if a pod that finds no node may outrank others. It goes by the
+// PriorityClasses, which is much cheaper than looking at every pod.
+func (d *Decision) preemptionGaps() []string {
+	pod, lowest := d.question.pod, int32(0)
+	for class := range all[*schedulingv1.PriorityClass](d.question.snapshot) {
+		lowest = min(lowest, class.Value)
+	}
+	if corev1helpers.PodPriority(pod) <= lowest || neverPreempts(pod) || d.rejecting() != nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("preemption: the scheduler may make room for %s by evicting pods of a lower priority", d.question.snapshot.WorkloadOf(pod))}
 }
 
 // inGroup knows Kubernetes' own groups, and the marks of coscheduling and Volcano.

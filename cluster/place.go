@@ -12,12 +12,9 @@ import (
 
 // Placements are the answer of [Snapshot.Place] and [Snapshot.Grow].
 type Placements struct {
-	// Placements are in the order of the scheduler's queue.
-	Placements []Placement `json:"placements"`
-	// Added counts the nodes that Grow added, by template.
-	Added map[string]int `json:"added,omitempty"`
-	// AtLimit is set if one more node would have helped, but for [GrowOptions.MaxNodes].
-	AtLimit bool `json:"atLimit,omitempty"`
+	// Pods are in the order of the scheduler's queue.
+	Pods []Placement `json:"placements"`
+	Growth
 	// NotChecked joins the [Decision.NotChecked] of all the pods.
 	NotChecked []string `json:"notChecked,omitempty"`
 	// Snapshot has the pods: running and ready on their nodes with their claims bound
@@ -32,8 +29,10 @@ type Placement struct {
 	// Summary says why a pod has no node. It is that of the pod's last decision,
 	// unless WaitsFor is set.
 	Summary string `json:"summary,omitempty"`
-	// WaitsFor is the earlier pod of a StatefulSet that has no node, so that this one
-	// would not be created. Such a pod is not in the snapshot that results.
+	// OnNewNode says, by template, why a copy of it would refuse a pod that has no node.
+	OnNewNode map[string]string `json:"onNewNode,omitempty"`
+	// WaitsFor is the earlier pod of a StatefulSet that has no node or is not ready, so
+	// that this one would not be created. Such a pod is not in the snapshot that results.
 	WaitsFor Key `json:"waitsFor,omitzero"`
 	// Retries counts the passes over the queue before the one that placed the pod.
 	Retries int `json:"retries,omitempty"`
@@ -41,8 +40,8 @@ type Placement struct {
 
 // Unplaced counts the pods that have no node.
 func (p *Placements) Unplaced() (n int) {
-	for i := range p.Placements {
-		if p.Placements[i].Node == "" {
+	for i := range p.Pods {
+		if p.Pods[i].Node == "" {
 			n++
 		}
 	}
@@ -58,19 +57,24 @@ func (p *Placements) Unplaced() (n int) {
 // The pods need not be in the snapshot, and each replaces one of its name. Errors
 // are those of [Snapshot.Decide].
 func (s *Snapshot) Place(ctx context.Context, pods []*v1.Pod, options Options) (*Placements, error) {
-	p := &placer{ctx: ctx, snapshot: s, options: options}
-	return p.placeAll(pods)
+	return s.Grow(ctx, pods, GrowOptions{Options: options})
 }
 
 // A placer is a snapshot that is being filled.
 type placer struct {
-	ctx      context.Context //nolint:containedctx // a placer lives for one call
-	snapshot *Snapshot
-	options  Options
-	// grower is nil unless nodes may be added.
+	ctx        context.Context //nolint:containedctx // a placer lives for one call
+	snapshot   *Snapshot
+	options    Options
 	grower     *grower
 	notChecked []string
 	last       lastDecision
+	// unready remembers [Snapshot.firstUnready] by StatefulSet.
+	unready map[Key]*v1.Pod
+}
+
+// restart goes on from a snapshot that has changed by more than a placement.
+func (p *placer) restart(s *Snapshot) {
+	p.snapshot, p.last, p.unready = s, lastDecision{}, map[Key]*v1.Pod{}
 }
 
 // A queued is a pod with what has become of it.
@@ -82,6 +86,7 @@ type queued struct {
 }
 
 func (p *placer) placeAll(pods []*v1.Pod) (*Placements, error) {
+	start := p.snapshot
 	queue, err := p.enqueue(pods)
 	if err != nil {
 		return nil, err
@@ -89,9 +94,10 @@ func (p *placer) placeAll(pods []*v1.Pod) (*Placements, error) {
 	if err := p.run(queue, p.options.report); err != nil {
 		return nil, err
 	}
-	answer := &Placements{Placements: make([]Placement, len(queue)), NotChecked: p.notChecked, Snapshot: p.snapshot}
+	answer := &Placements{Pods: make([]Placement, len(queue)), Growth: p.grower.Growth, NotChecked: p.notChecked}
+	answer.Snapshot = p.snapshot.followBudgets(start, slices.Concat(pods, p.grower.daemons), p.options.Now)
 	for i, q := range queue {
-		answer.Placements[i] = q.Placement
+		answer.Pods[i] = q.Placement
 	}
 	return answer, nil
 }
@@ -164,17 +170,17 @@ func (p *placer) run(queue []*queued, progress func(done, total int)) error {
 // try places one pod, or leaves it waiting.
 func (p *placer) try(q *queued) error {
 	q.Placement = Placement{Pod: q.Pod}
-	if earlier := p.snapshot.predecessorWaiting(q.pod); earlier != nil {
-		q.WaitsFor, q.Summary = keyOf(earlier), fmt.Sprintf("not created while %s has no node", keyOf(earlier))
+	if earlier, trouble := p.predecessorInTheWay(q.pod); earlier != nil {
+		q.WaitsFor, q.Summary = keyOf(earlier), fmt.Sprintf("not created while %s %s", keyOf(earlier), trouble)
 		return nil
 	}
 	p.snapshot = p.snapshot.withEphemeralClaims(q.pod)
-	if summary, ok := p.last.failedAlike(p.snapshot, q.pod); ok {
-		p.leaveWaiting(q, summary)
+	if p.last.failedAlike(p.snapshot, q.pod) {
+		p.leaveWaiting(q)
 		return p.ctx.Err()
 	}
 	d, err := p.decide(q.pod)
-	if err == nil && d.feasible.Len() == 0 && p.grower != nil {
+	if err == nil && d.feasible.Len() == 0 {
 		d, err = p.grow(q.pod, d)
 	}
 	if err != nil {
@@ -183,7 +189,8 @@ func (p *placer) try(q *queued) error {
 	node, ok := d.Best()
 	if !ok {
 		p.last.summary = d.Summary()
-		p.leaveWaiting(q, p.last.summary)
+		p.notChecked = appendNew(p.notChecked, d.preemptionGaps()...)
+		p.leaveWaiting(q)
 		return nil
 	}
 	bound := d.bind(q.pod, node)
@@ -192,6 +199,8 @@ func (p *placer) try(q *queued) error {
 	return nil
 }
 
-func (p *placer) leaveWaiting(q *queued, summary string) {
-	q.Summary, p.snapshot = summary, p.snapshot.With(Objects{Pods: []*v1.Pod{boundTo(q.pod, "")}})
+// leaveWaiting gives the pod the reasons of the last decision.
+func (p *placer) leaveWaiting(q *queued) {
+	q.Summary, q.OnNewNode = p.last.summary, p.last.onNewNode
+	p.snapshot = p.snapshot.With(Objects{Pods: []*v1.Pod{boundTo(q.pod, "")}})
 }

@@ -15,15 +15,15 @@ type lastDecision struct {
 	*Decision
 	// pod is the pod as it was queued.
 	pod *v1.Pod
-	// placed is the pod on its node. If it found none, summary says why.
-	placed  *v1.Pod
-	summary string
+	// placed is the pod on its node. If it found none, summary and onNewNode say why.
+	placed    *v1.Pod
+	summary   string
+	onNewNode map[string]string
 }
 
-// failedAlike returns the summary of the last pod, if that found no node and this
-// one cannot either.
-func (l *lastDecision) failedAlike(s *Snapshot, pod *v1.Pod) (summary string, ok bool) {
-	return l.summary, l.summary != "" && s.Alike(l.pod, pod)
+// failedAlike reports whether the last pod found no node, and this one cannot either.
+func (l *lastDecision) failedAlike(s *Snapshot, pod *v1.Pod) bool {
+	return l.summary != "" && s.Alike(l.pod, pod)
 }
 
 // decide gives the same decision as [Snapshot.Decide], with less work for a replica.

@@ -45,10 +45,9 @@ func TestEachPodSeesTheEarlierOnes(t *testing.T) {
 
 func TestOrderedPodsStopAtTheFirstWithoutANode(t *testing.T) {
 	for policy, want := range map[string]string{"OrderedReady": "not created while default/db-1 has no node", "Parallel": "0/1 nodes are available: 1 Insufficient cpu."} {
-		snap, pods, _ := snapshot(t, node("a1", 4, "")).Apply(parse(t, workload("StatefulSet", "db", 3, "replicas: 4, podManagementPolicy: "+policy, "")))
-		answer := must(snap.Place(t.Context(), pods, cluster.Options{}))
+		answer := placeAll(t, must(snapshot(t, node("a1", 4, "")).Apply(parse(t, workload("StatefulSet", "db", 3, "replicas: 4, podManagementPolicy: "+policy, "")))))
 		same(t, places(answer), "db-0:a1 db-1: db-2: db-3:")
-		same(t, answer.Placements[3].Summary, want)
+		same(t, answer.Pods[3].Summary, want)
 		same(t, answer.Snapshot.Pod("default", "db-3") != nil, policy == "Parallel")
 	}
 }
@@ -97,11 +96,28 @@ func TestGrow(t *testing.T) {
 }
 
 func TestACopyHasItsOwnNameInItsLabels(t *testing.T) {
-	template := parse(t, `{kind: Node, metadata: {name: m5.large, labels: {kubernetes.io/hostname: h, openebs.io/nodename: m5.large, disk: h,
-		node.kubernetes.io/instance-type: m5.large, pool: web}}, status: {allocatable: {cpu: 2, pods: 9}}}`).Nodes
+	template := parse(t, `{kind: Node, metadata: {name: m5.large, labels: {kubernetes.io/hostname: h, openebs.io/nodename: m5.large, example.com/host: h,
+		node.kubernetes.io/instance-type: m5.large, pool: m5.large}}, status: {allocatable: {cpu: 2, pods: 9}}}`).Nodes
 	answer := must(new(cluster.Snapshot).Grow(t.Context(), parse(t, pending("p", 1, "")).Pods, cluster.GrowOptions{Templates: template}))
 	const name = "m5.large-copy-1"
 	same(t, answer.Snapshot.Node(name).Labels, map[string]string{
-		v1.LabelHostname: name, "openebs.io/nodename": name, "disk": name, v1.LabelInstanceTypeStable: "m5.large", "pool": "web",
+		v1.LabelHostname: name, "openebs.io/nodename": name, "example.com/host": name, v1.LabelInstanceTypeStable: "m5.large", "pool": "m5.large",
 	})
+}
+
+func TestGrowSaysWhyANewNodeWouldNotHelp(t *testing.T) {
+	snap := snapshot(t, node("a1", 4, ""), pending("o-0", 3, ""), pending("o-1", 3, ""), pending("p-0", 9, ""), pending("p-1", 9, ""))
+	answer := must(snap.Grow(t.Context(), waiting(snap), cluster.GrowOptions{Templates: snap.Nodes()}))
+	same(t, answer.NewNodes, []string{"a1-copy-1"})
+	for _, p := range answer.Pods[2:] {
+		same(t, p.OnNewNode, map[string]string{"a1": "Insufficient cpu"})
+	}
+}
+
+func TestAPodThatMightPreemptSaysSo(t *testing.T) {
+	const gap = "preemption: the scheduler may make room for Pod/default/p-0 by evicting pods of a lower priority"
+	for spec, want := range map[string][]string{"": nil, "priority: 9": {gap}, "priority: 9, preemptionPolicy: Never": nil} {
+		snap := snapshot(t, node("a1", 4, ""), running("x-0", "", "a1", 4, ""), pending("p-0", 3, spec))
+		same(t, must(snap.Place(t.Context(), waiting(snap), cluster.Options{})).NotChecked, want)
+	}
 }

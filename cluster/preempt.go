@@ -15,6 +15,7 @@ import (
 
 // A Preemption is the answer of [Snapshot.Preempt].
 type Preemption struct {
+	Outcome PreemptionOutcome `json:"outcome"`
 	// Summary is the answer in a few words, such as "on n2, evict demo/low-0".
 	Summary string    `json:"summary"`
 	Rules   pdb.Rules `json:"rules"`
@@ -22,8 +23,8 @@ type Preemption struct {
 	// It is empty if no such node was found. The most important victim comes first.
 	Node    string `json:"node,omitempty"`
 	Victims []Key  `json:"victims,omitempty"`
-	// Avoided are the budgets that kube-scheduler's victims on Node would break.
-	Avoided []Key `json:"avoided,omitempty"`
+	// SparedBudgets are those that kube-scheduler's victims on Node would break.
+	SparedBudgets []Key `json:"avoided,omitempty"`
 	// Fallback is what kube-scheduler would do if Node is empty.
 	Fallback *Fallback `json:"fallback,omitempty"`
 	// Nodes says what was found on each node that was tried.
@@ -31,10 +32,29 @@ type Preemption struct {
 	// Exhaustive is false if a limit left nodes or sets of victims untried.
 	Exhaustive bool     `json:"exhaustive"`
 	Budgets    []Budget `json:"budgets,omitempty"`
+	// NotChecked is that of the pod's decision.
+	NotChecked []string `json:"notChecked,omitempty"`
 	// Snapshot has the pod on Node in place of the Victims. If Node is empty, it is
 	// the snapshot that was asked.
 	Snapshot *Snapshot `json:"-"`
 }
+
+// A PreemptionOutcome is the kind of a [Preemption].
+type PreemptionOutcome string
+
+// The outcomes. With the first three, the pod has a Node.
+const (
+	// PreemptionNotNeeded means that the pod fits as things are.
+	PreemptionNotNeeded PreemptionOutcome = "notNeeded"
+	// PreemptionUnderWay means that the Victims are terminating already.
+	PreemptionUnderWay PreemptionOutcome = "underWay"
+	// PreemptionSafe means that the Victims make room, and break no budget.
+	PreemptionSafe PreemptionOutcome = "safe"
+	// PreemptionBreaksBudgets means that there is only the Fallback.
+	PreemptionBreaksBudgets PreemptionOutcome = "breaksBudgets"
+	// PreemptionImpossible means that no victims make room, or the pod may take none.
+	PreemptionImpossible PreemptionOutcome = "impossible"
+)
 
 // A Fallback is kube-scheduler's choice of victims, which may break budgets.
 type Fallback struct {
@@ -58,7 +78,9 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	answer := &Preemption{Rules: cmp.Or(options.BudgetRules, pdb.Preemption), Exhaustive: true, Snapshot: s}
+	answer := &Preemption{
+		Outcome: PreemptionImpossible, Rules: cmp.Or(options.BudgetRules, pdb.Preemption), Exhaustive: true, NotChecked: d.NotChecked(), Snapshot: s,
+	}
 	p := &preemptor{Decision: d, answer: answer, book: s.newBudgetBook(options.Now)}
 	victims, err := p.choose()
 	if err = cmp.Or(err, d.question.err()); err != nil {
@@ -69,7 +91,7 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	}
 	answer.Victims, options.Nodes = keysOf(victims), []string{answer.Node}
 	options.Progress = nil
-	placed, err := s.Without(Objects{Pods: victims}).Place(ctx, []*v1.Pod{pod}, options)
+	placed, err := s.Without(Objects{Pods: victims}).followBudgets(s, victims, options.Now).Place(ctx, []*v1.Pod{pod}, options)
 	if err != nil {
 		return nil, err
 	}
@@ -88,19 +110,19 @@ type preemptor struct {
 func (p *preemptor) choose() ([]*v1.Pod, error) {
 	answer, pod := p.answer, p.question.pod
 	if node, ok := p.Best(); ok {
-		answer.Node, answer.Summary = node, "none needed, as the pod fits on "+node
+		answer.Outcome, answer.Node, answer.Summary = PreemptionNotNeeded, node, "none needed, as the pod fits on "+node
 		return nil, nil
 	}
 	if p.rejecting() != nil {
 		answer.Summary = "none, as no node can take the pod at all"
 		return nil, nil
 	}
-	if policy := pod.Spec.PreemptionPolicy; policy != nil && *policy == v1.PreemptNever {
+	if neverPreempts(pod) {
 		answer.Summary = "none, as the pod's preemptionPolicy is Never"
 		return nil, nil
 	}
 	if leaving := p.underWay(); len(leaving) > 0 {
-		answer.Node = pod.Status.NominatedNodeName
+		answer.Outcome, answer.Node = PreemptionUnderWay, pod.Status.NominatedNodeName
 		answer.Summary = fmt.Sprintf("under way on %s, which has room once these have terminated: %s", answer.Node, joinKeys(keysOf(leaving)))
 		return leaving, nil
 	}
@@ -110,13 +132,21 @@ func (p *preemptor) choose() ([]*v1.Pod, error) {
 		return nil, err
 	}
 	if best, found := pdb.BestPlan(plans); found {
-		answer.Node, answer.Avoided, answer.Summary = best.Node, asKeys(best.Budgets), fmt.Sprintf("on %s, %s", best.Node, best)
+		answer.Outcome = PreemptionSafe
+		answer.Node, answer.SparedBudgets, answer.Summary = best.Node, asKeys(best.Budgets), fmt.Sprintf("on %s, %s", best.Node, best)
 		answer.Budgets = p.book.lines(answer.Rules, slices.Concat(best.Budgets, p.book.covering(best.Victims...)), best.Victims)
 		return best.Victims, nil
 	}
 	p.describeObstacles(plans)
 	answer.Fallback, err = p.fallback(nodes)
+	if answer.Fallback != nil {
+		answer.Outcome = PreemptionBreaksBudgets
+	}
 	return nil, err
+}
+
+func neverPreempts(pod *v1.Pod) bool {
+	return pod.Spec.PreemptionPolicy != nil && *pod.Spec.PreemptionPolicy == v1.PreemptNever
 }
 
 // underWay returns the terminating pods on the node that the pod is nominated to, if

@@ -3,22 +3,22 @@ package cluster
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // The kinds of workload whose pods this package can make.
 const (
-	kindDeployment  = "Deployment"
-	kindReplicaSet  = "ReplicaSet"
-	kindStatefulSet = "StatefulSet"
-	kindDaemonSet   = "DaemonSet"
-	kindJob         = "Job"
+	kindDeployment            = "Deployment"
+	kindReplicaSet            = "ReplicaSet"
+	kindReplicationController = "ReplicationController"
+	kindStatefulSet           = "StatefulSet"
+	kindDaemonSet             = "DaemonSet"
+	kindJob                   = "Job"
 )
 
 // maxReplicas is the most pods that Kubernetes supports in one cluster.
@@ -56,24 +56,29 @@ func (s *Snapshot) WorkloadOf(pod *v1.Pod) Workload {
 	return Workload{owner.Kind, pod.Namespace, owner.Name}
 }
 
-// MissingPods returns the pods that a Deployment, ReplicaSet, StatefulSet,
-// DaemonSet or Job lacks, admitted and ready for [Snapshot.Place]. The snapshot
-// returned has what the controller would create beside them, such as a
-// StatefulSet's claims, but not the pods.
-//
-// A pod that exists is not missing, even if it waits for a node or has an older
-// template: no rollout is played through. An error wraps [ErrMissingObject] or
-// [ErrInvalidWorkload].
-func (s *Snapshot) MissingPods(w Workload) (*Snapshot, []*v1.Pod, error) {
+// A Backlog is the pods that need a node, admitted and ready for [Snapshot.Place].
+type Backlog struct {
+	// Pods are those that wait already, and those that their controllers would create.
+	Pods []*v1.Pod
+	// Snapshot has what the controllers would create beside the new pods, such as a
+	// StatefulSet's claims, but not those pods.
+	Snapshot *Snapshot
+	// NotChecked names the rollouts that the change would start. None is played through.
+	NotChecked []string
+}
+
+// BacklogOf returns the pods that a Deployment, ReplicaSet, ReplicationController,
+// StatefulSet, DaemonSet or Job lacks, and those of its pods that have no node. A pod
+// that has a node stays, even if its template is old. An error wraps
+// [ErrMissingObject] or [ErrInvalidWorkload].
+func (s *Snapshot) BacklogOf(w Workload) (*Backlog, error) {
 	c, err := s.controllerOf(w)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if c.replicas < 0 || c.replicas > maxReplicas {
-		return nil, nil, fmt.Errorf("%w: %s asks for %d pods, and the limit is %d", ErrInvalidWorkload, w, c.replicas, maxReplicas)
-	}
-	if len(c.template.Spec.Containers) == 0 && c.replicas > len(s.activePods(c)) {
-		return nil, nil, fmt.Errorf("%w: %s has no template with containers", ErrInvalidWorkload, w)
+	active := s.activePods(c)
+	if err := c.validate(len(active)); err != nil {
+		return nil, fmt.Errorf("%w: %s %w", ErrInvalidWorkload, w, err)
 	}
 	var created Objects
 	switch object := c.object.(type) {
@@ -87,17 +92,17 @@ func (s *Snapshot) MissingPods(w Workload) (*Snapshot, []*v1.Pod, error) {
 		created.Pods = s.replicas(c, s.podFrom(c))
 	}
 	created = s.Admit(created)
-	pods := created.Pods
+	pods := append(c.stillWaiting(active), created.Pods...)
 	created.Pods = nil
-	return s.With(created), pods, nil
+	return &Backlog{Pods: pods, Snapshot: s.With(created)}, nil
 }
 
-// Scale is [Snapshot.MissingPods] after a Deployment, ReplicaSet or StatefulSet has
-// been given this many replicas, or a Job this parallelism. It removes no pods.
-func (s *Snapshot) Scale(w Workload, replicas int32) (*Snapshot, []*v1.Pod, error) {
+// Scale is [Snapshot.BacklogOf] after a workload has been given this many replicas,
+// or a Job this parallelism. It removes no pods.
+func (s *Snapshot) Scale(w Workload, replicas int32) (*Backlog, error) {
 	c, err := s.controllerOf(w)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var scaled Objects
 	switch object := c.object.(type) {
@@ -107,6 +112,9 @@ func (s *Snapshot) Scale(w Workload, replicas int32) (*Snapshot, []*v1.Pod, erro
 	case *appsv1.ReplicaSet:
 		scaled.ReplicaSets = []*appsv1.ReplicaSet{new(*object)}
 		scaled.ReplicaSets[0].Spec.Replicas = &replicas
+	case *v1.ReplicationController:
+		scaled.ReplicationControllers = []*v1.ReplicationController{new(*object)}
+		scaled.ReplicationControllers[0].Spec.Replicas = &replicas
 	case *appsv1.StatefulSet:
 		scaled.StatefulSets = []*appsv1.StatefulSet{new(*object)}
 		scaled.StatefulSets[0].Spec.Replicas = &replicas
@@ -114,76 +122,7 @@ func (s *Snapshot) Scale(w Workload, replicas int32) (*Snapshot, []*v1.Pod, erro
 		scaled.Jobs = []*batchv1.Job{new(*object)}
 		scaled.Jobs[0].Spec.Parallelism = &replicas
 	default:
-		return nil, nil, fmt.Errorf("%w: %s has a pod on each node, and no number of replicas", ErrInvalidWorkload, w)
+		return nil, fmt.Errorf("%w: %s has a pod on each node, and no number of replicas", ErrInvalidWorkload, w)
 	}
-	return s.With(scaled).MissingPods(w)
-}
-
-// Apply adds manifests, as kubectl apply would. It returns the pods that then need a
-// node: those among the manifests, and the [Snapshot.MissingPods] of the workloads.
-// A pod or claim that the snapshot has already stays as it is.
-func (s *Snapshot) Apply(manifests Objects) (*Snapshot, []*v1.Pod, error) {
-	pods, claims := manifests.Pods, manifests.PersistentVolumeClaims
-	manifests.Pods, manifests.PersistentVolumeClaims = nil, nil
-	s = s.With(manifests)
-
-	var created Objects
-	for claim := range object.NonNil(claims) {
-		switch {
-		case get[*v1.PersistentVolumeClaim](s, claim.Namespace, claim.Name) != nil:
-			continue
-		case claim.Status.Phase != v1.ClaimBound:
-			claim = s.planClaim(keyOf(claim), claim.ObjectMeta, claim.Spec)
-		}
-		created.PersistentVolumeClaims = append(created.PersistentVolumeClaims, claim)
-	}
-	for pod := range object.NonNil(pods) {
-		if s.Pod(pod.Namespace, pod.Name) == nil {
-			created.Pods = append(created.Pods, pod)
-		}
-	}
-	created = s.Admit(created)
-	pods, created.Pods = created.Pods, nil
-	s = s.With(created)
-
-	for _, w := range workloadsIn(&manifests) {
-		next, missing, err := s.MissingPods(w)
-		if err != nil {
-			return nil, nil, err
-		}
-		s, pods = next, append(pods, missing...)
-		if len(pods) > maxReplicas {
-			return nil, nil, fmt.Errorf("%w: the manifests ask for more than %d pods", ErrInvalidWorkload, maxReplicas)
-		}
-	}
-	return s, pods, nil
-}
-
-// workloadsIn lists each workload once, but for the ReplicaSets of Deployments.
-// DaemonSets come first, since their pods have no other node to go to.
-func workloadsIn(o *Objects) (workloads []Workload) {
-	seen := map[Workload]bool{}
-	add := func(kind string, o metav1.Object) {
-		if w := (Workload{kind, o.GetNamespace(), o.GetName()}); !seen[w] {
-			workloads, seen[w] = append(workloads, w), true
-		}
-	}
-	for set := range object.NonNil(o.DaemonSets) {
-		add(kindDaemonSet, set)
-	}
-	for set := range object.NonNil(o.StatefulSets) {
-		add(kindStatefulSet, set)
-	}
-	for deployment := range object.NonNil(o.Deployments) {
-		add(kindDeployment, deployment)
-	}
-	for set := range object.NonNil(o.ReplicaSets) {
-		if metav1.GetControllerOfNoCopy(set) == nil {
-			add(kindReplicaSet, set)
-		}
-	}
-	for job := range object.NonNil(o.Jobs) {
-		add(kindJob, job)
-	}
-	return workloads
+	return s.With(scaled).followBudgets(s, s.activePods(c), time.Time{}).BacklogOf(w)
 }

@@ -1,7 +1,10 @@
 package cluster
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -32,9 +35,13 @@ func (s *Snapshot) controllerOf(w Workload) (controller, error) {
 		if o := get[*appsv1.ReplicaSet](s, w.Namespace, w.Name); o != nil {
 			return controller{w, o, o.Spec.Selector, &o.Spec.Template, oneUnlessSet(o.Spec.Replicas)}, nil
 		}
+	case kindReplicationController:
+		if o := get[*v1.ReplicationController](s, w.Namespace, w.Name); o != nil {
+			return replicationController(o), nil
+		}
 	case kindStatefulSet:
 		if o := get[*appsv1.StatefulSet](s, w.Namespace, w.Name); o != nil {
-			return controller{w, o, o.Spec.Selector, &o.Spec.Template, oneUnlessSet(o.Spec.Replicas)}, nil
+			return statefulSetController(o), nil
 		}
 	case kindDaemonSet:
 		if o := get[*appsv1.DaemonSet](s, w.Namespace, w.Name); o != nil {
@@ -45,13 +52,55 @@ func (s *Snapshot) controllerOf(w Workload) (controller, error) {
 			return controller{w, o, o.Spec.Selector, jobTemplate(o), parallelismOf(o)}, nil
 		}
 	default:
-		return controller{}, fmt.Errorf("%w: %s is no Deployment, ReplicaSet, StatefulSet, DaemonSet or Job", ErrInvalidWorkload, w)
+		return controller{}, fmt.Errorf("%w: %s is no Deployment, ReplicaSet, ReplicationController, StatefulSet, DaemonSet or Job", ErrInvalidWorkload, w)
 	}
 	return controller{}, fmt.Errorf("%w: %s", ErrMissingObject, w)
 }
 
 func daemonSetController(set *appsv1.DaemonSet) controller {
 	return controller{Workload{kindDaemonSet, set.Namespace, set.Name}, set, set.Spec.Selector, &set.Spec.Template, 0}
+}
+
+func statefulSetController(set *appsv1.StatefulSet) controller {
+	return controller{Workload{kindStatefulSet, set.Namespace, set.Name}, set, set.Spec.Selector, &set.Spec.Template, oneUnlessSet(set.Spec.Replicas)}
+}
+
+func replicationController(o *v1.ReplicationController) controller {
+	template := cmp.Or(o.Spec.Template, new(v1.PodTemplateSpec))
+	sel := &metav1.LabelSelector{MatchLabels: o.Spec.Selector}
+	if len(sel.MatchLabels) == 0 {
+		sel.MatchLabels = template.Labels
+	}
+	return controller{Workload{kindReplicationController, o.Namespace, o.Name}, o, sel, template, oneUnlessSet(o.Spec.Replicas)}
+}
+
+// validate says why no pods can be made for a controller that has this many.
+func (c controller) validate(active int) error {
+	sel, _ := selector.Parse(c.selector) // An invalid one selects nothing.
+	switch {
+	case c.replicas < 0 || c.replicas > maxReplicas:
+		return fmt.Errorf("asks for %d pods, and the limit is %d", c.replicas, maxReplicas)
+	case c.replicas <= active && c.Kind != kindDaemonSet:
+		return nil
+	case len(c.template.Spec.Containers) == 0:
+		return errors.New("has no template with containers")
+	case c.selector != nil && !sel.Matches(c.template.Labels):
+		return errors.New("has a selector that does not match its template's labels")
+	default:
+		return nil
+	}
+}
+
+// stillWaiting returns the active pods without a node, less those that the controller
+// deletes first if it has too many.
+func (c controller) stillWaiting(active []*v1.Pod) []*v1.Pod {
+	waiting := slices.DeleteFunc(slices.Clone(active), func(pod *v1.Pod) bool { return pod.Spec.NodeName != "" })
+	slices.SortFunc(waiting, compareByOrdinal)
+	if c.Kind == kindDaemonSet {
+		return waiting
+	}
+	excess := max(0, len(active)-c.replicas)
+	return waiting[:max(0, len(waiting)-excess)]
 }
 
 func oneUnlessSet(n *int32) int {

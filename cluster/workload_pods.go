@@ -18,8 +18,11 @@ const newRevision = "new"
 // podFrom returns the controller's pod, still without a name of its own.
 func (s *Snapshot) podFrom(c controller) *v1.Pod {
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: c.Kind, Name: c.Name, UID: c.object.GetUID(), Controller: new(true)}
-	if c.Kind == kindJob {
+	switch c.Kind {
+	case kindJob:
 		owner.APIVersion = "batch/v1"
+	case kindReplicationController:
+		owner.APIVersion = "v1"
 	}
 	pod, _ := s.admitPod(&v1.Pod{ // If it is refused, its decision says so.
 		ObjectMeta: metav1.ObjectMeta{
@@ -48,7 +51,7 @@ func (s *Snapshot) replicas(c controller, pod *v1.Pod) (missing []*v1.Pod) {
 	return missing
 }
 
-var shortKinds = map[string]string{kindReplicaSet: "rs", kindJob: "job"}
+var shortKinds = map[string]string{kindReplicaSet: "rs", kindReplicationController: "rc", kindJob: "job"}
 
 // deploymentPods also returns a ReplicaSet if the template has none yet, since
 // pods are spread by their ReplicaSet.

@@ -2,6 +2,7 @@ package cluster_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -11,7 +12,7 @@ func named(kind, name string) cluster.Workload {
 	return cluster.Workload{Kind: kind, Namespace: "default", Name: name}
 }
 
-func TestMissingPods(t *testing.T) {
+func TestTheBacklogOfAWorkload(t *testing.T) {
 	job := func(spec, status string) string {
 		return "{kind: Job, metadata: {name: w}, spec: {template: {spec: " + podSpec(1, "") + "}, " + spec + "}, status: {" + status + "}}"
 	}
@@ -22,9 +23,9 @@ func TestMissingPods(t *testing.T) {
 		want      []string
 	}{
 		"one by default":          {"Deployment", []string{workload("Deployment", "w", 1, "", "")}, []string{"w-new-1"}},
-		"a pod of an old set":     {"Deployment", []string{workload("Deployment", "w", 1, "replicas: 2", ""), ofOldSet}, []string{"w-new-1"}},
+		"a pod of an old set":     {"Deployment", []string{workload("Deployment", "w", 1, "replicas: 2", ""), ofOldSet}, []string{"w-abc-1", "w-new-1"}},
 		"a name that is taken":    {"Deployment", []string{workload("Deployment", "w", 1, "", ""), pod("w-new-1", "", 1, "", "phase: Failed")}, []string{"w-new-2"}},
-		"an orphan is adopted":    {"ReplicaSet", []string{workload("ReplicaSet", "w", 1, "", ""), pending("w-0", 1, "")}, nil},
+		"an orphan is adopted":    {"ReplicaSet", []string{workload("ReplicaSet", "w", 1, "", ""), pending("w-0", 1, "")}, []string{"w-0"}},
 		"another's pod is not":    {"ReplicaSet", []string{workload("ReplicaSet", "w", 1, "", ""), pod("w-0", "Job", 1, "", "")}, []string{"w-rs-new-1"}},
 		"a gap in the ordinals":   {"StatefulSet", []string{workload("StatefulSet", "w", 1, "replicas: 3", ""), running("w-1", "StatefulSet", "a1", 1, "")}, []string{"w-0", "w-2"}},
 		"a first ordinal":         {"StatefulSet", []string{workload("StatefulSet", "w", 1, "replicas: 2, ordinals: {start: 5}", "")}, []string{"w-5", "w-6"}},
@@ -32,7 +33,9 @@ func TestMissingPods(t *testing.T) {
 		"a daemon that is there":  {"DaemonSet", []string{workload("DaemonSet", "w", 1, "", ""), running("w-x", "DaemonSet", "a1", 1, "")}, []string{"w-b1"}},
 		"a daemon's selector":     {"DaemonSet", []string{workload("DaemonSet", "w", 1, "", "nodeSelector: {kubernetes.io/hostname: a1}")}, []string{"w-a1"}},
 		"a Job's last completion": {"Job", []string{job("parallelism: 3, completions: 5", "succeeded: 4")}, []string{"w-job-new-1"}},
-		"a Job's active pod":      {"Job", []string{job("parallelism: 2", ""), pod("w-0", "Job", 1, "", "")}, []string{"w-job-new-1"}},
+		"a Job's active pod":      {"Job", []string{job("parallelism: 2", ""), pod("w-0", "Job", 1, "", "")}, []string{"w-0", "w-job-new-1"}},
+		"a surplus waiting pod":   {"ReplicaSet", []string{workload("ReplicaSet", "w", 1, "", ""), pending("w-0", 1, ""), running("w-1", "", "a1", 1, "")}, nil},
+		"the oldest kind":         {"ReplicationController", []string{"{kind: ReplicationController, metadata: {name: w}, spec: {template: {metadata: {labels: {app: w}}, spec: " + podSpec(1, "") + "}}}"}, []string{"w-rc-new-1"}},
 		"a suspended Job":         {"Job", []string{job("suspend: true", "")}, nil},
 		"a failed Job":            {"Job", []string{job("", "conditions: [{type: Failed, status: 'True'}]")}, nil},
 	} {
@@ -41,70 +44,76 @@ func TestMissingPods(t *testing.T) {
 				node("a1", 4, ""), node("c1", 4, "taints: [{key: k, effect: NoSchedule}]"),
 				node("b1", 4, "unschedulable: true, taints: [{key: node.kubernetes.io/unschedulable, effect: NoSchedule}]"),
 			}
-			snap, pods, err := snapshot(t, append(nodes, c.documents...)...).MissingPods(named(c.kind, "w"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			same(t, names(pods), c.want)
-			// Once they are placed, none is missing.
-			placed := must(snap.Place(t.Context(), pods, cluster.Options{}))
-			_, pods, _ = placed.Snapshot.MissingPods(named(c.kind, "w"))
-			same(t, placed.Unplaced()+len(pods), 0)
+			backlog := must(snapshot(t, append(nodes, c.documents...)...).BacklogOf(named(c.kind, "w")))
+			same(t, names(backlog.Pods), c.want)
+			// Once they are placed, none is left.
+			same(t, must(placeAll(t, backlog).Snapshot.BacklogOf(named(c.kind, "w"))).Pods, nil)
 		})
 	}
 }
 
 func TestADeploymentsNewPodsAreSpreadByDefault(t *testing.T) {
-	snap, pods, err := snapshot(t, node("a1", 64, ""), node("b1", 32, ""), workload("Deployment", "web", 1, "", "")).Scale(named("Deployment", "web"), 2)
-	if err != nil {
-		t.Fatal(err)
-	}
-	answer := must(snap.Place(t.Context(), pods, cluster.Options{}))
+	backlog := must(snapshot(t, node("a1", 64, ""), node("b1", 32, ""), workload("Deployment", "web", 1, "", "")).Scale(named("Deployment", "web"), 2))
+	answer := placeAll(t, backlog)
 	same(t, places(answer), "web-new-1:a1 web-new-2:b1")
 	same(t, answer.NotChecked, nil)
-	same(t, snap.WorkloadOf(pods[0]), named("Deployment", "web"))
+	same(t, backlog.Snapshot.WorkloadOf(backlog.Pods[0]), named("Deployment", "web"))
 }
 
 func TestAStatefulSetUsesItsOldClaims(t *testing.T) {
 	templates := "replicas: 2, volumeClaimTemplates: [{metadata: {name: data}, spec: " + claimSpec("local", "1Gi") + "}]"
-	snap, pods, err := snapshot(t, claim("data-db-0", "local", "5Gi")).Apply(parse(t, workload("StatefulSet", "db", 1, templates, ""), claim("data-db-0", "local", "7Gi")))
-	if err != nil {
-		t.Fatal(err)
-	}
+	backlog := must(snapshot(t, claim("data-db-0", "local", "5Gi")).Apply(parse(t, workload("StatefulSet", "db", 1, templates, ""), claim("data-db-0", "local", "7Gi"))))
 	sizes := map[string]string{}
-	for _, c := range snap.Objects().PersistentVolumeClaims {
+	for _, c := range backlog.Snapshot.Objects().PersistentVolumeClaims {
 		sizes[c.Name] = c.Spec.Resources.Requests.Storage().String()
 	}
 	same(t, sizes, map[string]string{"data-db-0": "5Gi", "data-db-1": "1Gi"})
-	same(t, pods[1].Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "data-db-1")
+	same(t, backlog.Pods[1].Spec.Volumes[0].PersistentVolumeClaim.ClaimName, "data-db-1")
 }
 
 func TestApplyAdmitsByTheManifestsOwnClasses(t *testing.T) {
-	_, pods, err := snapshot(t, pending("old", 1, "")).Apply(parse(t,
-		workload("Deployment", "web", 1, "", "priorityClassName: polite"), priorityClasses, pending("old", 1, ""), pending("bare", 1, "")))
-	if err != nil {
-		t.Fatal(err)
-	}
-	same(t, names(pods), []string{"bare", "web-new-1"})
-	same(t, [2]int32{*pods[0].Spec.Priority, *pods[1].Spec.Priority}, [2]int32{5, 10})
+	backlog := must(snapshot(t, pending("old", 1, "")).Apply(parse(t,
+		workload("Deployment", "web", 1, "", "priorityClassName: polite"), priorityClasses, pending("old", 1, ""), pending("bare", 1, ""))))
+	same(t, names(backlog.Pods), []string{"bare", "web-new-1"})
+	same(t, [2]int32{*backlog.Pods[0].Spec.Priority, *backlog.Pods[1].Spec.Priority}, [2]int32{5, 10})
 }
 
 func TestFaultyWorkloads(t *testing.T) {
-	snap := snapshot(t, workload("Deployment", "web", 1, "", ""), workload("DaemonSet", "agent", 1, "", ""), "{kind: ReplicaSet, metadata: {name: empty}}")
+	snap := snapshot(t, workload("Deployment", "web", 1, "", ""), workload("DaemonSet", "agent", 1, "", ""), "{kind: ReplicaSet, metadata: {name: empty}}",
+		strings.Replace(workload("Deployment", "astray", 1, "", ""), "app: astray", "app: other", 1))
 	for _, c := range []struct {
 		workload cluster.Workload
 		replicas int32
 		want     error
 	}{
 		{named("Deployment", "typo"), 1, cluster.ErrMissingObject},
+		{named("Deployment", "astray"), 1, cluster.ErrInvalidWorkload},
 		{named("CronJob", "web"), 1, cluster.ErrInvalidWorkload},
 		{named("DaemonSet", "agent"), 1, cluster.ErrInvalidWorkload},
 		{named("ReplicaSet", "empty"), 1, cluster.ErrInvalidWorkload},
 		{named("Deployment", "web"), -1, cluster.ErrInvalidWorkload},
 		{named("Deployment", "web"), 2_000_000_000, cluster.ErrInvalidWorkload},
 	} {
-		if _, _, err := snap.Scale(c.workload, c.replicas); !errors.Is(err, c.want) {
+		if _, err := snap.Scale(c.workload, c.replicas); !errors.Is(err, c.want) {
 			t.Errorf("%s to %d: got %v, want %v", c.workload, c.replicas, err, c.want)
 		}
+	}
+}
+
+func TestApplyKeepsWhatKubectlWould(t *testing.T) {
+	job := "{kind: Job, metadata: {name: migrate}, spec: {template: {spec: " + podSpec(1, "") + "}}"
+	snap := snapshot(t, job+", status: {succeeded: 1}}", workload("Deployment", "web", 1, "replicas: 2", ""), running("web-0", "", "a1", 1, ""))
+	backlog := must(snap.Apply(parse(t, job+"}", workload("Deployment", "web", 1, "", ""))))
+	same(t, names(backlog.Pods), []string{"web-new-1"})
+	same(t, backlog.NotChecked, nil)
+
+	backlog = must(snap.Apply(parse(t, workload("Deployment", "web", 8, "replicas: 1", ""))))
+	same(t, backlog.NotChecked, []string{"the rollout of Deployment/default/web, whose template changes: its present pods stay as they are"})
+}
+
+func TestAContainerOutsideItsLimitRangeIsRefused(t *testing.T) {
+	snap := snapshot(t, node("a1", 16, ""), "{kind: LimitRange, metadata: {name: r}, spec: {limits: [{type: Container, min: {cpu: 2}, max: {cpu: 4}}]}}")
+	for cpus, want := range map[int]string{1: "has cpu 1, under the minimum 2", 3: "1/1 nodes", 5: "has cpu 5, over the maximum 4"} {
+		contains(t, must(snap.Decide(t.Context(), parse(t, pending("p", cpus, "")).Pods[0], cluster.Options{})).Summary(), want)
 	}
 }

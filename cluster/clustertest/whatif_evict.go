@@ -18,20 +18,23 @@ func (s Scenario) drained() []string {
 	return names[:(len(names)+1)/2]
 }
 
-// ledgerOf counts every budget's status afresh from the snapshot's pods.
 func (s Scenario) ledgerOf(snapshot *cluster.Snapshot, rules pdb.Rules) (*pdb.Ledger, error) {
+	return pdb.NewSnapshot(pdb.Objects{Budgets: s.recounted(snapshot)}).Ledger(pdb.Options{Rules: rules})
+}
+
+// recounted returns the budgets, with statuses counted afresh from the snapshot's pods.
+func (s Scenario) recounted(snapshot *cluster.Snapshot) (budgets []*policyv1.PodDisruptionBudget) {
 	o := snapshot.Objects()
 	counted := pdb.NewSnapshot(pdb.Objects{
 		Pods: o.Pods, Deployments: o.Deployments, ReplicaSets: o.ReplicaSets, StatefulSets: o.StatefulSets,
 		ReplicationControllers: o.ReplicationControllers, Scales: o.Scales,
 	})
-	var budgets []*policyv1.PodDisruptionBudget
 	for _, budget := range o.Budgets {
 		budget = budget.DeepCopy()
 		budget.Status, _ = counted.Status(budget, s.Options.Now) // On failure it allows nothing.
 		budgets = append(budgets, budget)
 	}
-	return pdb.NewSnapshot(pdb.Objects{Budgets: budgets}).Ledger(pdb.Options{Rules: rules})
+	return budgets
 }
 
 // WavesKeepBudgets drains half of the nodes, and plays the waves through with each
@@ -45,7 +48,7 @@ func WavesKeepBudgets(s Scenario, policy cluster.Policy) error {
 		return err
 	}
 	last := 0
-	for _, e := range answer.Evictions {
+	for _, e := range answer.Moves {
 		last = max(last, e.Wave)
 	}
 	for wave := 1; wave <= last+1; wave++ {
@@ -54,7 +57,7 @@ func WavesKeepBudgets(s Scenario, policy cluster.Policy) error {
 			return err
 		}
 		var gone, replacements cluster.Objects
-		for _, e := range answer.Evictions {
+		for _, e := range answer.Moves {
 			pod := snapshot.Pod(e.Pod.Namespace, e.Pod.Name)
 			switch verdict := ledger.Check(pod); {
 			case e.Wave == wave && !verdict.Allowed():
@@ -118,4 +121,20 @@ func (s Scenario) refusalWithout(snapshot *cluster.Snapshot, node string, victim
 		return nil, err
 	}
 	return d.Refusal(node), nil
+}
+
+// BudgetsFollow gives every budget the status that its pods call for, and checks that
+// each still allows what they call for in the snapshot that a what-if question leaves.
+func BudgetsFollow(s Scenario, policy cluster.Policy) error {
+	snapshot := snapshotOf(s.Objects, policy)
+	outcomes, err := s.outcomes(snapshot.With(cluster.Objects{Budgets: s.recounted(snapshot)}))
+	for question, after := range outcomes {
+		held := after.Objects().Budgets
+		for i, want := range s.recounted(after) {
+			if got := held[i].Status.DisruptionsAllowed; got != want.Status.DisruptionsAllowed {
+				return fmt.Errorf("after %s the budget %s allows %d, and its pods call for %d", question, want.Name, got, want.Status.DisruptionsAllowed)
+			}
+		}
+	}
+	return err
 }

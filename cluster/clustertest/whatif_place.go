@@ -26,7 +26,7 @@ func PlacementReplays(s Scenario, policy cluster.Policy) error {
 	if err != nil {
 		return err
 	}
-	inTurn := slices.SortedStableFunc(slices.Values(answer.Placements), func(a, b cluster.Placement) int { return cmp.Compare(a.Retries, b.Retries) })
+	inTurn := slices.SortedStableFunc(slices.Values(answer.Pods), func(a, b cluster.Placement) int { return cmp.Compare(a.Retries, b.Retries) })
 	for _, p := range inTurn {
 		pod := pods[slices.IndexFunc(pods, func(pod *v1.Pod) bool { return pod.Namespace == p.Pod.Namespace && pod.Name == p.Pod.Name })]
 		asked := snapshot
@@ -127,7 +127,7 @@ func GrowthIsNeeded(s Scenario, policy cluster.Policy) error {
 		return err
 	}
 	for _, node := range grown.Snapshot.Nodes() {
-		used := slices.ContainsFunc(grown.Placements, func(p cluster.Placement) bool { return p.Node == node.Name })
+		used := slices.ContainsFunc(grown.Pods, func(p cluster.Placement) bool { return p.Node == node.Name })
 		if !used && snapshot.Node(node.Name) == nil {
 			return fmt.Errorf("the node %s was added, and no pod went there", node.Name)
 		}
@@ -136,7 +136,7 @@ func GrowthIsNeeded(s Scenario, policy cluster.Policy) error {
 	if err != nil {
 		return err
 	}
-	atOnce := !slices.ContainsFunc(placed.Placements, func(p cluster.Placement) bool { return p.Node == "" || p.Retries > 0 })
+	atOnce := !slices.ContainsFunc(placed.Pods, func(p cluster.Placement) bool { return p.Node == "" || p.Retries > 0 })
 	if atOnce && len(grown.Added) > 0 {
 		return fmt.Errorf("the nodes %v were added, though every pod fits without them", grown.Added)
 	}

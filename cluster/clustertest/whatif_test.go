@@ -77,7 +77,7 @@ func TestWhatIfScenariosReachEveryEnding(t *testing.T) {
 			t.Fatal(err)
 		}
 		seen[string(drain.Outcome)] = true
-		for _, e := range drain.Evictions {
+		for _, e := range drain.Moves {
 			seen["a later wave"] = seen["a later wave"] || e.Wave > 1
 		}
 		seen["victims"] = seen["victims"] || len(preemption.Victims) > 1
@@ -88,4 +88,12 @@ func TestWhatIfScenariosReachEveryEnding(t *testing.T) {
 			t.Errorf("no scenario has %s", ending)
 		}
 	}
+}
+
+func TestBudgetsFollow(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		if err := kit.BudgetsFollow(kit.WhatIfScenarios().Draw(t, "scenario"), nil); err != nil {
+			t.Fatal(err)
+		}
+	})
 }

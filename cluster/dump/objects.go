@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -95,6 +97,7 @@ func (r *Reader) current(kind Kind) []entry {
 	for _, e := range r.entries[kind] {
 		id := identityOf(e.object)
 		if place, seen := places[id]; seen && id.name != "" {
+			e.object = withoutOutdatedStatus(e.object, entries[place].object)
 			entries[place] = e
 			continue
 		}
@@ -111,6 +114,17 @@ func (r *Reader) current(kind Kind) []entry {
 	}
 	generateNames(entries, places)
 	return entries
+}
+
+// withoutOutdatedStatus drops the status of a budget that is an edited export of an
+// earlier one: its spec differs, though no API server has raised its generation.
+func withoutOutdatedStatus(later, earlier metav1.Object) metav1.Object {
+	edited, isBudget := later.(*policyv1.PodDisruptionBudget)
+	original, _ := earlier.(*policyv1.PodDisruptionBudget)
+	if !isBudget || edited.Generation == 0 || edited.Generation != original.Generation || equality.Semantic.DeepEqual(edited.Spec, original.Spec) {
+		return later
+	}
+	return &policyv1.PodDisruptionBudget{TypeMeta: edited.TypeMeta, ObjectMeta: edited.ObjectMeta, Spec: edited.Spec}
 }
 
 // generateNames names the entries that have only a prefix, and avoids the names that are taken.

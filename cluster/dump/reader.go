@@ -33,6 +33,7 @@ type Reader struct {
 	entries  map[Kind][]entry
 	count    int
 	warnings []string
+	skipped  []string
 }
 
 // Overlay returns an empty Reader for manifests that are to be added to r's objects.
@@ -79,6 +80,7 @@ func (r *Reader) keep(f found) {
 		r.entries[e.kind] = append(r.entries[e.kind], e)
 	}
 	r.count += len(f.entries)
+	r.skipped = append(r.skipped, f.skipped...)
 	r.warnings = append(r.warnings, f.warnings...)
 }
 
@@ -90,6 +92,12 @@ func (r *Reader) Has(kinds ...string) bool {
 		}
 	}
 	return false
+}
+
+// SkippedKinds returns the kinds of the objects that were passed over, such as
+// "Secret" or "CronJob", sorted.
+func (r *Reader) SkippedKinds() []string {
+	return slices.Compact(slices.Sorted(slices.Values(r.skipped)))
 }
 
 // Warnings says what was passed over that the user may have meant to be read. Like

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,11 +18,19 @@ const maxWarnings = 20
 
 var errNoObject = errors.New("not a Kubernetes object: save with kubectl's -o yaml or -o json")
 
+// helmPreamble matches what helm prints before the manifests of a pulled chart or a dry run.
+var helmPreamble = regexp.MustCompile(`^\{"(Pulled|NAME)":`)
+
+// maxSkippedKinds is more than a real cluster has.
+const maxSkippedKinds = 2000
+
 // found is what a stream has given so far. It only grows, so assigning an earlier
 // copy undoes what came after.
 type found struct {
 	entries  []entry
 	warnings []string
+	// skipped has the kinds that are not read, each once.
+	skipped []string
 	// fault is the first fault in an object. Unlike one of syntax, it lets the walk go on.
 	fault error
 }
@@ -281,11 +290,16 @@ func (w *walker) finishList(h *header) {
 func (w *walker) add(t metav1.TypeMeta, text []byte) {
 	kind, ok := w.reader.lookUp(t)
 	switch {
+	case t.Kind == "" && helmPreamble.Match(text):
+		w.fail(errors.New("the object has no kind: it is Helm's own report, so delete the lines before the first ---"))
 	case t.Kind == "":
 		w.fail(errors.New("the object has no kind"))
 	case !ok:
 		w.fail(checkUnknownKind(t))
 		w.warn(doubtUnknownKind(t))
+		if len(w.skipped) < maxSkippedKinds && !slices.Contains(w.skipped, t.Kind) {
+			w.skipped = append(w.skipped, t.Kind)
+		}
 	default:
 		e, err := w.reader.newEntry(kind, t, text)
 		w.fail(err)

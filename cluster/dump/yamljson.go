@@ -59,7 +59,7 @@ func (c *converter) value(n *yaml.Node) error {
 		switch n.Kind {
 		case yaml.MappingNode:
 			c.json = append(c.json, '{')
-			err = c.members(n, map[string]bool{})
+			err = c.members(n, map[string]*yaml.Node{})
 			c.json = append(c.json, '}')
 		case yaml.SequenceNode:
 			c.json = append(c.json, '[')
@@ -85,20 +85,26 @@ func (c *converter) elements(sequence *yaml.Node) error {
 }
 
 // members writes a mapping's keys and values, and adds the keys to those written.
-func (c *converter) members(mapping *yaml.Node, written map[string]bool) error {
+func (c *converter) members(mapping *yaml.Node, written map[string]*yaml.Node) error {
 	return c.eachMember(mapping, false, func(key string, at, value *yaml.Node, merged bool) error {
-		switch {
-		case written[key] && merged:
+		switch earlier := written[key]; {
+		case earlier != nil && merged:
 			return nil
-		case written[key]:
+		case earlier != nil && c.depth > 1 && sameScalar(earlier, value): // Charts often repeat a label.
+			return nil
+		case earlier != nil:
 			return c.errorf(at, "the key %.80q is given twice; if files were joined, put a line of --- between them", key)
 		case len(written) > 0:
 			c.json = append(c.json, ',')
 		}
-		written[key] = true
+		written[key] = value
 		c.json = append(appendString(c.json, key), ':')
 		return c.value(value)
 	})
+}
+
+func sameScalar(a, b *yaml.Node) bool {
+	return a.Kind == yaml.ScalarNode && b.Kind == yaml.ScalarNode && a.Value == b.Value && a.Tag == b.Tag
 }
 
 type memberFunc func(key string, at, value *yaml.Node, merged bool) error

@@ -34,7 +34,7 @@ type yamlStream struct {
 
 	piece []byte
 	// keys holds the top-level keys so far, and is nil for a document that is a sequence.
-	keys map[string]bool
+	keys map[string]*yaml.Node
 	// dash is the column of the items' dashes, and -1 outside the items.
 	dash int
 }
@@ -123,7 +123,7 @@ func (s *yamlStream) convertKeys(first bool) error {
 		return s.errorf(root, "expected a key of the list, such as kind")
 	}
 	if first {
-		s.keys, s.json = map[string]bool{}, append(s.json, '{')
+		s.keys, s.json = map[string]*yaml.Node{}, append(s.json, '{')
 	}
 	if err := s.members(root, s.keys); err != nil {
 		return err

@@ -12,11 +12,16 @@ import (
 
 // writeDrain draws each node as a tree of its pods, with an arrow to where each goes.
 func (in *input) writeDrain(page *page, r drainReport) {
+	now := slices.DeleteFunc(slices.Clone(r.Moves), func(m cluster.Move) bool { return !m.Allowed })
 	page.line("Drain of %s: %s. %d/%d pods can go now, under %s rules.",
-		someNames(r.nodes, page.width/3), r.verdict(), allowedNow(r.Evictions), len(r.Evictions.Evictions), r.Rules)
+		someNames(r.nodes, page.width/3), r.verdict(), len(now), len(r.Moves), r.Rules)
+	writeGrowth(page, r.Growth)
+	for _, warning := range r.Warnings {
+		page.line("Warning: %s.", warning)
+	}
 	branches := map[string][][3]string{}
 	for _, e := range r.troubleFirst() {
-		branches[e.From] = append(branches[e.From], [3]string{when(e), e.Pod.String(), fate(e, r.nodes)})
+		branches[e.From] = append(branches[e.From], [3]string{when(e), e.Pod.String(), fate(e)})
 	}
 	for _, s := range r.Skipped {
 		node := in.snapshot.Pod(s.Pod.Namespace, s.Pod.Name).Spec.NodeName
@@ -33,19 +38,19 @@ func (in *input) writeDrain(page *page, r drainReport) {
 			page.row(twig+b[0], b[1], b[2])
 		}
 	}
-	in.writeBudgetsOf(page, r.Evictions)
+	in.writeBudgets(page, r.Budgets)
 	page.notChecked(r.NotChecked)
 }
 
 // verdict is the outcome with its numbers.
 func (r drainReport) verdict() string {
 	var blocked, stranded, lost, waves int
-	for _, e := range r.Evictions.Evictions {
+	for _, e := range r.Moves {
 		waves = max(waves, e.Wave)
 		switch {
 		case e.Wave == 0:
 			blocked++
-		case e.Pending != "":
+		case e.WhyPending != "":
 			stranded++
 		case isLost(e):
 			lost++
@@ -67,26 +72,28 @@ func (r drainReport) verdict() string {
 	return strings.Join(parts, ", and ")
 }
 
-func isLost(e cluster.Eviction) bool { return e.NotReplaced == cluster.NoController }
+func isLost(e cluster.Move) bool {
+	return e.NotReplaced == cluster.NoController || e.NotReplaced == cluster.JobFails
+}
 
 // troubleFirst puts the pods that cannot go first, then those that are stranded or
 // lost, and then the rest by wave.
-func (r drainReport) troubleFirst() []cluster.Eviction {
-	return slices.SortedStableFunc(slices.Values(r.Evictions.Evictions), func(a, b cluster.Eviction) int {
+func (r drainReport) troubleFirst() []cluster.Move {
+	return slices.SortedStableFunc(slices.Values(r.Moves), func(a, b cluster.Move) int {
 		return cmp.Or(
-			compareBools(a.Wave > 0, b.Wave > 0), compareBools(a.Pending == "", b.Pending == ""), compareBools(isLost(b), isLost(a)),
+			compareBools(a.Wave > 0, b.Wave > 0), compareBools(a.WhyPending == "", b.WhyPending == ""), compareBools(isLost(b), isLost(a)),
 			cmp.Compare(a.Wave, b.Wave),
 		)
 	})
 }
 
-func when(e cluster.Eviction) string {
+func when(e cluster.Move) string {
 	switch {
 	case e.Wave == 1:
 		return "now"
 	case e.Wave > 1:
 		return "wave " + strconv.Itoa(e.Wave)
-	case e.Retryable:
+	case e.Retryable || e.WaitsFor != cluster.Key{}:
 		return "waits"
 	default:
 		return "never"
@@ -94,21 +101,21 @@ func when(e cluster.Eviction) string {
 }
 
 // fate says where the pod ends up, or what holds it.
-func fate(e cluster.Eviction, drained []string) string {
+func fate(e cluster.Move) string {
 	var parts []string
 	switch {
+	case e.WaitsFor != cluster.Key{}:
+		return fmt.Sprintf("stays until the replacement of %s finds a node (%s)", e.WaitsFor, join(e.Budgets))
 	case e.Wave == 0 && e.Retryable:
 		return fmt.Sprintf("stays until unhealthy pods recover: %s (%s)", e.Reason, join(e.Budgets))
 	case e.Wave == 0:
 		return fmt.Sprintf("stays: %s (%s)", e.Reason, join(e.Budgets))
-	case slices.Contains(drained, e.To):
-		parts = append(parts, "──▶ "+e.To+", whose cordon it tolerates")
 	case e.To != "":
 		parts = append(parts, "──▶ "+e.To)
-	case e.Pending != "":
-		parts = append(parts, "──✗ Pending: "+strings.TrimSuffix(e.Pending, "."))
+	case e.WhyPending != "":
+		parts = append(parts, "──✗ Pending: "+strings.TrimSuffix(e.WhyPending, "."))
 	default:
-		parts = append(parts, "──✗ not replaced, as "+string(e.NotReplaced))
+		parts = append(parts, "──✗ not replaced, as "+e.NotReplaced.String())
 	}
 	switch {
 	case e.Wave > 1:
@@ -126,7 +133,7 @@ func fate(e cluster.Eviction, drained []string) string {
 
 // writeEachDrain gives each node a line, with the first of its troubles.
 func (in *input) writeEachDrain(page *page, reports []drainReport) {
-	outcomes := map[cluster.Outcome]int{}
+	outcomes := map[cluster.DrainOutcome]int{}
 	var gaps []string
 	var idle []cluster.Budget
 	for _, r := range reports {
@@ -139,18 +146,24 @@ func (in *input) writeEachDrain(page *page, reports []drainReport) {
 		}
 	}
 	page.line("Each of %s on its own: %d blocked, %d with stranded pods, %d drained.",
-		count(len(reports), "node"), outcomes[cluster.OutcomeBlocked], outcomes[cluster.OutcomeStrands], outcomes[cluster.OutcomeDrains])
+		count(len(reports), "node"), outcomes[cluster.Blocked], outcomes[cluster.Stranded], outcomes[cluster.Drained])
 	page.gap()
 	page.row("NODE", "PODS", "OUTCOME")
 	for _, r := range reports {
 		outcome := r.verdict()
-		if r.Outcome != cluster.OutcomeDrains {
+		if r.Outcome != cluster.Drained {
 			first := r.troubleFirst()[0]
-			outcome += ": " + first.Pod.String() + " " + fate(first, r.nodes)
+			outcome += ": " + first.Pod.String() + " " + fate(first)
 		}
-		page.row(r.Drain, strconv.Itoa(len(r.Evictions.Evictions)), outcome)
+		if len(r.NewNodes) > 0 {
+			outcome += "; takes " + count(len(r.NewNodes), "new node")
+		}
+		for _, warning := range r.Warnings {
+			outcome += "; " + warning
+		}
+		page.row(r.Names, strconv.Itoa(len(r.Moves)), outcome)
 	}
-	in.writeBudgetsOf(page, &cluster.Evictions{Budgets: idle})
+	in.writeBudgets(page, idle)
 	slices.Sort(gaps)
 	page.notChecked(slices.Compact(gaps))
 }

@@ -65,7 +65,7 @@ func TestDrain(t *testing.T) {
 	wantText(t, strings.Join(strings.Fields(explain("", "-f", "testdata/drain.yaml", "-drain", "n0").stdout), " "),
 		"Drain of n0: blocked by 3 pods, and strands 1 pod. 2/5 pods can go now, under eviction rules.",
 		"never shop/db-0 stays: the pod has more than one disruption budget (shop/db, shop/stateful)",
-		"never shop/web-1 stays: "+exhausted+" (shop/web)",
+		"waits shop/web-1 stays until the replacement of shop/web-0 finds a node (shop/web)",
 		"skipped ops/agent a DaemonSet controls it",
 		"skipped ops/proxy-n0 it is a mirror pod",
 		"shop/web 3 2 1 0 computed, as the input has none",

@@ -30,15 +30,15 @@ func answerEvictions(ctx context.Context, in *input, o *options, out *printer) (
 		page.line("Evictions: %d/%d pods can go now, under %s rules.", allowedNow(answer), len(keys), answer.Rules)
 		page.gap()
 		page.row("POD", "VERDICT", "BUDGETS", "WHY")
-		for _, e := range answer.Evictions {
+		for _, e := range answer.Pods {
 			writeEviction(page, e)
 		}
-		in.writeBudgetsOf(page, answer)
+		in.writeBudgets(page, answer.Budgets)
 	})
 }
 
 func allowedNow(answer *cluster.Evictions) (n int) {
-	for _, e := range answer.Evictions {
+	for _, e := range answer.Pods {
 		if e.Allowed {
 			n++
 		}
@@ -57,8 +57,8 @@ func writeEviction(page *page, e cluster.Eviction) {
 	}
 }
 
-func (in *input) writeBudgetsOf(page *page, answer *cluster.Evictions) {
-	writeBudgets(page, answer.Budgets)
+func (in *input) writeBudgets(page *page, budgets []cluster.Budget) {
+	writeBudgets(page, budgets)
 	page.gap()
 	if len(in.objects.Budgets) == 0 {
 		page.line(noBudgets)
@@ -67,9 +67,9 @@ func (in *input) writeBudgetsOf(page *page, answer *cluster.Evictions) {
 
 // A drainReport is the answer to -drain.
 type drainReport struct {
-	// Drain is the nodes, joined by commas.
-	Drain string `json:"drain"`
-	*cluster.Evictions
+	// Names are the nodes, joined by commas.
+	Names string `json:"drain"`
+	*cluster.Drain
 	nodes []string
 }
 
@@ -80,6 +80,10 @@ func answerDrains(ctx context.Context, in *input, o *options, out *printer) (all
 		return false, err
 	}
 	options := cluster.DrainOptions{Options: in.options, Remove: o.remove}
+	options.Templates, err = in.nodesNamed(o.grow)
+	if err != nil {
+		return false, err
+	}
 	drain := func(nodes ...string) (drainReport, error) {
 		answer, err := in.snapshot.Drain(ctx, nodes, options)
 		if err == nil {
@@ -93,7 +97,7 @@ func answerDrains(ctx context.Context, in *input, o *options, out *printer) (all
 		if err != nil {
 			return false, err
 		}
-		return r.Outcome == cluster.OutcomeDrains, printAnswer(out, r, func(page *page) { in.writeDrain(page, r) })
+		return r.Outcome == cluster.Drained, printAnswer(out, r, func(page *page) { in.writeDrain(page, r) })
 	}
 	var reports []drainReport
 	for i, node := range nodes {
@@ -107,7 +111,7 @@ func answerDrains(ctx context.Context, in *input, o *options, out *printer) (all
 		}
 		reports = append(reports, r)
 	}
-	allDrain = !slices.ContainsFunc(reports, func(r drainReport) bool { return r.Outcome != cluster.OutcomeDrains })
+	allDrain = !slices.ContainsFunc(reports, func(r drainReport) bool { return r.Outcome != cluster.Drained })
 	if o.json {
 		return allDrain, nil
 	}

@@ -134,7 +134,7 @@ func (o *options) definePlacement(flags *flag.FlagSet) {
 	flags.BoolVar(&o.together, "together", false, "place the chosen pods one after another, not each on its own")
 	flags.Func("apply", "add the manifests in this `FILE`, and place the pods that their workloads lack; repeatable", appendTo(&o.apply, asIs))
 	flags.Func("scale", "place the pods that a workload would lack at `KIND/NS/NAME=N` replicas; repeatable", eachOf(appendTo(&o.scale, parseScaling)))
-	flags.Func("grow", "with -together, -apply or -scale: add copies of this `LIST` of nodes as needed", eachOf(appendTo(&o.grow, asIs)))
+	flags.Func("grow", "with -together, -apply, -scale or -drain: add copies of this `LIST` of nodes as needed", eachOf(appendTo(&o.grow, asIs)))
 }
 
 func (o *options) defineEviction(flags *flag.FlagSet) {
@@ -161,12 +161,12 @@ func (o *options) defineEviction(flags *flag.FlagSet) {
 func (o *options) checkCombination(flags *flag.FlagSet) error {
 	given := map[string]bool{}
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	aboutPods := []string{"pod", "n", "workload", "together", "apply", "scale", "grow"}
+	aboutPods := []string{"pod", "n", "workload", "together", "apply", "scale"}
 	for _, question := range []struct {
 		flag     string
 		excludes []string
 	}{
-		{"evict", append([]string{"drain", "drain-selector", "policy", "nodes", "script"}, aboutPods...)},
+		{"evict", append([]string{"drain", "drain-selector", "policy", "nodes", "script", "grow"}, aboutPods...)},
 		{"drain", aboutPods},
 		{"drain-selector", aboutPods},
 		{"pod", []string{"workload"}},
@@ -180,10 +180,12 @@ func (o *options) checkCombination(flags *flag.FlagSet) error {
 	switch {
 	case (o.remove || o.each) && !o.drains():
 		return usageErrorf("-remove and -each need -drain or -drain-selector")
-	case len(o.grow) > 0 && !o.places():
-		return usageErrorf("-grow needs -together, -apply or -scale")
+	case len(o.grow) > 0 && !o.places() && !o.drains():
+		return usageErrorf("-grow needs -together, -apply, -scale or -drain")
 	case o.places() && !o.together && len(o.pods)+len(o.workloads) > 0:
 		return usageErrorf("beside -apply or -scale, -pod and -workload need -together")
+	case o.namespace != "" && len(o.scale) > 0 && len(o.apply) == 0 && !o.together:
+		return usageErrorf("-scale names its own namespace, so -n has no effect")
 	default:
 		return nil
 	}

@@ -59,7 +59,9 @@ func parsePodKey(text string) (cluster.Key, error) {
 }
 
 // shortKinds are kubectl's short names of the kinds of workload.
-var shortKinds = map[string]string{"Deployment": "deploy", "ReplicaSet": "rs", "StatefulSet": "sts", "DaemonSet": "ds", "Job": "job"}
+var shortKinds = map[string]string{
+	"Deployment": "deploy", "ReplicaSet": "rs", "ReplicationController": "rc", "StatefulSet": "sts", "DaemonSet": "ds", "Job": "job",
+}
 
 // parseWorkload takes a kind in any case, in the plural, or by its short name.
 func parseWorkload(text string) (cluster.Workload, error) {

@@ -55,6 +55,9 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 	if err := readFiles(ctx, applied, o.apply, stdin); err != nil {
 		return nil, err
 	}
+	if err := in.checkApplied(applied, o); err != nil {
+		return nil, err
+	}
 	var err error
 	in.options, err = in.reader.Options()
 	if err != nil {
@@ -66,6 +69,11 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 	in.options.Now, in.options.Nodes, in.options.BudgetRules = cmp.Or(o.now, present), o.nodes, o.rules
 	in.objects, in.manifests = new(cluster.Snapshot).Admit(in.reader.Objects()), applied.Objects()
 	in.snapshot = cluster.NewSnapshot(in.objects)
+	for _, name := range o.nodes {
+		if in.snapshot.Node(name) == nil {
+			out.remark("explain: warning: -nodes: " + in.lacksOne("node", name, namesOf(in.objects.Nodes)).Error())
+		}
+	}
 	return in, in.choosePolicies(o)
 }
 

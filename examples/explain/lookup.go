@@ -36,17 +36,22 @@ func (in *input) pod(key cluster.Key, namespace string) (*v1.Pod, error) {
 	return nil, in.lacksOne("pod", key.String(), namesOf(in.objects.Pods))
 }
 
-func (in *input) node(name string) (*v1.Node, error) {
-	if node := in.snapshot.Node(name); node != nil {
-		return node, nil
+func (in *input) nodesNamed(names []string) (nodes []*v1.Node, err error) {
+	for _, name := range names {
+		node := in.snapshot.Node(name)
+		if node == nil {
+			return nil, in.lacksOne("node", name, namesOf(in.objects.Nodes))
+		}
+		nodes = append(nodes, node)
 	}
-	return nil, in.lacksOne("node", name, namesOf(in.objects.Nodes))
+	return nodes, nil
 }
 
 func (in *input) lacksWorkload(w cluster.Workload) error {
 	names := map[string][]string{
 		"Deployment": namesOf(in.objects.Deployments), "ReplicaSet": namesOf(in.objects.ReplicaSets),
 		"StatefulSet": namesOf(in.objects.StatefulSets), "Job": namesOf(in.objects.Jobs),
+		"ReplicationController": namesOf(in.objects.ReplicationControllers),
 	}
 	return in.lacksOne(w.Kind, w.Namespace+"/"+w.Name, names[w.Kind])
 }

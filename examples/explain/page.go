@@ -116,7 +116,7 @@ func someNames(names []string, width int) string {
 	text := names[0]
 	for i, name := range names[1:] {
 		if len(text)+len(name) > width {
-			return fmt.Sprintf("%s +%d", text, len(names)-1-i)
+			return fmt.Sprintf("%s and %d more", text, len(names)-1-i)
 		}
 		text += ", " + name
 	}

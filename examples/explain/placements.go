@@ -15,28 +15,26 @@ func answerPlacements(ctx context.Context, in *input, o *options, out *printer) 
 	if len(in.objects.Nodes)+len(in.manifests.Nodes) == 0 {
 		return false, in.lacks("nodes")
 	}
-	pods, err := in.podsToPlace(o)
+	backlog, err := in.backlog(o)
 	if err != nil {
 		return false, err
 	}
+	in.snapshot = backlog.Snapshot
 	options := cluster.GrowOptions{Options: in.options}
 	options.Progress = func(done, total int) { out.progress.count("pods placed", done, total) }
-	for _, name := range o.grow {
-		node, err := in.node(name)
-		if err != nil {
-			return false, err
-		}
-		options.Templates = append(options.Templates, node)
-	}
-	answer, err := in.snapshot.Grow(ctx, pods, options)
+	options.Templates, err = in.nodesNamed(o.grow)
 	if err != nil {
 		return false, err
 	}
-	answer.NotChecked = in.notChecked(answer.NotChecked)
-	if len(pods) == 0 {
-		out.remark("No pod needs a node. A workload that has all its replicas lacks none, even if its template has changed: rollouts are not played through.")
+	answer, err := in.snapshot.Grow(ctx, backlog.Pods, options)
+	if err != nil {
+		return false, err
 	}
-	table := &placementTable{input: in, answer: answer, pods: pods}
+	answer.NotChecked = in.notChecked(append(backlog.NotChecked, answer.NotChecked...))
+	if len(backlog.Pods) == 0 {
+		out.remark("No pod needs a node.")
+	}
+	table := &placementTable{input: in, answer: answer, pods: backlog.Pods}
 	if !o.json {
 		if err := table.gather(ctx); err != nil {
 			return false, err
@@ -45,29 +43,37 @@ func answerPlacements(ctx context.Context, in *input, o *options, out *printer) 
 	return answer.Unplaced() == 0, printAnswer(out, answer, table.writeTo)
 }
 
-// podsToPlace applies and scales, which changes the snapshot, and returns the pods
-// that then need a node.
-func (in *input) podsToPlace(o *options) (pods []*v1.Pod, err error) {
-	if o.together {
-		if pods, err = in.chosenPods(o); err != nil {
-			return nil, err
-		}
-	}
-	var created []*v1.Pod
-	in.snapshot, created, err = in.snapshot.Apply(in.manifests)
+// backlog applies and scales, and adds the pods of -together.
+func (in *input) backlog(o *options) (*cluster.Backlog, error) {
+	backlog, err := in.snapshot.Apply(in.manifests)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range o.scale {
-		scaled, missing, err := in.snapshot.Scale(s.workload, s.replicas)
+		scaled, err := backlog.Snapshot.Scale(s.workload, s.replicas)
 		if errors.Is(err, cluster.ErrMissingObject) {
 			return nil, in.lacksWorkload(s.workload)
 		} else if err != nil {
 			return nil, err
 		}
 		// The last word on a workload's size holds.
-		created = slices.DeleteFunc(created, func(pod *v1.Pod) bool { return in.belongsTo(pod, s.workload) })
-		in.snapshot, created = scaled, append(created, missing...)
+		listed := map[*v1.Pod]bool{}
+		for _, pod := range scaled.Pods {
+			listed[pod] = true
+		}
+		others := slices.DeleteFunc(backlog.Pods, func(pod *v1.Pod) bool {
+			return scaled.Snapshot.WorkloadOf(pod) == s.workload || listed[pod]
+		})
+		backlog.Snapshot, backlog.Pods = scaled.Snapshot, append(others, scaled.Pods...)
 	}
-	return append(pods, created...), nil
+	if !o.together {
+		return backlog, nil
+	}
+	chosen, err := in.chosenPods(o)
+	isChosen := map[cluster.Key]bool{}
+	for _, pod := range chosen {
+		isChosen[keyOf(pod)] = true
+	}
+	backlog.Pods = append(chosen, slices.DeleteFunc(backlog.Pods, func(pod *v1.Pod) bool { return isChosen[keyOf(pod)] })...)
+	return backlog, err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,10 +31,11 @@ type placedWorkload struct {
 	// nodes and zones count the pods placed.
 	nodes, zones map[string]int
 	// stuck is the first pod with no node, and why is its report on the cluster as it ends up.
-	stuck cluster.Key
+	stuck cluster.Placement
 	why   *report
-	// held counts the pods that a StatefulSet would not create.
-	held int
+	// held counts the pods that a StatefulSet would not create, and whyHeld is the first one's reason.
+	held    int
+	whyHeld string
 }
 
 func (t *placementTable) gather(ctx context.Context) error {
@@ -43,7 +45,7 @@ func (t *placementTable) gather(ctx context.Context) error {
 	}
 	after := *t.input
 	after.snapshot = t.answer.Snapshot
-	for _, p := range t.answer.Placements {
+	for _, p := range t.answer.Pods {
 		pod := byKey[p.Pod]
 		name := after.snapshot.WorkloadOf(pod)
 		w := byWorkload[name]
@@ -60,28 +62,24 @@ func (t *placementTable) gather(ctx context.Context) error {
 				w.zones[zone]++
 			}
 		case p.WaitsFor != cluster.Key{}:
-			w.held++
+			w.held, w.whyHeld = w.held+1, cmp.Or(w.whyHeld, p.Summary)
 		case w.why == nil:
 			decision, err := after.snapshot.Decide(ctx, pod, after.options)
 			if err != nil {
 				return err
 			}
-			w.stuck, w.why = p.Pod, after.describe(decision)
+			w.stuck, w.why = p, after.describe(decision)
 		}
 	}
 	return nil
 }
 
 func (t *placementTable) writeTo(page *page) {
-	total := len(t.answer.Placements)
+	total := len(t.answer.Pods)
 	page.line("%d/%d pods get a node.", total-t.answer.Unplaced(), total)
-	for _, template := range slices.Sorted(maps.Keys(t.answer.Added)) {
-		page.line("That takes %s like %s.", count(t.answer.Added[template], "new node"), template)
-	}
-	if t.answer.AtLimit {
-		page.line("More would help, but the limit is %d.", cluster.DefaultMaxNodes)
-	}
+	writeGrowth(page, t.answer.Growth)
 	if total == 0 {
+		page.notChecked(t.answer.NotChecked)
 		return
 	}
 	page.gap()
@@ -95,6 +93,15 @@ func (t *placementTable) writeTo(page *page) {
 	}
 	page.gap()
 	page.notChecked(t.answer.NotChecked)
+}
+
+func writeGrowth(page *page, g cluster.Growth) {
+	for _, template := range slices.Sorted(maps.Keys(g.Added)) {
+		page.line("That takes %s like %s.", count(g.Added[template], "new node"), template)
+	}
+	if g.AtLimit {
+		page.line("More would help, but the limit is %d.", cluster.DefaultMaxNodes)
+	}
 }
 
 func (w *placedWorkload) where(width int) string {
@@ -112,7 +119,7 @@ func (w *placedWorkload) where(width int) string {
 		parts = append(parts, fmt.Sprintf("%d with no node", stuck))
 	}
 	if w.held > 0 {
-		parts = append(parts, fmt.Sprintf("%d not created while an earlier one has none", w.held))
+		parts = append(parts, fmt.Sprintf("%d %s", w.held, w.whyHeld))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -120,8 +127,11 @@ func (w *placedWorkload) where(width int) string {
 func (w *placedWorkload) writeDetails(page *page, zones *zoneCounter, workloads int) {
 	if w.why != nil {
 		page.gap()
-		page.line("%s: %s", w.stuck, w.why.Summary)
+		page.line("%s: %s", w.stuck.Pod, w.why.Summary)
 		w.why.writeNodes(page)
+		for _, template := range slices.Sorted(maps.Keys(w.stuck.OnNewNode)) {
+			page.line("A new node like %s would not help: %s.", template, w.stuck.OnNewNode[template])
+		}
 	}
 	worthDrawing := w.why != nil && w.why.turnsOnReplicas() || workloads <= workloadsWithZones && w.placed > 1
 	if worthDrawing {

@@ -17,8 +17,8 @@ const (
 
 func writePreemption(page *page, p *cluster.Preemption, inputHasBudgets bool) {
 	page.line("Preemption: %s.", p.Summary)
-	if len(p.Avoided) > 0 {
-		page.line("kube-scheduler's victims on that node would break %s.", join(p.Avoided))
+	if len(p.SparedBudgets) > 0 {
+		page.line("kube-scheduler's victims on that node would break %s.", join(p.SparedBudgets))
 	}
 	if f := p.Fallback; f != nil {
 		page.line("kube-scheduler would go ahead on %s, and evict %s.", f.Node, join(f.Victims))

@@ -23,35 +23,38 @@ func TestQuestionsAndTheirTables(t *testing.T) {
 			"3 pods, each on its own: 3 with no node, 0 with one.", "1 Deployment/shop/batch insufficient cpu: 16 requested",
 			"ZONE REPLICAS OF StatefulSet/shop/db a █ 1 b █ 1 c 0",
 		}},
-		realCluster + "-workload sts/shop/db":                                {3, []string{"shop/db-1: 0/7 nodes"}},
-		realCluster + "-workload sts/shop/dv":                                {1, []string{"no pod of StatefulSet/shop/dv, but it has StatefulSet/shop/db"}},
-		realCluster + "-n shp":                                               {1, []string{"no pod in namespace shp, but it has shop"}},
-		realCluster + "-n shop -pod db-1":                                    {3, []string{"shop/db-1: 0/7 nodes"}},
-		realCluster + "-scale deploy/shop/wev=9":                             {1, []string{"no Deployment shop/wev, but it has shop/web"}},
-		realCluster + "-scale deploy/shop/web=1":                             {0, []string{"0/0 pods get a node.", "No pod needs a node."}},
-		realCluster + "-scale deploy/shop/web=9":                             {3, []string{"pods get a node.", "shop/web-new-1: 0/7 nodes"}},
-		realCluster + "-drain a0":                                            {1, []string{"no node a0, but it has a-0"}},
-		realCluster + "-drain-selector zone=z":                               {1, []string{"no node has labels that match zone=z"}},
-		"-pod shop/api-3 -pod data/db-0":                                     {0, []string{"2 pods, each on its own: 0 with no node, 2 with one.", "Best: b-0."}},
-		"-together -n data":                                                  {0, []string{"2/2 pods get a node."}},
-		"-evict shop/api-0":                                                  {0, []string{"1/1 pods can go now"}},
-		"-evict shop/api-0,shop/api-1":                                       {3, []string{"1/2 pods can go now"}},
-		twoNodes + chart:                                                     {3, []string{"StatefulSet/demo/cache 2/3 n1, n2; 1 with no node", "which this pod's anti-affinity to app=cache selects"}},
-		twoNodes + chart + "-grow n2":                                        {0, []string{"3/3 pods get a node. That takes 1 new node like n2."}},
-		twoNodes + chart + "-grow n3":                                        {1, []string{"no node n3, but it has n1"}},
-		twoNodes + chart + "-scale sts/demo/cache=2":                         {0, []string{"2/2 pods get a node."}},
-		twoNodes + chart + "-scale sts/demo/cache=5":                         {3, []string{"1 with no node; 2 not created while an earlier one has none"}},
-		precheck + "-drain n1":                                               {0, []string{"Drain of n1: drains in 1 wave.", "└─ now demo/web-0 ──▶ n"}},
-		precheck + "-drain-selector= -each":                                  {3, []string{"1 blocked, 0 with stranded pods, 2 drained.", "n2 1 blocked by 1 pod: demo/index-0 stays"}},
-		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -remove": {0, []string{"drains in 1 wave"}},
-		"-version":                           {0, []string{"explain "}},
-		"-each":                              {2, []string{"need -drain"}},
-		"-grow a-0":                          {2, []string{"-grow needs"}},
-		"-scale deploy/shop/web":             {2, []string{"with a number of replicas"}},
-		"-scale ds/shop/agent=1":             {2, []string{"a DaemonSet cannot be scaled"}},
-		"-drain-selector a==,=":              {2, []string{"-drain-selector"}},
-		chart + "-pod shop/web-2":            {2, []string{"need -together"}},
-		"-policy node -scheduler-strategy x": {2, []string{"-scheduler-strategy"}},
+		realCluster + "-workload sts/shop/db":                                 {3, []string{"shop/db-1: 0/7 nodes"}},
+		realCluster + "-workload sts/shop/dv":                                 {1, []string{"no pod of StatefulSet/shop/dv, but it has StatefulSet/shop/db"}},
+		realCluster + "-n shp":                                                {1, []string{"no pod in namespace shp, but it has shop"}},
+		realCluster + "-n shop -pod db-1":                                     {3, []string{"shop/db-1: 0/7 nodes"}},
+		realCluster + "-scale deploy/shop/wev=9":                              {1, []string{"no Deployment shop/wev, but it has shop/web"}},
+		realCluster + "-scale deploy/shop/web=1":                              {0, []string{"0/0 pods get a node.", "No pod needs a node."}},
+		realCluster + "-scale deploy/shop/web=9":                              {3, []string{"pods get a node.", "shop/web-69968fdb95-kqc4p: 0/7 nodes"}},
+		realCluster + "-drain a0":                                             {1, []string{"no node a0, but it has a-0"}},
+		realCluster + "-drain-selector zone=z":                                {1, []string{"no node has labels that match zone=z"}},
+		"-pod shop/api-3 -pod data/db-0":                                      {0, []string{"2 pods, each on its own: 0 with no node, 2 with one.", "Best: b-0."}},
+		"-together -n data":                                                   {0, []string{"2/2 pods get a node."}},
+		"-evict shop/api-0":                                                   {0, []string{"1/1 pods can go now"}},
+		"-evict shop/api-0,shop/api-1":                                        {3, []string{"1/2 pods can go now"}},
+		twoNodes + chart:                                                      {3, []string{"StatefulSet/demo/cache 2/3 n1, n2; 1 with no node", "which this pod's anti-affinity to app=cache selects"}},
+		twoNodes + chart + "-grow n2":                                         {0, []string{"3/3 pods get a node. That takes 1 new node like n2."}},
+		twoNodes + chart + "-grow n3":                                         {1, []string{"no node n3, but it has n1"}},
+		twoNodes + chart + "-scale sts/demo/cache=2":                          {0, []string{"2/2 pods get a node."}},
+		twoNodes + chart + "-scale sts/demo/cache=5":                          {3, []string{"1 with no node; 2 not created while demo/cache-2 has no node"}},
+		precheck + "-drain n1":                                                {0, []string{"Drain of n1: drains in 1 wave.", "└─ now demo/web-0 ──▶ n"}},
+		precheck + "-drain-selector= -each":                                   {3, []string{"1 blocked, 0 with stranded pods, 2 drained.", "n2 1 blocked by 1 pod: demo/index-0 stays"}},
+		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -remove":  {0, []string{"drains in 1 wave"}},
+		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -grow n3": {0, []string{"That takes 1 new node like n3."}},
+		"-scale deploy/shop/web=3 -n shop":                                    {2, []string{"-n has no effect"}},
+		twoNodes + chart + "-nodes n9":                                        {3, []string{"warning: -nodes: the input has no node n9, but it has n1"}},
+		"-version":                                                            {0, []string{"explain "}},
+		"-each":                                                               {2, []string{"need -drain"}},
+		"-grow a-0":                                                           {2, []string{"-grow needs"}},
+		"-scale deploy/shop/web":                                              {2, []string{"with a number of replicas"}},
+		"-scale ds/shop/agent=1":                                              {2, []string{"a DaemonSet cannot be scaled"}},
+		"-drain-selector a==,=":                                               {2, []string{"-drain-selector"}},
+		chart + "-pod shop/web-2":                                             {2, []string{"need -together"}},
+		"-policy node -scheduler-strategy x":                                  {2, []string{"-scheduler-strategy"}},
 	} {
 		t.Run(args, func(t *testing.T) {
 			r := explain("", strings.Fields(args+" -exit-code")...)
@@ -127,4 +130,19 @@ func TestReplicasAreShownOnceAndPrintedEach(t *testing.T) {
 func TestApplyTakesItsNamespaceFromTheFlag(t *testing.T) {
 	manifest := "kind: Pod\nmetadata: {name: a}\n---\nkind: Pod\nmetadata: {name: b, namespace: default}\n"
 	wantText(t, explain(manifest, "-apply", "-", "-n", "shop", "-o", "json").stdout, `"pod":"shop/a"`, `"pod":"default/b"`)
+}
+
+func TestApplyPassesNothingOverInSilence(t *testing.T) {
+	for manifests, want := range map[string]string{
+		"Pulled: example.com/chart:1\nDigest: sha256:0\n---\nkind: Pod\n": "Helm's own report",
+		"": "hold no objects",
+		"apiVersion: batch/v1\nkind: CronJob\nmetadata: {name: a}\n---\nkind: Secret\nmetadata: {name: a}\n": "may make or change: CronJob.",
+		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n":                                 "kubectl kustomize",
+		"apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n":                     "give that with -f",
+		"kind: Pod\nmetadata:\n  name: a\n  labels:\n    app: a\n    app: a\n":                               "1/1 pods get a node",
+		"kind: Pod\nmetadata:\n  name: a\n  labels:\n    app: a\n    app: b\n":                               `the key "app" is given twice`,
+	} {
+		r := explain(manifests, "-apply", "-")
+		wantText(t, r.stdout+r.stderr, want)
+	}
 }

@@ -32,30 +32,30 @@ type plan struct {
 func main() {
 	ctx := context.Background()
 	web := cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}
-	snap, pods, err := cluster.NewSnapshot(read(ctx, "cluster.yaml")).Scale(web, 2000)
+	backlog, err := cluster.NewSnapshot(read(ctx, "cluster.yaml")).Scale(web, 2000)
 	check(err)
 
 	// A snapshot never changes, so each goroutine has a fork for nothing.
 	templates, plans := read(ctx, "groups.yaml").Nodes, []plan{{group: "small"}, {group: "large"}, {group: "spot"}}
 	var wg sync.WaitGroup
 	for i := range plans {
-		wg.Go(func() { plans[i].scaleUp(ctx, snap, pods, templates) })
+		wg.Go(func() { plans[i].scaleUp(ctx, backlog, templates) })
 	}
 	wg.Wait()
 	for _, p := range plans {
-		fmt.Printf("%-5s  %4d of %d replicas  %3d new nodes  $%5.2f an hour\n", p.group, p.placed, len(pods), p.added, p.cost)
+		fmt.Printf("%-5s  %4d of %d replicas  %3d new nodes  $%5.2f an hour\n", p.group, p.placed, len(backlog.Pods), p.added, p.cost)
 	}
 	best := slices.MinFunc(plans, func(a, b plan) int { return cmp.Or(b.placed-a.placed, cmp.Compare(a.cost, b.cost)) })
 	fmt.Println("choose", best.group)
-	scaleDown(ctx, best.after, snap.Nodes())
+	scaleDown(ctx, best.after, backlog.Snapshot.Nodes())
 }
 
 // scaleUp adds nodes of the plan's group, until all pods have one or none would help.
-func (p *plan) scaleUp(ctx context.Context, snap *cluster.Snapshot, pods []*v1.Pod, templates []*v1.Node) {
+func (p *plan) scaleUp(ctx context.Context, backlog *cluster.Backlog, templates []*v1.Node) {
 	templates = slices.DeleteFunc(slices.Clone(templates), func(node *v1.Node) bool { return node.Labels["group"] != p.group })
-	grown, err := snap.Grow(ctx, pods, cluster.GrowOptions{Templates: templates})
+	grown, err := backlog.Snapshot.Grow(ctx, backlog.Pods, cluster.GrowOptions{Templates: templates})
 	check(err)
-	p.placed, p.after = len(pods)-grown.Unplaced(), grown.Snapshot
+	p.placed, p.after = len(grown.Pods)-grown.Unplaced(), grown.Snapshot
 	for _, template := range templates {
 		price, err := strconv.ParseFloat(template.Annotations["hourly-price"], 64)
 		check(err)
@@ -69,12 +69,12 @@ func scaleDown(ctx context.Context, snap *cluster.Snapshot, old []*v1.Node) {
 	for _, node := range old {
 		drain, err := snap.Drain(ctx, []string{node.Name}, cluster.DrainOptions{Remove: true})
 		check(err)
-		if drain.Outcome != cluster.OutcomeDrains {
+		if drain.Outcome != cluster.Drained {
 			fmt.Printf("keep   %s: its drain %s\n", node.Name, drain.Outcome)
 			continue
 		}
-		last := slices.MaxFunc(drain.Evictions, func(a, b cluster.Eviction) int { return a.Wave - b.Wave })
-		fmt.Printf("remove %s: its %d pods move in %d waves\n", node.Name, len(drain.Evictions), last.Wave)
+		last := slices.MaxFunc(drain.Moves, func(a, b cluster.Move) int { return a.Wave - b.Wave })
+		fmt.Printf("remove %s: its %d pods move in %d waves\n", node.Name, len(drain.Moves), last.Wave)
 		snap = drain.Snapshot
 	}
 }

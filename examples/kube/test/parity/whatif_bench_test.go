@@ -46,18 +46,18 @@ func BenchmarkWhatIf(b *testing.B) {
 	// Ten neighbouring workloads are of every sort that the cluster has.
 	each("replicas", func(b *testing.B, _ int) (pods int) {
 		for _, set := range objects.ReplicaSets[:10] {
-			snap, missing, err := start.Scale(cluster.Workload{Kind: "ReplicaSet", Namespace: set.Namespace, Name: set.Name}, benchReplicas+200)
-			pods += growAll(b, snap, missing, err)
+			backlog, err := start.Scale(cluster.Workload{Kind: "ReplicaSet", Namespace: set.Namespace, Name: set.Name}, benchReplicas+200)
+			pods += growAll(b, backlog, err)
 		}
 		return pods
 	})
 	each("ordinals", func(b *testing.B, _ int) (pods int) {
 		for workload := range 10 {
 			meta, spec := benchTemplate(c, c.workloads()+workload)
-			snap, missing, err := start.Apply(cluster.Objects{StatefulSets: []*appsv1.StatefulSet{{
+			backlog, err := start.Apply(cluster.Objects{StatefulSets: []*appsv1.StatefulSet{{
 				ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: new(int32(200)), Selector: spec.Selector, Template: spec.Template},
 			}}})
-			pods += growAll(b, snap, missing, err)
+			pods += growAll(b, backlog, err)
 		}
 		return pods
 	})
@@ -68,15 +68,15 @@ func BenchmarkWhatIf(b *testing.B) {
 			spec.Replicas = new(int32(5000))
 			objects.Deployments = append(objects.Deployments, &appsv1.Deployment{ObjectMeta: meta, Spec: spec})
 		}
-		snap, missing, err := new(cluster.Snapshot).Apply(objects)
-		return growAll(b, snap, missing, err, objects.Nodes[0])
+		backlog, err := new(cluster.Snapshot).Apply(objects)
+		return growAll(b, backlog, err, objects.Nodes[0])
 	})
 	each("drain", func(b *testing.B, i int) int {
 		answer, err := start.Drain(b.Context(), []string{objects.Nodes[i%1000].Name}, cluster.DrainOptions{})
-		if err != nil || answer.Outcome != cluster.OutcomeDrains {
+		if err != nil || answer.Outcome != cluster.Drained {
 			b.Fatal(answer, err)
 		}
-		return len(answer.Evictions)
+		return len(answer.Moves)
 	})
 }
 
@@ -91,15 +91,15 @@ func cpuPerPod(b *testing.B, op func(i int) (pods int)) float64 {
 	return cost
 }
 
-func growAll(b *testing.B, snap *cluster.Snapshot, pods []*v1.Pod, err error, templates ...*v1.Node) int {
+func growAll(b *testing.B, backlog *cluster.Backlog, err error, templates ...*v1.Node) int {
 	if err != nil {
 		b.Fatal(err)
 	}
-	answer, err := snap.Grow(b.Context(), pods, cluster.GrowOptions{Templates: templates})
+	answer, err := backlog.Snapshot.Grow(b.Context(), backlog.Pods, cluster.GrowOptions{Templates: templates})
 	if err != nil || answer.Unplaced() > 0 {
-		b.Fatal(fmt.Errorf("some of %d pods have no node: %w", len(pods), err))
+		b.Fatal(fmt.Errorf("some of %d pods have no node: %w", len(backlog.Pods), err))
 	}
-	return len(pods)
+	return len(backlog.Pods)
 }
 
 func benchTemplate(c benchCluster, workload int) (metav1.ObjectMeta, appsv1.DeploymentSpec) {

@@ -1,0 +1,98 @@
+package cluster
+
+import "github.com/schedpolicy/schedpolicy/pdb"
+
+// A Drain is the answer of [Snapshot.Drain].
+type Drain struct {
+	Outcome DrainOutcome `json:"outcome"`
+	// Moves has one entry for each pod that the drain tries to evict.
+	Moves []Move    `json:"evictions"`
+	Rules pdb.Rules `json:"rules"`
+	// Skipped are the pods that kubectl drain leaves on their nodes.
+	Skipped []Skipped `json:"skipped,omitempty"`
+	Budgets []Budget  `json:"budgets"`
+	Growth
+	// Warnings say why a real drain may end worse than the outcome says.
+	Warnings []string `json:"warnings,omitempty"`
+	// NotChecked joins the [Decision.NotChecked] of the replacements.
+	NotChecked []string `json:"notChecked,omitempty"`
+	// Snapshot is the cluster at the end, with its nodes still cordoned. To uncordon
+	// one, add the earlier snapshot's node again with [Snapshot.With].
+	Snapshot *Snapshot `json:"-"`
+}
+
+// A DrainOutcome is how a drain ends.
+type DrainOutcome string
+
+// The outcomes. If the first two both apply, it is Blocked.
+const (
+	// Blocked means that some pod is never evicted.
+	Blocked DrainOutcome = "blocked"
+	// Stranded means that some replacement finds no node.
+	Stranded DrainOutcome = "strands"
+	// Drained means that every pod goes, and every replacement has a node.
+	Drained DrainOutcome = "drains"
+)
+
+// A Move is what becomes of one pod in a drain.
+type Move struct {
+	Eviction
+	// From is the pod's node.
+	From string `json:"from"`
+	// Wave is 1 for a pod that goes now, more for one that waits until replacements
+	// are ready, and 0 for one that stays.
+	Wave int `json:"wave,omitempty"`
+	// WaitsFor is set for a pod that stays only because the replacement of this
+	// other pod finds no node, which keeps their budget shut.
+	WaitsFor Key `json:"waitsFor,omitzero"`
+
+	// A pod that goes has one of the next three.
+
+	// To is the node of the pod's replacement.
+	To string `json:"to,omitempty"`
+	// WhyPending is the [Placement.Summary] of a replacement that finds no node.
+	WhyPending string `json:"pending,omitempty"`
+	// NotReplaced says why the pod gets no replacement.
+	NotReplaced NotReplaced `json:"notReplaced,omitempty"`
+
+	// Replacement names the replacement in the snapshot that results.
+	Replacement Key `json:"replacement,omitzero"`
+	// LostData names the emptyDir volumes that go with the pod.
+	LostData []string `json:"lostData,omitempty"`
+}
+
+// A NotReplaced says why an evicted pod gets no replacement.
+type NotReplaced string
+
+// The reasons. Only with the first two is running work lost.
+const (
+	NoController    NotReplaced = "NoController"
+	JobFails        NotReplaced = "JobFails"
+	AlreadyFinished NotReplaced = "AlreadyFinished"
+	AlreadyReplaced NotReplaced = "AlreadyReplaced"
+	TiedToNode      NotReplaced = "TiedToNode"
+)
+
+// String returns the reason as a clause, such as "it has no controller".
+func (n NotReplaced) String() string {
+	switch n {
+	case NoController:
+		return "it has no controller"
+	case JobFails:
+		return "its Job has no retries left, and fails"
+	case AlreadyFinished:
+		return "it has finished"
+	case AlreadyReplaced:
+		return "it was terminating, so its controller has replaced it already"
+	case TiedToNode:
+		return "it belongs to its node"
+	default:
+		return string(n)
+	}
+}
+
+// A Skipped is a pod that kubectl drain leaves in place.
+type Skipped struct {
+	Pod    Key    `json:"pod"`
+	Reason string `json:"reason"`
+}
