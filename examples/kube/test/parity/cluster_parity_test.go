@@ -66,11 +66,15 @@ func TestClusterAgreesOnTheBenchmarks(t *testing.T) {
 	}
 }
 
-// The zero Options add local-storage wherever a driver reports its capacity. It
-// sums the claims of a pool and those in flight, where VolumeBinding takes each
-// alone. With no such sum to make, it must refuse no node that kube-scheduler takes.
+// By default local-storage joins wherever a driver reports its capacity. It sums
+// the claims of a pool and those in flight, where VolumeBinding takes each alone.
+// With no such sum to make, it must change neither the nodes that fit nor their totals.
 func TestClusterStoragePoliciesRefuseOnlySums(t *testing.T) {
-	ctx, compared := t.Context(), 0
+	ctx, relevant := t.Context(), 0
+	parsed, err := cluster.ParseConfiguration([]byte("kind: KubeSchedulerConfiguration"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawClusterScenario(t)
 		if sharesAPool(s) {
@@ -78,17 +82,19 @@ func TestClusterStoragePoliciesRefuseOnlySums(t *testing.T) {
 		}
 		snap := cluster.NewSnapshot(s.Objects)
 		want, _ := ourAnswer(ctx, t, snap, s)
-		s.Options = cluster.Options{}
-		got, _ := ourAnswer(ctx, t, snap, s)
-		if !slices.Equal(got.Feasible, want.Feasible) {
-			t.Fatal("-without +with the storage policies:\n", cmp.Diff(want, got), s.GoString())
+		for _, options := range []cluster.Options{{}, parsed} {
+			s.Options = options
+			if got, _ := ourAnswer(ctx, t, snap, s); !maps.Equal(got.Totals, want.Totals) {
+				t.Fatal("-without +with the storage policies:\n", cmp.Diff(want, got), s.GoString())
+			}
 		}
-		if slices.ContainsFunc(got.Feasible, func(node string) bool { return got.Scores[node]["local-storage"] > 0 }) {
-			compared++
+		scored := func(node string) bool { return want.Scores[node][names.VolumeBinding] > 0 }
+		if len(s.Objects.CSIStorageCapacities) > 0 && slices.ContainsFunc(want.Feasible, scored) {
+			relevant++
 		}
 	})
-	if compared == 0 {
-		t.Error("no scenario in which local-storage took part")
+	if relevant == 0 {
+		t.Error("no scenario with reported capacity in which VolumeBinding scored")
 	}
 }
 
