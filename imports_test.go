@@ -63,7 +63,8 @@ func TestImportRules(t *testing.T) {
 		forbid(policy, "rapid registers global flags", under(p.Deps, "pgregory.net/rapid"))
 		for _, other := range policies {
 			if other != policy {
-				forbid(policy, "no policy imports another", under(p.Deps, module+"/"+other))
+				sharedTypes := func(path string) bool { return path == module+"/localstorage/volume" }
+				forbid(policy, "no policy imports another", slices.DeleteFunc(under(p.Deps, module+"/"+other), sharedTypes))
 			}
 		}
 		for _, path := range append(under(p.Deps, module), p.ImportPath) {
@@ -73,7 +74,7 @@ func TestImportRules(t *testing.T) {
 	}
 	forbid("cluster", "the engine stays optional", under(all["cluster"].Deps, module+"/arbiter", "github.com/dop251/goja", "pgregory.net/rapid"))
 	forbid("cluster", "it is pure", under(all["cluster"].Imports, "os", "log", "syscall", "k8s.io/klog"))
-	for _, example := range []string{"examples/explain", "examples/whatif"} {
+	for _, example := range []string{"examples/explain", "examples/whatif", "examples/upgrade"} {
 		forbid(example, "an example proves the public API sufficient", under(all[example].Imports, module+"/internal"))
 	}
 	const dump = "cluster/dump"

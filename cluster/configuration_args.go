@@ -6,6 +6,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
 // setArgs reads one plugin's args. It skips those of plugins that decide nothing here.
@@ -34,10 +35,11 @@ func (p *Profile) setArgs(plugin string, args []byte) error {
 		return kubejson.Unmarshal(args, &p.OpenLocal)
 	case localStoragePlugin:
 		var storage struct {
-			GracePeriod metav1.Duration `json:"gracePeriod"`
+			GracePeriod metav1.Duration       `json:"gracePeriod"`
+			Strategy    localstorage.Strategy `json:"strategy"`
 		}
 		err := kubejson.Unmarshal(args, &storage)
-		p.LocalStorage.GracePeriod = storage.GracePeriod.Duration
+		p.LocalStorage.GracePeriod, p.LocalStorage.Strategy = storage.GracePeriod.Duration, storage.Strategy
 		return err
 	default:
 		return nil

@@ -38,7 +38,7 @@ func (s *Snapshot) PodsOn(node string) (pods []*v1.Pod) {
 // Objects returns all that the snapshot holds, each kind sorted by namespace and
 // name. It takes time in proportion to their number.
 func (s *Snapshot) Objects() Objects {
-	objects := Objects{Nodes: s.Nodes(), CarinaConfig: s.carinaConfig}
+	objects := Objects{Nodes: s.Nodes(), CarinaConfig: s.carinaConfig, StorageDrivers: s.storageDrivers}
 	for node := range s.index.Pods.Nodes() {
 		for _, pod := range s.index.Pods.On(node) {
 			objects.Pods = append(objects.Pods, pod)

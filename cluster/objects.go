@@ -61,6 +61,9 @@ type Objects struct {
 	CSINodes               []*storagev1.CSINode
 	VolumeAttachments      []*storagev1.VolumeAttachment
 
+	// StorageDrivers are the [localstorage.Objects.Drivers], by provisioner.
+	StorageDrivers map[string]localstorage.Driver
+
 	// These are Carina's. CarinaConfig, unless nil, replaces the snapshot's in
 	// With, and is removed by Without.
 	NodeStorageResources []*localstorage.NodeStorageResource
@@ -102,7 +105,7 @@ func (o *Objects) forLocalStorage() localstorage.Objects {
 		Nodes:                  o.Nodes,
 		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
 		CSIDrivers: o.CSIDrivers, CSIStorageCapacities: o.CSIStorageCapacities,
-		NodeStorageResources: o.NodeStorageResources, LogicVolumes: o.LogicVolumes, Config: o.CarinaConfig,
+		NodeStorageResources: o.NodeStorageResources, LogicVolumes: o.LogicVolumes, Config: o.CarinaConfig, Drivers: o.StorageDrivers,
 	}
 }
 

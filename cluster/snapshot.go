@@ -22,9 +22,10 @@ import (
 
 // A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
 type Snapshot struct {
-	index        core.Index
-	store        store
-	carinaConfig *localstorage.Config
+	index          core.Index
+	store          store
+	carinaConfig   *localstorage.Config
+	storageDrivers map[string]localstorage.Driver
 	// nominees are the waiting pods for which a node has been nominated.
 	nominees immutable.Map[types.NamespacedName, *v1.Pod]
 
@@ -70,6 +71,9 @@ func (s *Snapshot) With(objects Objects) *Snapshot {
 	if objects.CarinaConfig != nil {
 		next.carinaConfig = objects.CarinaConfig
 	}
+	if len(objects.StorageDrivers) > 0 {
+		next.storageDrivers = withDefaults(maps.Clone(objects.StorageDrivers), s.storageDrivers)
+	}
 	next.addToStorage(&objects)
 	next.updateJoined(&objects, new(Objects))
 	return &next
@@ -96,6 +100,9 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 	}
 	if objects.CarinaConfig != nil {
 		objects.CarinaConfig, next.carinaConfig = s.carinaConfig, nil
+	}
+	if len(objects.StorageDrivers) > 0 {
+		next.storageDrivers = withoutKeys(s.storageDrivers, objects.StorageDrivers)
 	}
 	next.removeFromStorage(&objects)
 	next.updateJoined(new(Objects), &objects)

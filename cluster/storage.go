@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -26,7 +26,7 @@ func (s *Snapshot) hasLocalStorageReports() bool {
 func (s *Snapshot) hasPrioritiesReports() bool { return has[*priorities.NodeLocalStorage](s) }
 
 func (s *Snapshot) newLocalStorage() *localstorage.Snapshot {
-	objects := Objects{Nodes: s.Nodes(), CarinaConfig: s.carinaConfig}
+	objects := Objects{Nodes: s.Nodes(), CarinaConfig: s.carinaConfig, StorageDrivers: s.storageDrivers}
 	s.store.fill(&objects)
 	return localstorage.NewSnapshot(objects.forLocalStorage())
 }
@@ -61,6 +61,15 @@ func (s *Snapshot) removeFromStorage(objects *Objects) {
 	}
 }
 
+// withoutKeys returns a copy of the map without the keys of the other.
+func withoutKeys[V any](m, gone map[string]V) map[string]V {
+	m = maps.Clone(m)
+	for key := range gone {
+		delete(m, key)
+	}
+	return m
+}
+
 // lacksReports reports whether the policy is a storage policy with nothing to go by.
 func (q *question) lacksReports(policy string) bool {
 	lacks := policy == PolicyLocalStorage && q.snapshot.localStorage == nil || policy == PolicyPriorities && q.snapshot.priorities == nil
@@ -86,16 +95,7 @@ func (q *question) localStorage() (part, error) {
 	if _, weighed := q.plan.Weights[localStoragePlugin]; !weighed && !q.plan.forces(PolicyLocalStorage) && !q.usesCarina() {
 		plugins.Scorers = nil
 	}
-	return part{
-		Plugins: plugins,
-		explain: detailsOf(e.Explain, func(x *localstorage.Explanation) *int64 { return &x.Score }),
-		notChecked: func() (gaps []string) {
-			for _, claim := range e.Explain([]string{""})[0].Unchecked { // the same for every node
-				gaps = append(gaps, fmt.Sprintf("space for claim %q: its class has Available volumes", claim))
-			}
-			return gaps
-		},
-	}, nil
+	return part{Plugins: plugins, explain: detailsOf(e.Explain, func(x *localstorage.Explanation) *int64 { return &x.Score })}, nil
 }
 
 func (q *question) usesCarina() bool {

@@ -27,7 +27,8 @@ func (x *ageIndex) add(b *immutable.Batch, volume *v1.PersistentVolume) {
 func (x *ageIndex) remove(b *immutable.Batch, volume *v1.PersistentVolume) {
 	day, minute := dayAndMinute(volume.CreationTimestamp.Time)
 	minutes := x.days.Slot(b, day)
-	if minutes.Remove(b, minute, volume); minutes.Len() == 0 {
+	minutes.Remove(b, minute, volume)
+	if minutes.Len() == 0 {
 		x.days.Delete(b, day)
 	}
 }

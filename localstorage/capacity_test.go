@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/internal/storagekit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
@@ -94,12 +95,37 @@ func TestClaimsThatCapacityDoesNotConcern(t *testing.T) {
 	}
 }
 
-func TestAClassWithAvailableVolumesIsNotChecked(t *testing.T) {
-	spare := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "spare"}}
-	spare.Spec.StorageClassName, spare.Status.Phase = "csi", v1.VolumeAvailable
-	available, claim := objects{PersistentVolumes: sf.List(spare)}, sf.Claim("data", "csi", "1Gi")
-	snap := cluster().With(available)
-	sf.Same(t, "why", why(evaluate(t, snap, "db", claim), "a"), "no volume needs space; claim data is not checked, because its class has Available volumes")
-	sf.Same(t, "once it is to be provisioned", evaluate(t, snap, "db", sf.Selected(claim, "a")).Filter("a"), localstorage.ReasonNoReport)
-	sf.Same(t, "once they are gone", evaluate(t, snap.Without(available), "db", claim).Filter("a"), localstorage.ReasonNoReport)
+func TestAnAvailableVolumeServesOnlyAClaimThatItSuits(t *testing.T) {
+	spare := func(name, size string, change func(*v1.PersistentVolumeSpec)) objects {
+		pv := storagekit.Provision(sf.Claim(name, "csi", size), "a", never)
+		pv.Spec.ClaimRef, pv.Status.Phase = nil, v1.VolumeAvailable
+		change(&pv.Spec)
+		return objects{PersistentVolumes: sf.List(pv)}
+	}
+	asItIs := func(*v1.PersistentVolumeSpec) {}
+	claim, snap := sf.Claim("data", "csi", "5Gi"), cluster().With(capacity("small", "1Gi", "", "a", "b"))
+	for name, c := range map[string]struct {
+		volume objects
+		want   []string
+	}{
+		"on one node":     {spare("v", "5Gi", asItIs), sf.List("a")},
+		"anywhere":        {spare("v", "5Gi", func(s *v1.PersistentVolumeSpec) { s.NodeAffinity = nil }), sf.List("a", "b")},
+		"too small":       {spare("v", "4Gi", asItIs), nil},
+		"of another mode": {spare("v", "5Gi", func(s *v1.PersistentVolumeSpec) { s.VolumeMode = new(v1.PersistentVolumeBlock) }), nil},
+		"another's":       {spare("v", "5Gi", func(s *v1.PersistentVolumeSpec) { s.ClaimRef = &v1.ObjectReference{Name: "other"} }), nil},
+	} {
+		sf.Same(t, name, evaluate(t, snap.With(c.volume), "db", claim).Feasible(), c.want)
+	}
+	snap = snap.With(spare("v", "5Gi", asItIs))
+	sf.Same(t, "why", why(evaluate(t, snap, "db", claim), "a"), "claim data is not checked, because an Available volume can serve it")
+	sf.Same(t, "once it is to be provisioned", evaluate(t, snap, "db", sf.Selected(claim, "a")).Filter("a"), localstorage.ReasonTooSmall)
+	twin := sf.Claim("logs", "csi", "5Gi")
+	sf.Same(t, "one for two claims", evaluate(t, snap, "db", claim, twin).Feasible(), nil)
+	sf.Same(t, "two for two", evaluate(t, snap.With(spare("w", "9Gi", asItIs)), "db", claim, twin).Feasible(), sf.List("a"))
+}
+
+func TestAClassWithoutItsCSIDriverSaysThatItIsNotChecked(t *testing.T) {
+	driver := objects{CSIDrivers: sf.List(&storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: csiDriver}})}
+	eval := evaluate(t, cluster().Without(driver).With(capacity("x", "10Gi", "", "a")), "db", sf.Claim("data", "csi", "500Gi"))
+	sf.Same(t, "why", why(eval, "a"), "claim data is not checked, because the snapshot has no CSIDriver for its class")
 }

@@ -68,27 +68,31 @@ type LogicVolumeSpec struct {
 	DeviceGroup string `json:"deviceGroup,omitempty"`
 }
 
-func (r *NodeStorageResource) reports() []placement.Report {
-	var reports []placement.Report
+func (r *NodeStorageResource) pools() []placement.Pool {
+	pools := make([]placement.Pool, 0, len(r.Status.Allocatable))
 	for key, free := range r.Status.Allocatable {
 		name, ok := strings.CutPrefix(key, carinaPrefix)
 		if !ok {
 			continue
 		}
-		report := placement.Report{Kind: KindDiskGroup, Name: name, Group: name, Size: int64(free), Time: r.Status.SyncTime.Time}
-		if group, _, raw := strings.Cut(name, "/"); raw {
-			report.Kind, report.Group = KindRawDisk, group
+		pool := placement.Pool{Kind: KindDiskGroup, Name: name, Group: name, Capacity: amount.Invalid, ReportTime: r.Status.SyncTime.Time}
+		if free >= 0 {
+			pool.Capacity = amount.Scale(int64(free), amount.GiB)
 		}
-		reports = append(reports, report)
+		if group, _, raw := strings.Cut(name, "/"); raw {
+			pool.Kind, pool.Group = KindRawDisk, group
+		}
+		pools = append(pools, pool)
 	}
-	return reports
+	return pools
 }
 
 func (lv *LogicVolume) onRawDisk() bool { return strings.Contains(lv.Spec.DeviceGroup, "/") }
 
-// mark occupies the volume's disk but takes no space, since reports are net of it.
-func (lv *LogicVolume) mark() Volume {
-	return Volume{Name: lv.Name, Kind: KindRawDisk, Pool: lv.Spec.DeviceGroup, Exclusive: lv.Annotations[exclusiveKey] == "true"}
+// charge occupies the volume's disk but takes no space, since reports are net of it.
+func (lv *LogicVolume) charge() *placement.Charge {
+	v := Volume{Name: lv.Name, Kind: KindRawDisk, Pool: lv.Spec.DeviceGroup, Exclusive: lv.Annotations[exclusiveKey] == "true"}
+	return &placement.Charge{Node: lv.Spec.NodeName, Volumes: []placement.Demand{placement.NewDemand(v)}, Stage: placement.Existing}
 }
 
 // carinaNode returns the node of one of Carina's volumes, or "".
@@ -99,9 +103,8 @@ func carinaNode(volume *v1.PersistentVolume) string {
 	return ""
 }
 
-// carinaVolumes returns what Carina makes for a claim of this many bytes under a
-// class's parameters. Like the driver, it rounds a volume up to whole GiB and its
-// cache down.
+// carinaVolumes returns what Carina makes for a claim under a class's parameters.
+// bytes is rounded already. A volume has 1 GiB at least, and its cache is rounded down.
 func (c *Config) carinaVolumes(claim string, bytes int64, parameters map[string]string) ([]Volume, error) {
 	if c.lists(parameters[groupKey], PolicyHost) {
 		return nil, nil
@@ -110,8 +113,7 @@ func (c *Config) carinaVolumes(claim string, bytes int64, parameters map[string]
 	if name == "" {
 		return nil, fmt.Errorf("it sets neither %s nor %s", groupKey, backendGroupKey)
 	}
-	gib := max(1, amount.Units(bytes, amount.GiB))
-	data := Volume{Name: claim, Size: amount.Scale(gib, amount.GiB)}
+	data := Volume{Name: claim, Size: max(bytes, amount.GiB)}
 	data.Group, data.Kind = c.resolve(name)
 	data.Exclusive = data.Kind == KindRawDisk && parameters[exclusiveKey] == "true"
 	if parameters[cacheGroupKey] == "" {
@@ -121,6 +123,7 @@ func (c *Config) carinaVolumes(claim string, bytes int64, parameters map[string]
 	if err != nil || ratio < 1 || ratio > 99 {
 		return nil, fmt.Errorf("%s is %q, not a whole number from 1 to 99", cacheRatioKey, parameters[cacheRatioKey])
 	}
+	gib := amount.Units(data.Size, amount.GiB)
 	cache := Volume{Name: claim, Size: gib * ratio / 100 * amount.GiB}
 	if cache.Size == 0 {
 		return nil, fmt.Errorf("a cache of %d%% of %dGi is less than 1Gi", ratio, gib)

@@ -9,7 +9,7 @@ import (
 )
 
 // Carina keeps its configuration under this key of the ConfigMap of this name,
-// which it installs in kube-system.
+// which it installs in kube-system. Its Helm chart calls it RELEASE-csi-config.
 const (
 	ConfigMapName = "carina-csi-config"
 	ConfigMapKey  = "config.json"
@@ -23,8 +23,9 @@ type Config struct {
 	DiskSelectors []DiskSelector `json:"diskSelector,omitempty"`
 }
 
-// A Strategy says which nodes score best. Letter case does not matter, and as in
-// Carina any other value means Binpack.
+// A Strategy says which nodes score best. Letter case does not matter, and
+// open-local's "spread" means Spreadout. In a [Config], as in Carina, any other value
+// means Binpack.
 type Strategy string
 
 const (
@@ -54,16 +55,22 @@ const (
 )
 
 // ParseConfig reads Carina's config.json. Keys match in any letter case, and
-// unknown ones are ignored. An error wraps [ErrInvalidOptions].
+// unknown ones are ignored. Carina does not know the strategy "spread", so in its own
+// file that means Binpack. An error wraps [ErrInvalidOptions].
 func ParseConfig(data []byte) (*Config, error) {
 	config := new(Config)
 	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), config); err != nil {
 		return nil, fmt.Errorf("%w: %s: %w", ErrInvalidOptions, ConfigMapKey, err)
 	}
+	if config.Strategy.is("spread") {
+		config.Strategy = Binpack
+	}
 	return config, nil
 }
 
-func (c *Config) spreads() bool { return strings.EqualFold(string(c.Strategy), string(Spreadout)) }
+func (s Strategy) is(other Strategy) bool { return strings.EqualFold(string(s), string(other)) }
+
+func (s Strategy) spreads() bool { return s.is(Spreadout) || s.is("spread") }
 
 func (d DiskSelector) is(policy DiskPolicy) bool {
 	return strings.EqualFold(string(d.Policy), string(policy))
@@ -77,8 +84,10 @@ func (c *Config) lists(name string, policy DiskPolicy) bool {
 
 // resolve returns the group that a class means by name, and the kind of its pools.
 func (c *Config) resolve(name string) (string, Kind) {
-	if !slices.ContainsFunc(c.DiskSelectors, func(d DiskSelector) bool { return d.Name == name && !d.is(PolicyRaw) }) {
-		if name = strings.ToLower(name); name == "ssd" || name == "hdd" {
+	spelledAsListed := slices.ContainsFunc(c.DiskSelectors, func(d DiskSelector) bool { return d.Name == name && !d.is(PolicyRaw) })
+	if !spelledAsListed {
+		name = strings.ToLower(name)
+		if name == "ssd" || name == "hdd" {
 			name = "carina-vg-" + name
 		}
 	}

@@ -2,7 +2,8 @@
 // together, and never promises the same space twice.
 //
 // It reads Carina's reports (LVM groups, raw disks, bcache) and, for any other
-// CSI driver, CSIStorageCapacity objects.
+// CSI driver, CSIStorageCapacity objects. What differs between drivers is one row of
+// a table: see [Driver].
 //
 //	snap := localstorage.NewSnapshot(objects)
 //	eval, err := snap.Evaluate(pod, localstorage.Options{Now: now})
@@ -18,7 +19,7 @@
 //  1. a [Reservation], until the claim is bound and its volume is in the snapshot;
 //  2. the annotation volume.kubernetes.io/selected-node, for as long;
 //  3. a volume younger than [Options.GracePeriod], unless its pool's report is
-//     known to be newer.
+//     known to show it.
 //
 // The last two come from the cluster's own objects, so they survive a restart.
 //

@@ -1,6 +1,11 @@
 package localstorage
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/placement"
@@ -8,13 +13,21 @@ import (
 
 // An Evaluation is one pod's demand, set against the free space of a snapshot.
 type Evaluation struct {
-	fit       *placement.Evaluation
-	groups    []groupDemand
-	spread    bool
-	unchecked []string
-	// afterGrace returns the fit as it would be without young volumes. It is nil
-	// if there are none.
-	afterGrace func() *placement.Evaluation
+	// usual holds on every node but those in exceptions, where Available volumes
+	// serve some of the claims.
+	usual      *variant
+	exceptions map[string]*variant
+	spread     bool
+}
+
+// A variant is the evaluation of those of the pod's claims that need space on a node.
+type variant struct {
+	fit *placement.Evaluation
+	// afterGrace is the fit without young volumes. It is nil if there are none.
+	afterGrace *placement.Evaluation
+	groups     []groupDemand
+	// unchecked says, by claim, why no space is asked for.
+	unchecked map[string]string
 }
 
 // Evaluate works out what the pod needs, and what is promised to others. An error
@@ -24,43 +37,78 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	d, err := s.demandOf(pod)
+	n, err := s.needsOf(pod)
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{fit: s.ledger.Evaluate(d.Request), spread: s.config.spreads(), unchecked: d.unchecked}
-	if len(d.Volumes) == 0 {
-		return e, nil
-	}
-	e.groups = groupDemands(e.fit.Demands)
-	live := !options.Now.IsZero()
-	if live && s.chargeYoung(e.fit, options) {
-		e.afterGrace = func() *placement.Evaluation {
-			fit := s.ledger.Evaluate(d.Request)
-			s.chargeSelected(fit, live)
-			return fit
-		}
-	}
-	s.chargeSelected(e.fit, live)
-	return e, nil
+	// In anything but a live cluster, a bound claim's volume may just have been left out.
+	n.Mode.Live = !options.Now.IsZero()
+	return &Evaluation{
+		usual:      s.newVariant(n, options),
+		exceptions: s.exceptions(n, options),
+		spread:     cmp.Or(options.Strategy, s.config.Strategy).spreads(),
+	}, nil
 }
+
+func (s *Snapshot) newVariant(n needs, options Options) *variant {
+	v := &variant{fit: s.ledger.Evaluate(s.policy(), n.Request), unchecked: n.unchecked}
+	v.groups = groupDemands(v.fit.Demands)
+	if !n.Mode.Live || len(n.Demands) == 0 {
+		return v
+	}
+	if young := s.youngCharges(v.fit, options); len(young) > 0 {
+		v.afterGrace, v.fit = v.fit, v.fit.WithYoung(young)
+	}
+	return v
+}
+
+// exceptions makes one variant for each set of claims that is served on some node.
+func (s *Snapshot) exceptions(n needs, options Options) map[string]*variant {
+	bindings := s.bindingsByNode(n.bindable)
+	if len(bindings) == 0 {
+		return nil
+	}
+	byNode, byClaims := make(map[string]*variant, len(bindings)), map[string]*variant{}
+	for node, bound := range bindings {
+		var served []string
+		for _, b := range bound {
+			served = append(served, b.claim)
+		}
+		key := strings.Join(served, "\x00")
+		if byClaims[key] == nil {
+			byClaims[key] = s.newVariant(n.without(served), options)
+		}
+		byNode[node] = byClaims[key]
+	}
+	return byNode
+}
+
+func (e *Evaluation) on(node string) *variant { return cmp.Or(e.exceptions[node], e.usual) }
 
 // HasFilter reports whether the pod needs space or is tied to a node. If not,
 // every known node passes.
-func (e *Evaluation) HasFilter() bool { return e.fit.HasFilter() }
+func (e *Evaluation) HasFilter() bool { return e.usual.fit.HasFilter() }
 
 // HasScore reports whether the pod needs space or is tied to a node. If not, every
 // known node scores 50.
-func (e *Evaluation) HasScore() bool { return e.fit.HasFilter() }
+func (e *Evaluation) HasScore() bool { return e.HasFilter() }
 
 // Filter judges whether the node holds all of the pod's volumes together. It does
 // not allocate, for a node of up to 128 pools.
-func (e *Evaluation) Filter(node string) Reason { return e.fit.Filter(node) }
+func (e *Evaluation) Filter(node string) Reason { return e.on(node).fit.Filter(node) }
 
 // Feasible returns the names of the nodes that pass, sorted.
-func (e *Evaluation) Feasible() []string { return e.fit.Feasible() }
+func (e *Evaluation) Feasible() []string {
+	nodes := e.usual.fit.Feasible()
+	if len(e.exceptions) == 0 {
+		return nodes
+	}
+	nodes = slices.AppendSeq(nodes, maps.Keys(e.exceptions))
+	slices.Sort(nodes)
+	return slices.DeleteFunc(slices.Compact(nodes), func(node string) bool { return !e.Filter(node).Fits() })
+}
 
-// Reserve returns the pool and size that the filter found for each volume on the
+// Reserve returns the pool and size that each volume is expected to take on the
 // node. Nothing is held until the result is given to [Snapshot.With]. It fails,
 // with [ErrDoesNotFit], exactly where Filter refuses.
-func (e *Evaluation) Reserve(node string) (*Reservation, error) { return e.fit.Reserve(node) }
+func (e *Evaluation) Reserve(node string) (*Reservation, error) { return e.on(node).fit.Reserve(node) }

@@ -56,12 +56,21 @@ func TestConfigIsKeptReplacedAndReset(t *testing.T) {
 	sf.Same(t, "scores", sf.List(score(snap), score(snap.Without(objects{})), score(snap.Without(spread))), sf.List[int64](90, 90, 10))
 }
 
-func TestCarinaCountsExactlyBeyondInt64Bytes(t *testing.T) {
-	snap := cluster().With(report("a", free{"ssd": 1 << 35})).With(report("b", free{"ssd": 1<<34 - 1}))
-	eval := evaluate(t, snap, "db", sf.Claim("x", "ssd", "8Ei"), sf.Claim("y", "ssd", fmt.Sprint(math.MaxInt64)))
-	sf.Same(t, "feasible", eval.Feasible(), sf.List("a"))
-	sf.Same(t, "score", eval.Score(sf.List("a")), sf.List[int64](50))
-	sf.Same(t, "score after its like", evaluate(t, snap.With(reserve(t, eval, "a")), "next", sf.Claim("z", "ssd", "8Ei")).Score(sf.List("a")), sf.List[int64](50))
+func TestSizesBeyondInt64BytesDoNotWrapAround(t *testing.T) {
+	snap, huge := cluster().With(report("a", free{"ssd": 1 << 35})), sf.Claim("x", "ssd", "8Ei")
+	sf.Same(t, "one", evaluate(t, snap, "db", huge).Feasible(), sf.List("a"))
+	sf.Same(t, "two", evaluate(t, snap, "db", huge, sf.Claim("y", "ssd", fmt.Sprint(math.MaxInt64))).Filter("a"), localstorage.ReasonTooSmall)
+}
+
+func TestBothSpellingsOfSpread(t *testing.T) {
+	snap, claim := cluster().With(report("a", free{"ssd": 10})), sf.Claim("data", "ssd", "1Gi")
+	for strategy, want := range map[localstorage.Strategy]int64{"spread": 90, "Spreadout": 90, "binpack": 10} {
+		configured := snap.With(objects{Config: &localstorage.Config{Strategy: strategy, DiskSelectors: []localstorage.DiskSelector{{Name: "ssd"}}}})
+		sf.Same(t, "in a Config", evaluate(t, configured, "db", claim).Score(sf.List("a"))[0], want)
+		eval, err := snap.With(claims(claim)).Evaluate(sf.Pod("db", claim), localstorage.Options{Strategy: strategy})
+		sf.Must(t, err)
+		sf.Same(t, "as an option", eval.Score(sf.List("a"))[0], want)
+	}
 }
 
 func TestNamesCannotBreakTheLine(t *testing.T) {

@@ -1,8 +1,11 @@
 package localstorage
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
@@ -23,22 +26,25 @@ type Explanation struct {
 	Volumes []Volume `json:"volumes,omitempty"`
 	// Pools are the node's pools that some volume could use.
 	Pools []Pool `json:"pools,omitempty"`
-	// Unchecked names the claims whose class has Available volumes. Whether one
-	// of those will do is for kube-scheduler to say, so no space is asked for.
-	Unchecked []string `json:"unchecked,omitempty"`
+	// Unchecked names the claims for which no space is asked although their class has
+	// pools, and UncheckedBecause gives the cause for each.
+	Unchecked        []string          `json:"unchecked,omitempty"`
+	UncheckedBecause map[string]string `json:"uncheckedBecause,omitempty"`
 }
 
 // Explain returns an explanation for each node, in the order given.
 func (e *Evaluation) Explain(nodes []string) []Explanation {
 	explanations := make([]Explanation, len(nodes))
-	shares := make([]amount.Share, len(e.groups))
+	shares := make([]amount.Share, len(e.usual.groups))
 	var trial placement.Trial
 	for i, node := range nodes {
-		e.fit.Try(&trial, node)
+		v := e.on(node)
+		v.fit.Place(&trial, node)
 		explanations[i] = Explanation{
-			Node: node, Fits: trial.Reason.Fits(), Reason: trial.Reason, Score: e.score(&trial, shares), Unchecked: slices.Clone(e.unchecked),
+			Node: node, Fits: trial.Reason.Fits(), Reason: trial.Reason, Score: e.score(v, &trial, shares),
+			Unchecked: slices.Sorted(maps.Keys(v.unchecked)), UncheckedBecause: maps.Clone(v.unchecked),
 		}
-		explanations[i].setFindings(e.fit.Findings(&trial))
+		explanations[i].setFindings(v.fit.Findings(&trial))
 	}
 	return explanations
 }
@@ -46,9 +52,14 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 // String says in one line why the node was refused, or what its score rests on.
 // It leaves out the node's name and score.
 func (x Explanation) String() string {
-	text := x.findings().Text(x.Reason)
-	for _, claim := range x.Unchecked {
-		text += fmt.Sprintf("; claim %s is not checked, because its class has Available volumes", printable.Line(claim))
+	var clauses []string
+	onlyUnchecked := x.Reason.Fits() && len(x.Volumes)+len(x.Pins) == 0 && len(x.Unchecked) > 0
+	if !onlyUnchecked {
+		clauses = append(clauses, x.findings().Text(x.Reason))
 	}
-	return text
+	for _, claim := range x.Unchecked {
+		why := cmp.Or(x.UncheckedBecause[claim], servedByAvailableVolume)
+		clauses = append(clauses, printable.Line(fmt.Sprintf("claim %s is not checked, because %s", claim, why)))
+	}
+	return strings.Join(clauses, "; ")
 }

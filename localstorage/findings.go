@@ -23,6 +23,11 @@ type Pool struct {
 	Occupied bool `json:"occupied,omitempty"`
 	// Taken is set if that volume has the pool to itself.
 	Taken bool `json:"taken,omitempty"`
+	// Backing is set if other classes report this same space. It names their driver
+	// and volume group.
+	Backing string `json:"backing,omitempty"`
+	// OneAtATime is set if Capacity is not a total, so each volume is checked alone.
+	OneAtATime bool `json:"oneAtATime,omitempty"`
 }
 
 // A Pin ties a pod to a node, because of one claim.
@@ -33,18 +38,19 @@ type Pin struct {
 	Cause string `json:"cause"`
 }
 
-func poolFrom(p placement.Pool) Pool {
+func poolFrom(p placement.PoolFinding) Pool {
 	return Pool{
 		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, MaxVolumeSize: p.MaxVolumeSize,
 		Reserved: p.Reserved, Free: p.Free, Requested: p.Requested, Occupied: p.Occupied, Taken: p.Taken,
+		Backing: p.Backing, OneAtATime: p.OneAtATime,
 	}
 }
 
-func (p Pool) finding() placement.Pool {
-	return placement.Pool{
+func (p Pool) finding() placement.PoolFinding {
+	return placement.PoolFinding{Free: p.Free, Requested: p.Requested, Pool: placement.Pool{
 		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, MaxVolumeSize: p.MaxVolumeSize,
-		Reserved: p.Reserved, Free: p.Free, Requested: p.Requested, Occupied: p.Occupied, Taken: p.Taken,
-	}
+		Reserved: p.Reserved, Occupied: p.Occupied, Taken: p.Taken, Backing: p.Backing, OneAtATime: p.OneAtATime,
+	}}
 }
 
 func (x *Explanation) setFindings(f placement.Findings) {

@@ -6,68 +6,86 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 )
 
-// chargeSelected charges for claims that are being provisioned. A bound claim whose
-// volume has not arrived is as good as one, but only in a live cluster: elsewhere
-// the volumes may simply have been left out.
-func (s *Snapshot) chargeSelected(fit *placement.Evaluation, live bool) {
-	fit.ChargeSelected(func(claim *v1.PersistentVolumeClaim) []Volume {
-		if placement.Bound(claim) && !live {
-			return nil
-		}
-		volumes, _ := s.volumesOf(claim) // What cannot be provisioned takes no space.
-		return s.onKnownDisk(volumes, volumeNameOf(claim))
-	})
+// takenByClaim returns what a claim takes on its selected node.
+func (s *Snapshot) takenByClaim(claim *v1.PersistentVolumeClaim) []placement.Demand {
+	demands, _ := s.demandsOf(claim) // What cannot be provisioned takes no space.
+	s.setKnownDisk(demands, volumeNameOf(claim), claims.SelectedNode(claim))
+	return demands
 }
 
-// chargeYoung charges for the bound volumes in their grace period, and reports
-// whether there are any.
-func (s *Snapshot) chargeYoung(fit *placement.Evaluation, options Options) (found bool) {
-	for volume := range s.ages.createdAfter(options.Now.Add(-options.gracePeriod())) {
-		key, bound := s.ledger.ClaimOf(volume)
-		if !bound && volume.Status.Phase != v1.VolumeBound {
+// youngCharges returns the charges for the bound volumes in their grace period,
+// other than those that the fit counts by their claims.
+func (s *Snapshot) youngCharges(fit *placement.Evaluation, options Options) (charges []placement.Charge) {
+	firstNodes := map[string]string{} // by reach
+	for pv := range s.ages.createdAfter(options.Now.Add(-options.gracePeriod() - s.drivers.longestLag())) {
+		key, bound := s.ledger.ClaimOf(pv)
+		if !bound && pv.Status.Phase != v1.VolumeBound {
 			continue
 		}
 		claim := s.ledger.Claim(key)
-		if !placement.MadeFor(volume, claim) {
+		if !claims.MadeFor(pv, claim) {
 			claim = nil
 		} else if fit.Counts(key) {
 			continue
 		}
-		created := volume.CreationTimestamp.Time
-		node, volumes := s.takenBy(volume, claim)
-		for _, v := range volumes {
-			fit.ChargeUnreported(placement.Use{Node: node, Volume: v}, created, created.Add(options.gracePeriod()))
-			found = true
+		provisioner, demands := s.takenByVolume(pv, claim)
+		created, lag := pv.CreationTimestamp.Time, s.drivers.at(provisioner).Lag
+		expiry := created.Add(options.gracePeriod() + max(lag, 0))
+		if len(demands) == 0 || !expiry.After(options.Now) {
+			continue
 		}
+		node := s.nodeOf(pv, claim, firstNodes)
+		s.setKnownDisk(demands, pv.Name, node)
+		charges = append(charges, placement.Charge{
+			Node: node, Volumes: demands, Stage: placement.Young, ShownAfter: created.Add(lag), Expiry: expiry,
+		})
 	}
-	return found
+	return charges
 }
 
-// takenBy returns where a volume is and what it takes there. Its claim may be nil.
-func (s *Snapshot) takenBy(volume *v1.PersistentVolume, claim *v1.PersistentVolumeClaim) (node string, volumes []Volume) {
-	size := max(amount.Of(volume.Spec.Capacity[v1.ResourceStorage]), 0)
-	className := claims.VolumeClassName(volume)
-	if claim != nil {
-		node, className = placement.SelectedNode(claim), cmp.Or(className, claims.ClassName(claim))
+// takenByVolume returns who made a volume, and what it takes. Its claim may be nil.
+func (s *Snapshot) takenByVolume(pv *v1.PersistentVolume, claim *v1.PersistentVolumeClaim) (provisioner string, demands []placement.Demand) {
+	size, className := sizeOf(pv), claims.VolumeClassName(pv)
+	if className == "" && claim != nil {
+		className = claims.ClassName(claim)
 	}
-	switch class, csi := s.ledger.Class(className), volume.Spec.CSI; {
+	switch class, csi := s.ledger.Class(className), pv.Spec.CSI; {
 	case class != nil && class.Provisioner == carinaDriver:
-		volumes, _ = s.config.carinaVolumes(volume.Name, size, class.Parameters)
+		demands, _ = s.carinaDemands(pv.Name, size, class.Parameters)
+		return carinaDriver, demands
 	case csi != nil && csi.Driver == carinaDriver:
 		// The driver copies the parameters, so they outlive the class.
-		volumes, _ = s.config.carinaVolumes(volume.Name, size, csi.VolumeAttributes)
-	case class != nil && s.tracksCapacity(class):
-		volumes = []Volume{{Name: volume.Name, Kind: KindCSICapacity, Group: class.Name, Size: size}}
+		demands, _ = s.carinaDemands(pv.Name, size, csi.VolumeAttributes)
+		return carinaDriver, demands
+	case class != nil && s.whyUntracked(class) == "":
+		return class.Provisioner, s.capacityDemands(pv.Name, size, class)
+	default:
+		return "", nil
 	}
-	if node = cmp.Or(carinaNode(volume), node); node == "" && len(volumes) > 0 {
-		node = s.topology.nodeOf(volume)
+}
+
+// nodeOf returns a node from which a volume's pool is reached, or "". Many volumes
+// have the same node affinity, so firstNodes remembers the answer for each.
+func (s *Snapshot) nodeOf(pv *v1.PersistentVolume, claim *v1.PersistentVolumeClaim, firstNodes map[string]string) string {
+	node := carinaNode(pv)
+	if claim != nil {
+		node = cmp.Or(node, claims.SelectedNode(claim))
 	}
-	return node, s.onKnownDisk(volumes, volume.Name)
+	if node != "" {
+		return node
+	}
+	reach := s.topologies.reachOf(pv)
+	key := reach.key()
+	node, known := firstNodes[key]
+	if !known {
+		node = reach.firstNode()
+		firstNodes[key] = node
+	}
+	return node
 }
 
 // volumeNameOf returns the name that the claim's volume has, or will be given.
@@ -78,13 +96,15 @@ func volumeNameOf(claim *v1.PersistentVolumeClaim) string {
 	return "pvc-" + string(claim.UID)
 }
 
-// onKnownDisk fills in the raw disk that Carina chose, if the LogicVolume of this
-// name tells.
-func (s *Snapshot) onKnownDisk(volumes []Volume, name string) []Volume {
-	if lv := s.rawVolumes.At(name); lv != nil && len(volumes) > 0 {
-		if data := &volumes[0]; data.Kind == KindRawDisk && strings.HasPrefix(lv.Spec.DeviceGroup, data.Group+"/") {
-			data.Pool = lv.Spec.DeviceGroup
-		}
+// setKnownDisk fills in the raw disk that Carina chose, if the node has a LogicVolume
+// of this name. It reports whether there is one.
+func (s *Snapshot) setKnownDisk(demands []placement.Demand, name, node string) bool {
+	lv := s.rawVolumes.At(name)
+	if lv == nil || lv.Spec.NodeName != node || len(demands) == 0 {
+		return false
 	}
-	return volumes
+	if data := &demands[0]; data.Kind == KindRawDisk && strings.HasPrefix(lv.Spec.DeviceGroup, data.Group+"/") {
+		data.Pool = lv.Spec.DeviceGroup
+	}
+	return true
 }

@@ -57,19 +57,20 @@ func TestAClaimIsNotChargedAgainstItself(t *testing.T) {
 func TestTheGracePeriod(t *testing.T) {
 	forBothDrivers(t, func(t *testing.T, class string, room roomFunc) {
 		now, other, own := storagekit.Now(), sf.Claim("other", class, "6Gi"), sf.Claim("data", class, "6Gi")
+		lag := localstorage.DefaultDrivers()[map[string]string{"ssd": carina}[class]].Lag
 		for name, c := range map[string]struct {
 			age      time.Duration
 			reported metav1.Time
 			options  localstorage.Options
 			retryIn  time.Duration // 0 if the pod fits
 		}{
-			"young":                       {30 * time.Second, sf.Ago(time.Minute), present(), 90 * time.Second},
-			"reported in the same second": {30 * time.Second, sf.Ago(30 * time.Second), present(), 90 * time.Second},
-			"reported since":              {30 * time.Second, sf.Ago(29 * time.Second), present(), 0},
-			"from a clock that is ahead":  {-25 * time.Hour, never, present(), 25*time.Hour + 2*time.Minute},
-			"at the very end":             {2 * time.Minute, never, present(), 0},
-			"a longer period":             {30 * time.Hour, never, localstorage.Options{Now: now, GracePeriod: 31 * time.Hour}, time.Hour},
-			"without the time":            {time.Second, never, localstorage.Options{}, 0},
+			"young":                      {30 * time.Second, sf.Ago(time.Minute), present(), 90 * time.Second},
+			"reported a moment too soon": {30 * time.Second, sf.Ago(30*time.Second - lag), present(), 90 * time.Second},
+			"reported since":             {30 * time.Second, sf.Ago(29*time.Second - lag), present(), 0},
+			"from a clock that is ahead": {-25 * time.Hour, never, present(), 25*time.Hour + 2*time.Minute},
+			"at the very end":            {2 * time.Minute, never, present(), 0},
+			"a longer period":            {30 * time.Hour, never, localstorage.Options{Now: now, GracePeriod: 31 * time.Hour}, time.Hour},
+			"without the time":           {time.Second, never, localstorage.Options{}, 0},
 		} {
 			snap := cluster().With(room("a", 10, c.reported)).With(claims(sf.Bound(other), own)).With(volume(other, "a", c.age))
 			eval, err := snap.Evaluate(sf.Pod("db", own), c.options)

@@ -8,20 +8,27 @@ import (
 
 const defaultGracePeriod = 2 * time.Minute
 
-// Options say how long a new volume is charged for. With the zero value it is not.
+// Options say how long a new volume is charged for, and how nodes are scored. With
+// the zero value a new volume is not charged.
 type Options struct {
 	// Now is the current time. A scheduler must set it, or it will promise again
 	// the space of volumes that are bound but not yet reported.
 	Now time.Time
-	// GracePeriod is how long a report may take to show a new volume. If 0, it is
-	// two minutes.
+	// GracePeriod is how long a report may take to show a new volume, beyond its
+	// driver's [Driver.Lag]. If 0, it is two minutes.
 	GracePeriod time.Duration
+	// Strategy, if set, scores in place of the [Config]'s. That still says which raw
+	// disk Carina takes.
+	Strategy Strategy
 }
 
 // Validate reports a fault in the options, as [Snapshot.Evaluate] would.
 func (o Options) Validate() error {
 	if o.GracePeriod < 0 {
 		return fmt.Errorf("%w: the grace period of %v is negative", ErrInvalidOptions, o.GracePeriod)
+	}
+	if o.Strategy != "" && !o.Strategy.is(Binpack) && !o.Strategy.spreads() {
+		return fmt.Errorf("%w: strategy %q is neither %s nor %s", ErrInvalidOptions, o.Strategy, Binpack, Spreadout)
 	}
 	return nil
 }

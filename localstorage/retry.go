@@ -1,6 +1,8 @@
 package localstorage
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/schedpolicy/schedpolicy/internal/placement"
@@ -10,20 +12,26 @@ import (
 // first end of a grace period on a node that is refused only for volumes in their
 // grace period. It returns false if there is no such node.
 func (e *Evaluation) RetryAt() (time.Time, bool) {
-	if e.afterGrace == nil {
+	if e.usual.afterGrace == nil {
 		return time.Time{}, false
 	}
-	var first time.Time
+	nodes := slices.AppendSeq(e.usual.afterGrace.Feasible(), maps.Keys(e.exceptions))
+	var expiries []time.Time
 	var trial placement.Trial
-	for _, node := range e.afterGrace().Feasible() {
-		if e.fit.Try(&trial, node); trial.Reason.Fits() {
+	for _, node := range nodes {
+		v := e.on(node)
+		v.fit.Try(&trial, node)
+		if trial.Reason.Fits() || v.afterGrace == nil || !v.afterGrace.Filter(node).Fits() {
 			continue
 		}
-		for _, slot := range trial.Slots {
-			if lapse := slot.Lapse(); !lapse.IsZero() && e.fit.Wants(slot) && (first.IsZero() || lapse.Before(first)) {
-				first = lapse
+		for _, pool := range trial.Pools {
+			if !pool.Expiry.IsZero() && v.fit.Wants(pool) {
+				expiries = append(expiries, pool.Expiry)
 			}
 		}
 	}
-	return first, !first.IsZero()
+	if len(expiries) == 0 {
+		return time.Time{}, false
+	}
+	return slices.MinFunc(expiries, time.Time.Compare), true
 }

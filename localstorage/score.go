@@ -22,7 +22,7 @@ func groupDemands(demands []placement.Demand) []groupDemand {
 		if i < 0 {
 			groups = append(groups, d)
 		} else {
-			groups[i].Units = amount.Add(groups[i].Units, d.Units)
+			groups[i].Size = amount.Add(groups[i].Size, d.Size)
 		}
 	}
 	return groups
@@ -35,31 +35,33 @@ func groupDemands(demands []placement.Demand) []groupDemand {
 // a refused node 0.
 func (e *Evaluation) Score(nodes []string) []int64 {
 	scores := make([]int64, len(nodes))
-	shares := make([]amount.Share, len(e.groups))
+	shares := make([]amount.Share, len(e.usual.groups))
 	var trial placement.Trial
 	for i, node := range nodes {
-		e.fit.Try(&trial, node)
-		scores[i] = e.score(&trial, shares)
+		v := e.on(node)
+		v.fit.Try(&trial, node)
+		scores[i] = e.score(v, &trial, shares)
 	}
 	return scores
 }
 
-// score uses shares, one for each group, as scratch space.
-func (e *Evaluation) score(trial *placement.Trial, shares []amount.Share) int64 {
+// score uses shares, one for each group at least, as scratch space.
+func (e *Evaluation) score(v *variant, trial *placement.Trial, shares []amount.Share) int64 {
 	switch {
 	case !trial.Reason.Fits():
 		return 0
-	case len(e.fit.Pins) > 0:
+	case len(v.fit.Pins) > 0:
 		return maxScore
-	case len(e.groups) == 0:
+	case len(v.groups) == 0:
 		return neutralScore
 	}
-	for i := range e.groups {
-		group := &e.groups[i]
-		shares[i] = amount.Share{Part: group.Units}
-		for j := range trial.Slots {
-			if slot := &trial.Slots[j]; slot.Serves(group) {
-				shares[i].Whole = amount.Add(shares[i].Whole, slot.Free())
+	shares = shares[:len(v.groups)]
+	for i := range v.groups {
+		group := &v.groups[i]
+		shares[i] = amount.Share{Part: group.Size}
+		for _, pool := range trial.Pools {
+			if pool.Serves(group) {
+				shares[i].Whole = amount.Add(shares[i].Whole, pool.Free())
 			}
 		}
 	}

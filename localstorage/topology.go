@@ -6,93 +6,66 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
-// A topology keeps each node linked to the CSIStorageCapacity objects that select
-// it. It is indexed both ways, so that neither a node nor a pool that comes or
-// goes has to be compared with all of the others.
-type topology struct {
+// A topology is a set of nodes that some CSIStorageCapacity objects select, and is
+// named by the text of their selector. The ledger links each node to its topologies,
+// so the links do not multiply with the classes.
+
+// topologies is indexed both ways, so that neither a node nor a topology that comes
+// or goes has to be compared with all of the others.
+type topologies struct {
 	nodes        immutable.Map[string, *v1.Node]
 	nodesByLabel selector.Labelled
-	pools        immutable.Map[string, selectingPool]
 	selectors    selector.Index[string]
 }
 
-type selectingPool struct {
-	*storagev1.CSIStorageCapacity
-	selector selector.Selector
-}
-
-func (t *topology) putNode(b *immutable.Batch, inventory *placement.Inventory, node *v1.Node) {
+func (u *update) putNode(node *v1.Node) {
+	t := &u.topologies
 	if old := t.nodes.At(node.Name); old != nil && maps.Equal(old.Labels, node.Labels) {
 		return
 	}
-	t.deleteNode(b, inventory, node.Name)
-	t.nodes.Set(b, node.Name, node)
-	t.nodesByLabel.Relabel(b, node.Name, nil, node.Labels)
-	for pool := range t.selectors.Matching(node.Labels) {
-		inventory.Link(b, node.Name, t.pools.At(pool).StorageClassName, pool)
+	u.deleteNode(node.Name)
+	t.nodes.Set(u.batch, node.Name, node)
+	t.nodesByLabel.Relabel(u.batch, node.Name, nil, node.Labels)
+	for topology := range t.selectors.Matching(node.Labels) {
+		u.changes.Link(node.Name, topology)
 	}
 }
 
-func (t *topology) deleteNode(b *immutable.Batch, inventory *placement.Inventory, name string) {
+func (u *update) deleteNode(name string) {
+	t := &u.topologies
 	old := t.nodes.At(name)
 	if old == nil {
 		return
 	}
-	t.nodes.Delete(b, name)
-	t.nodesByLabel.Relabel(b, name, old.Labels, nil)
-	for pool := range t.selectors.Matching(old.Labels) {
-		inventory.Unlink(b, name, pool)
+	t.nodes.Delete(u.batch, name)
+	t.nodesByLabel.Relabel(u.batch, name, old.Labels, nil)
+	for topology := range t.selectors.Matching(old.Labels) {
+		u.changes.Unlink(name, topology)
 	}
 }
 
-func (t *topology) putPool(b *immutable.Batch, inventory *placement.Inventory, c *storagev1.CSIStorageCapacity) {
-	name := poolName(c)
-	if old, ok := t.pools.Get(name); !ok || !old.reachesLike(c) {
-		t.deletePool(b, inventory, name)
-		// As in kube-scheduler, a missing or invalid topology selects no node.
-		parsed, _ := selector.Parse(c.NodeTopology)
-		t.pools.Set(b, name, selectingPool{c, parsed})
-		t.selectors.Set(b, name, parsed)
-		for node := range t.selected(parsed) {
-			inventory.Link(b, node.Name, c.StorageClassName, name)
-		}
+func (u *update) addTopology(name string, s selector.Selector) {
+	u.topologies.selectors.Set(u.batch, name, s)
+	for node := range u.topologies.selected(s) {
+		u.changes.Link(node.Name, name)
 	}
-	inventory.PutShared(b, capacityReport(c))
 }
 
-func (p selectingPool) reachesLike(c *storagev1.CSIStorageCapacity) bool {
-	a, b := p.NodeTopology, c.NodeTopology
-	if p.StorageClassName != c.StorageClassName || a == nil || b == nil {
-		return false
+func (u *update) deleteTopology(name string, s selector.Selector) {
+	u.topologies.selectors.Delete(u.batch, name)
+	for node := range u.topologies.selected(s) {
+		u.changes.Unlink(node.Name, name)
 	}
-	return maps.Equal(a.MatchLabels, b.MatchLabels) &&
-		(len(a.MatchExpressions)+len(b.MatchExpressions) == 0 || equality.Semantic.DeepEqual(a.MatchExpressions, b.MatchExpressions))
-}
-
-func (t *topology) deletePool(b *immutable.Batch, inventory *placement.Inventory, name string) {
-	old, ok := t.pools.Get(name)
-	if !ok {
-		return
-	}
-	t.pools.Delete(b, name)
-	t.selectors.Delete(b, name)
-	for node := range t.selected(old.selector) {
-		inventory.Unlink(b, node.Name, name)
-	}
-	inventory.DeleteShared(b, name)
 }
 
 // selected yields the nodes that match.
-func (t *topology) selected(s selector.Selector) iter.Seq[*v1.Node] {
+func (t *topologies) selected(s selector.Selector) iter.Seq[*v1.Node] {
 	return func(yield func(*v1.Node) bool) {
 		for name := range t.nodesByLabel.Shortlist(s, t.nodes.Keys()) {
 			if node := t.nodes.At(name); s.Matches(node.Labels) && !yield(node) {
@@ -102,35 +75,79 @@ func (t *topology) selected(s selector.Selector) iter.Seq[*v1.Node] {
 	}
 }
 
-// nodeOf returns the first node by name from which the volume can be reached,
-// or "".
-func (t *topology) nodeOf(volume *v1.PersistentVolume) string {
-	terms := []v1.NodeSelectorTerm{{}}
-	var required *nodeaffinity.LazyErrorNodeSelector
-	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
-		terms, required = affinity.Required.NodeSelectorTerms, nodeaffinity.NewLazyErrorNodeSelector(affinity.Required)
+// A reach is the nodes from which a volume can be used.
+type reach struct {
+	topologies *topologies
+	// required is nil if any node will do.
+	required *v1.NodeSelector
+}
+
+func (t *topologies) reachOf(pv *v1.PersistentVolume) reach {
+	if pv.Spec.NodeAffinity == nil {
+		return reach{t, nil}
 	}
-	first := ""
-	for _, term := range terms {
-		var lists selector.Selector
-		for _, e := range term.MatchExpressions {
-			if e.Operator == v1.NodeSelectorOpIn {
-				lists = append(lists, selector.Requirement{Key: e.Key, Values: slices.Sorted(slices.Values(e.Values))})
-			}
+	return reach{t, pv.Spec.NodeAffinity.Required}
+}
+
+// key is the same for volumes with the same node affinity, so that it is matched once.
+func (r reach) key() string {
+	if r.required == nil {
+		return "anywhere"
+	}
+	encoded, _ := r.required.Marshal() // It holds only strings.
+	return string(encoded)
+}
+
+// nodes returns the names of the nodes, in no order and perhaps more than once.
+func (r reach) nodes() (names []string) {
+	matches := r.matcher()
+	for name := range r.shortlist {
+		if matches(name) {
+			names = append(names, name)
 		}
-		for node := range t.selected(lists) {
-			if (first == "" || node.Name < first) && reaches(required, node) {
-				first = node.Name
-			}
+	}
+	return names
+}
+
+// firstNode returns the least of the nodes' names, or "".
+func (r reach) firstNode() (first string) {
+	matches := r.matcher()
+	for name := range r.shortlist {
+		if (first == "" || name < first) && matches(name) {
+			first = name
 		}
 	}
 	return first
 }
 
-func reaches(required *nodeaffinity.LazyErrorNodeSelector, node *v1.Node) bool {
-	if required == nil {
-		return true
+func (r reach) matcher() func(node string) bool {
+	if r.required == nil {
+		return func(string) bool { return true }
 	}
-	matches, _ := required.Match(node) // An invalid term matches no node.
-	return matches
+	required := nodeaffinity.NewLazyErrorNodeSelector(r.required)
+	return func(node string) bool {
+		matches, _ := required.Match(r.topologies.nodes.At(node)) // An invalid term matches no node.
+		return matches
+	}
+}
+
+// shortlist yields, for each term, the nodes that have the rarest label it asks for.
+func (r reach) shortlist(yield func(node string) bool) {
+	terms := []v1.NodeSelectorTerm{{}}
+	if r.required != nil {
+		terms = r.required.NodeSelectorTerms
+	}
+	for _, term := range terms {
+		var wanted selector.Selector
+		for _, e := range term.MatchExpressions {
+			if e.Operator == v1.NodeSelectorOpIn {
+				wanted = append(wanted, selector.Requirement{Key: e.Key, Values: slices.Compact(slices.Sorted(slices.Values(e.Values)))})
+			}
+		}
+		for name := range r.topologies.nodesByLabel.Shortlist(wanted, r.topologies.nodes.Keys()) {
+			if !yield(name) {
+				return
+			}
+		}
+	}
 }

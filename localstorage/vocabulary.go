@@ -1,75 +1,55 @@
 package localstorage
 
-import "github.com/schedpolicy/schedpolicy/internal/placement"
+import "github.com/schedpolicy/schedpolicy/localstorage/volume"
 
 // The errors of this package wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod, or one whose claims no node could ever serve:
 	// their class is invalid, or their volumes are on two nodes.
-	ErrInvalidPod = placement.ErrInvalidPod
+	ErrInvalidPod = volume.ErrInvalidPod
 	// ErrMissingObject means that a claim, class or volume that the pod needs is
 	// not in the snapshot. It may yet arrive.
-	ErrMissingObject = placement.ErrMissingObject
+	ErrMissingObject = volume.ErrMissingObject
 	// ErrInvalidOptions means that [Options.Validate] or [ParseConfig] fails.
-	ErrInvalidOptions = placement.ErrInvalidOptions
+	ErrInvalidOptions = volume.ErrInvalidOptions
 	// ErrDoesNotFit means that [Evaluation.Reserve] was given a refused node.
-	ErrDoesNotFit = placement.ErrDoesNotFit
+	ErrDoesNotFit = volume.ErrDoesNotFit
 )
 
-// A Reason is the filter's verdict on a node: a string without names or numbers, so
-// that like refusals can be counted together. It is the same type as in package
-// priorities. Its methods are:
-//
-//	Fits() bool       // whether the node passes
-//	Resolvable() bool // always false: a volume outlives a preempted pod
-//	String() string   // the text, which is empty for a node that fits
-type Reason = placement.Reason
+// A Reason is the filter's verdict on a node. Preemption lifts none of this package's.
+type Reason = volume.Reason
 
 // The verdicts.
 const (
-	ReasonFits        Reason = placement.ReasonFits
-	ReasonUnknownNode Reason = placement.ReasonUnknownNode
+	ReasonFits        Reason = volume.ReasonFits
+	ReasonUnknownNode Reason = volume.ReasonUnknownNode
 	// ReasonPinnedElsewhere: a [Pin] ties the pod to another node.
-	ReasonPinnedElsewhere Reason = placement.ReasonPinnedElsewhere
+	ReasonPinnedElsewhere Reason = volume.ReasonPinnedElsewhere
 	// ReasonNoReport: the node has no NodeStorageResource or, for another
 	// driver's claim, no CSIStorageCapacity at all.
-	ReasonNoReport Reason = placement.ReasonNoReport
+	ReasonNoReport Reason = volume.ReasonNoReport
 	// ReasonNoSuchPool: the node reports, but not the group or class asked for.
-	ReasonNoSuchPool Reason = placement.ReasonNoSuchPool
+	ReasonNoSuchPool Reason = volume.ReasonNoSuchPool
 	// ReasonTooSmall: the pools are there, but do not hold the volumes.
-	ReasonTooSmall Reason = placement.ReasonTooSmall
+	ReasonTooSmall Reason = volume.ReasonTooSmall
 )
 
-// A Kind is a string that names a kind of pool.
-type Kind = placement.Kind
+// A Kind is a kind of pool.
+type Kind = volume.Kind
 
 // The kinds of pool.
 const (
 	// KindDiskGroup is one of Carina's LVM groups, and bears the group's name.
-	KindDiskGroup Kind = placement.KindDiskGroup
+	KindDiskGroup Kind = volume.KindDiskGroup
 	// KindRawDisk is one disk of a raw group, and is named group/disk.
-	KindRawDisk Kind = placement.KindRawDisk
+	KindRawDisk Kind = volume.KindRawDisk
 	// KindCSICapacity is a CSIStorageCapacity, and is named namespace/name. Its
 	// group is its class.
-	KindCSICapacity Kind = placement.KindCSICapacity
+	KindCSICapacity Kind = volume.KindCSICapacity
 )
 
-// A Reservation is the space promised to one pod. It is the same type as in package
-// priorities. Its fields are:
-//
-//	Pod     types.NamespacedName // the key, which alone is enough to release it
-//	Node    string
-//	Volumes []Volume
-type Reservation = placement.Reservation
+// A Reservation is the space promised to one pod on one node.
+type Reservation = volume.Reservation
 
-// A Volume is space that a pod needs in one pool. A bcache claim has two. Its
-// fields are:
-//
-//	Name      string // of the claim, in the pod's namespace
-//	Inline    bool   // never set by this package
-//	Kind      Kind   // of the pools that will do
-//	Group     string // of the pools that will do: a disk group, or a class
-//	Size      int64  // in bytes, as the driver rounds it
-//	Exclusive bool   // whether it takes a whole disk
-//	Pool      string // the name of the pool found for it, if any
-type Volume = placement.Volume
+// A Volume is space that a pod needs in one pool. A bcache claim has two.
+type Volume = volume.Volume

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 )
@@ -24,7 +25,7 @@ type demand struct {
 
 func (s *Snapshot) demandOf(pod *v1.Pod) (demand, error) {
 	var d demand
-	claims, err := s.ledger.ClaimsOf(pod)
+	mounted, err := s.ledger.ClaimsOf(pod)
 	if err != nil {
 		return d, err
 	}
@@ -34,11 +35,11 @@ func (s *Snapshot) demandOf(pod *v1.Pod) (demand, error) {
 		if err != nil {
 			return d, err
 		}
-		d.Volumes = append(d.Volumes, v)
+		d.Demands = append(d.Demands, placement.NewDemand(v))
 		d.noteSPDK(volume.CSI.VolumeAttributes)
 	}
-	for _, claim := range claims {
-		if placement.Bound(claim) {
+	for _, claim := range mounted {
+		if claims.Bound(claim) {
 			continue
 		}
 		if err := s.addClaim(&d, claim); err != nil {
@@ -46,31 +47,34 @@ func (s *Snapshot) demandOf(pod *v1.Pod) (demand, error) {
 		}
 	}
 	s.settleMade(&d)
-	slices.SortStableFunc(d.Volumes, placementOrder)
+	slices.SortStableFunc(d.Demands, placementOrder)
 	return d, nil
 }
 
 // settleMade finds the claims whose volume has been made on their selected node, but
 // is not yet bound. Each takes that volume's place, rather than more space beside it.
 func (s *Snapshot) settleMade(d *demand) {
-	for i, v := range d.Volumes {
-		if v.Inline {
+	for i := range d.Demands {
+		wanted := &d.Demands[i]
+		claim := types.NamespacedName{Namespace: d.Pod.Namespace, Name: wanted.Name}
+		holder, made := s.ledger.VolumeFor(claim)
+		if wanted.Inline || !made {
 			continue
 		}
-		claim := types.NamespacedName{Namespace: d.Pod.Namespace, Name: v.Name}
-		if use := s.ledger.UseFor(claim); use != nil && use.Kind == v.Kind && use.Node == placement.SelectedNode(s.ledger.Claim(claim)) {
-			d.Volumes[i].Pool, d.Volumes[i].Size, d.Made = use.Pool, max(v.Size, use.Size), append(d.Made, *use)
+		charge := s.ledger.Charge(holder)
+		if v := &charge.Volumes[0]; v.Kind == wanted.Kind && charge.Node == claims.SelectedNode(s.ledger.Claim(claim)) {
+			wanted.Pool, wanted.Size, d.Made = v.Pool, max(wanted.Size, v.Size), append(d.Made, holder)
 		}
 	}
 }
 
 // placementOrder is open-local's: named groups, then open ones in the pod's order,
 // then whole disks from the smallest claim up.
-func placementOrder(a, b Volume) int {
+func placementOrder(a, b placement.Demand) int {
 	if a.Exclusive && b.Exclusive {
 		return cmp.Compare(a.Size, b.Size)
 	}
-	stage := func(v Volume) int {
+	stage := func(v placement.Demand) int {
 		switch {
 		case v.Exclusive:
 			return 2
@@ -114,7 +118,7 @@ func (s *Snapshot) addClaim(d *demand, claim *v1.PersistentVolumeClaim) error {
 		return nil
 	}
 	d.noteSPDK(class.Parameters)
-	d.Volumes = append(d.Volumes, v)
+	d.Demands = append(d.Demands, placement.NewDemand(v))
 	return nil
 }
 
@@ -143,7 +147,7 @@ func (s *Snapshot) pinToSource(d *demand, claim *v1.PersistentVolumeClaim, snaps
 	if source == nil {
 		return fmt.Errorf("%w: PersistentVolumeClaim %q, the source of claim %q", ErrMissingObject, name, claim.Name)
 	}
-	d.Pins = append(d.Pins, placement.Pin{Claim: claim.Name, Node: placement.SelectedNode(source), Cause: "is a read-only snapshot of a volume on"})
+	d.Pins = append(d.Pins, placement.Pin{Claim: claim.Name, Node: claims.SelectedNode(source), Cause: "is a read-only snapshot of a volume on"})
 	return nil
 }
 

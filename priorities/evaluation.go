@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
 )
 
@@ -39,13 +40,13 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Spread = options.Strategy == Spread
+	d.Mode = placement.Mode{Spread: options.Strategy.spreads(), Live: true}
 	if d.needsSPDK || d.needsPlain && s.spdkNodes.Len() > 0 {
 		d.Admit = func(node string) Reason { return s.matchSPDK(&d, node) }
 	}
 	e := &Evaluation{
-		fit:         s.ledger.Evaluate(d.Request),
-		spread:      d.Spread,
+		fit:         s.ledger.Evaluate(s.policy(), d.Request),
+		spread:      d.Mode.Spread,
 		byFreeSpace: options.ScoreByFreeSpace,
 		indifferent: len(options.AntiAffinityWeights) == 0 && !slices.ContainsFunc(pod.Spec.Volumes, isStorage),
 		custom:      options.PrioritizeFuncs != nil,
@@ -60,9 +61,6 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	for _, name := range slices.Sorted(maps.Keys(funcs)) {
 		e.priorities = append(e.priorities, priority{name, funcs[name]})
 	}
-	if e.HasFilter() || e.HasScore() {
-		e.fit.ChargeSelected(s.volumesOf)
-	}
 	return e, nil
 }
 
@@ -70,22 +68,23 @@ func isStorage(v v1.Volume) bool {
 	return v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.CSI != nil
 }
 
-// volumesOf returns what another pod's claim takes. One that cannot be provisioned
+// takenByClaim returns what a claim takes on its selected node. One that cannot be provisioned
 // takes nothing. A bound one stands in for a volume that has not arrived, provided
 // its status says that there is one of some capacity.
-func (s *Snapshot) volumesOf(claim *v1.PersistentVolumeClaim) []Volume {
+func (s *Snapshot) takenByClaim(claim *v1.PersistentVolumeClaim) []placement.Demand {
 	var d demand
-	if placement.Bound(claim) && claim.Status.Capacity.Storage().Sign() <= 0 || s.addClaim(&d, claim) != nil {
+	boundToNothing := claims.Bound(claim) && claim.Status.Capacity.Storage().Sign() <= 0
+	if boundToNothing || s.addClaim(&d, claim) != nil {
 		return nil
 	}
-	return d.Volumes
+	return d.Demands
 }
 
 func (s *Snapshot) matchSPDK(d *demand, node string) Reason {
 	switch spdk := s.spdkNodes.At(node); {
 	case spdk && !d.needsPlain, !spdk && !d.needsSPDK:
 		return ReasonFits
-	case len(d.Volumes) > 0 && !s.ledger.Reported(node):
+	case len(d.Demands) > 0 && !s.ledger.Reported(node):
 		return ReasonNoReport
 	default:
 		return ReasonSPDKMismatch

@@ -46,7 +46,7 @@ func Example() {
 	// Output:
 	// cache-0 [large small] [16 100]
 	// cache-1 [large] [100]
-	// the pod does not fit on node "small": inline volume scratch needs 6Gi in volume group pool; pool: 6Gi requested, 4Gi free, 6Gi reserved
+	// the pod does not fit on node "small": inline volume scratch needs 6Gi in volume group pool; pool: 6Gi requested, 4Gi free, 6Gi reserved, 6Gi in inline volumes
 }
 
 // This priority gives a point for every 4 GiB that the pod's pools have left to grow

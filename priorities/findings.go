@@ -14,7 +14,9 @@ type Pool struct {
 	Used int64 `json:"used"`
 	// Reserved is promised to volumes that do not exist yet.
 	Reserved int64 `json:"reserved"`
-	// Free is what those leave, and at least 0.
+	// Inline is the part of those two that belongs to inline volumes, and goes with their pods.
+	Inline int64 `json:"inline,omitempty"`
+	// Free is what Used and Reserved leave, and at least 0.
 	Free int64 `json:"free"`
 	// Requested is what the pod puts here, or would have to.
 	Requested int64 `json:"requested"`
@@ -33,18 +35,18 @@ type Pin struct {
 	Cause string `json:"cause"`
 }
 
-func poolFrom(p placement.Pool) Pool {
+func poolFrom(p placement.PoolFinding) Pool {
 	return Pool{
-		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, Used: p.Used,
+		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, Used: p.Used, Inline: p.Inline,
 		Reserved: p.Reserved, Free: p.Free, Requested: p.Requested, Occupied: p.Occupied, Taken: p.Taken,
 	}
 }
 
-func (p Pool) finding() placement.Pool {
-	return placement.Pool{
-		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, Used: p.Used,
-		Reserved: p.Reserved, Free: p.Free, Requested: p.Requested, Occupied: p.Occupied, Taken: p.Taken,
-	}
+func (p Pool) finding() placement.PoolFinding {
+	return placement.PoolFinding{Free: p.Free, Requested: p.Requested, Pool: placement.Pool{
+		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, Used: p.Used, Inline: p.Inline,
+		Reserved: p.Reserved, Occupied: p.Occupied, Taken: p.Taken,
+	}}
 }
 
 func (x *Explanation) setFindings(f placement.Findings) {

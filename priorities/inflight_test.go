@@ -109,3 +109,29 @@ func TestADeviceThatThePodItselfTakesIsExplained(t *testing.T) {
 	sf.Same(t, "why", eval.Explain(sf.List("a"))[0].String(),
 		"claim y needs 7Gi on a whole ssd device; /dev/sdb: 6Gi requested, 100Gi free, all of it for claim x")
 }
+
+func TestAVolumeFollowsItsNodesHostname(t *testing.T) {
+	labelled := func(name, hostname string) objects {
+		nodes := sf.Nodes(hostname)
+		nodes[0].Name = name
+		return objects{Nodes: nodes}
+	}
+	snap := cluster().With(report("a", pools{"vg0": 10})).With(volume(sf.Claim("data", "vg0", "6Gi"), "host"))
+	for _, step := range []struct {
+		node objects
+		want int64
+	}{{labelled("a", "host"), 4}, {labelled("b", "host"), 4}, {labelled("a", "a"), 10}, {labelled("a", "host"), 4}, {labelled("0", "host"), 10}} {
+		snap = snap.With(step.node)
+		sf.Same(t, "free with "+step.node.Nodes[0].Name, freeGiB(t, snap), sf.List(step.want))
+	}
+	sf.Same(t, "once that node is gone", freeGiB(t, snap.Without(labelled("0", ""))), sf.List[int64](4))
+}
+
+func TestOnlyInlineVolumesMakeARefusalResolvable(t *testing.T) {
+	snap := cluster().With(report("a", pools{"vg0": 10})).With(volume(sf.Claim("data", "vg0", "3Gi"), "a")).With(on("a", withInline(sf.Pod("low"), "6Gi")))
+	for size, want := range map[string]priorities.Reason{"1Gi": priorities.ReasonFits, "7Gi": priorities.ReasonHeldByInlineVolumes, "8Gi": priorities.ReasonTooSmall} {
+		got := evaluate(t, snap, "db", sf.Claim("new", "vg0", size)).Filter("a")
+		sf.Same(t, size, got, want)
+		sf.Same(t, size+" is resolvable", got.Resolvable(), size == "7Gi")
+	}
+}

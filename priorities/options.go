@@ -14,9 +14,11 @@ type Strategy string
 const (
 	// Binpack prefers the tightest fit.
 	Binpack Strategy = "binpack"
-	// Spread prefers the loosest.
+	// Spread prefers the loosest. Carina's word for it, "spreadout", is taken too.
 	Spread Strategy = "spread"
 )
+
+func (s Strategy) spreads() bool { return s == Spread || s == "spreadout" }
 
 const (
 	defaultWeight = 5
@@ -61,10 +63,14 @@ func (o Options) Validate() error {
 // ParseStrategy reads open-local's flag scheduler-strategy. An error wraps
 // [ErrInvalidOptions].
 func ParseStrategy(flag string) (Strategy, error) {
-	if s := Strategy(flag); s == Binpack || s == Spread {
-		return s, nil
+	switch s := Strategy(flag); {
+	case s == Binpack:
+		return Binpack, nil
+	case s.spreads():
+		return Spread, nil
+	default:
+		return "", fmt.Errorf("%w: strategy %q is neither %s nor %s", ErrInvalidOptions, flag, Binpack, Spread)
 	}
-	return "", fmt.Errorf("%w: strategy %q is neither %s nor %s", ErrInvalidOptions, flag, Binpack, Spread)
 }
 
 // ParseAntiAffinityWeights reads open-local's flag enabled-node-anti-affinity, such

@@ -29,7 +29,7 @@ func CapacityMatch(v *View) int64 {
 	if !v.Fits() || v.eval.indifferent {
 		return 0
 	}
-	if !v.eval.HasFilter() && len(v.trial.Slots) == 0 {
+	if !v.eval.HasFilter() && len(v.trial.Pools) == 0 {
 		return scale
 	}
 	rateGroups := amount.Fullness

@@ -80,7 +80,7 @@ func TestInvalidOptions(t *testing.T) {
 		sf.Same(t, flag+" is refused", errors.Is(err, priorities.ErrInvalidOptions), true)
 	}
 	for _, options := range []priorities.Options{
-		{Strategy: "Spread"}, {Strategy: "spreadout"}, {PrioritizeFuncs: funcs{"nil": nil}},
+		{Strategy: "Spread"}, {Strategy: "scatter"}, {PrioritizeFuncs: funcs{"nil": nil}},
 		{AntiAffinityWeights: map[priorities.Kind]int64{priorities.KindDevice: 11}},
 	} {
 		if _, err := cluster().Evaluate(sf.Pod("db"), options); !errors.Is(err, priorities.ErrInvalidOptions) {

@@ -8,7 +8,6 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
-	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // Objects is what a snapshot is made of. The objects are neither copied nor
@@ -39,6 +38,7 @@ func (o Objects) common() placement.Objects {
 // empty.
 type Snapshot struct {
 	ledger    placement.Ledger
+	hostnames hostnames
 	spdkNodes immutable.Map[string, bool]
 
 	volumeSnapshots immutable.Map[types.NamespacedName, VolumeSnapshotSpec]
@@ -55,47 +55,13 @@ func NewSnapshot(objects Objects) *Snapshot {
 // the same namespace and name. It shares the rest with s, so its cost follows
 // the size of the change.
 func (s *Snapshot) With(objects Objects) *Snapshot {
-	next, b := *s, new(immutable.Batch)
-	for report := range object.NonNil(objects.NodeLocalStorages) {
-		next.ledger.PutReport(b, report.Name, report.reports())
-		if report.Spec.SPDKConfig.DeviceType != "" {
-			next.spdkNodes.Set(b, report.Name, true)
-		} else {
-			next.spdkNodes.Delete(b, report.Name)
-		}
-	}
-	for pod := range object.NonNil(objects.Pods) {
-		next.putPod(b, pod, pod.Spec.NodeName)
-	}
-	for snapshot := range object.NonNil(objects.VolumeSnapshots) {
-		next.volumeSnapshots.Set(b, object.Key(snapshot), snapshot.Spec)
-	}
-	for class := range object.NonNil(objects.VolumeSnapshotClasses) {
-		next.readOnly.Set(b, class.Name, class.Parameters[readOnlyKey] == "true")
-	}
-	next.ledger.Put(b, objects.common(), useOf)
-	return &next
+	return s.updated(func(u *update) { u.put(objects) })
 }
 
 // Without returns a snapshot without the objects of these namespaces and names.
 // What refers to a removed object stays, and counts again if that returns.
 func (s *Snapshot) Without(objects Objects) *Snapshot {
-	next, b := *s, new(immutable.Batch)
-	for report := range object.NonNil(objects.NodeLocalStorages) {
-		next.ledger.DeleteReport(b, report.Name)
-		next.spdkNodes.Delete(b, report.Name)
-	}
-	for pod := range object.NonNil(objects.Pods) {
-		next.ledger.DeletePod(b, object.Key(pod))
-	}
-	for snapshot := range object.NonNil(objects.VolumeSnapshots) {
-		next.volumeSnapshots.Delete(b, object.Key(snapshot))
-	}
-	for class := range object.NonNil(objects.VolumeSnapshotClasses) {
-		next.readOnly.Delete(b, class.Name)
-	}
-	next.ledger.Delete(b, objects.common())
-	return &next
+	return s.updated(func(u *update) { u.delete(objects) })
 }
 
 // WithNode returns a snapshot in which the node is added or replaced and holds
@@ -104,13 +70,13 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 	if node == nil {
 		return s
 	}
-	next, b := *s, new(immutable.Batch)
-	next.ledger.DeletePodsOn(b, node.Name)
-	for pod := range object.NonNil(pods) {
-		next.putPod(b, pod, node.Name)
-	}
-	next.ledger.Put(b, placement.Objects{Nodes: []*v1.Node{node}}, useOf)
-	return &next
+	return s.updated(func(u *update) {
+		u.changes.DeletePodsOn(node.Name)
+		for pod := range object.NonNil(pods) {
+			u.putPod(pod, node.Name)
+		}
+		u.put(Objects{Nodes: []*v1.Node{node}})
+	})
 }
 
 // SpentReservations returns the reservations that hold nothing any more: all their
@@ -119,19 +85,6 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 // kept holds space again when its claim or pod goes.
 func (s *Snapshot) SpentReservations() []*Reservation { return s.ledger.Spent() }
 
-func (s *Snapshot) putPod(b *immutable.Batch, pod *v1.Pod, node string) {
-	var inline []Volume
-	for volume := range inlineVolumes(pod) {
-		if v, err := parseInline(volume); err == nil {
-			inline = append(inline, v)
-		}
-	}
-	switch {
-	case node == "" || len(inline) == 0:
-		s.ledger.DeletePod(b, object.Key(pod))
-	case podstate.Finished(pod):
-		s.ledger.PutPod(b, object.Key(pod), node, nil)
-	default:
-		s.ledger.PutPod(b, object.Key(pod), node, inline)
-	}
+func (s *Snapshot) policy() placement.Policy {
+	return placement.Policy{Claim: s.takenByClaim, Volume: s.takenByVolume}
 }

@@ -25,16 +25,16 @@ func isOpenLocal(driver string) bool {
 	return driver == "local.csi.aliyun.com" || driver == "yodaplugin.csi.alibabacloud.com"
 }
 
-// reports returns the pools on offer. Details that are missing read as zero.
-func (n *NodeLocalStorage) reports() []placement.Report {
+// pools returns the pools on offer. Details that are missing read as zero.
+func (n *NodeLocalStorage) pools() []placement.Pool {
 	offered, info := n.Status.FilteredStorageInfo, n.Status.NodeStorageInfo
 	groups := byName(info.VolumeGroups, func(g VolumeGroup) string { return g.Name })
 	devices := byName(info.Devices, func(d Device) string { return d.Name })
 	mounts := byName(info.MountPoints, func(m MountPoint) string { return m.Name })
 
-	var reports []placement.Report
+	var pools []placement.Pool
 	add := func(kind Kind, name, group string, size Amount) {
-		reports = append(reports, placement.Report{Kind: kind, Name: name, Group: group, Size: int64(size)})
+		pools = append(pools, placement.Pool{Kind: kind, Name: name, Group: group, Capacity: max(int64(size), amount.Invalid)})
 	}
 	for _, name := range offered.VolumeGroups {
 		add(KindLVM, name, name, groups[name].Allocatable)
@@ -49,7 +49,7 @@ func (n *NodeLocalStorage) reports() []placement.Report {
 			add(KindMountPoint, name, devices[m.Device].MediaType, m.Total)
 		}
 	}
-	return slices.DeleteFunc(reports, func(r placement.Report) bool { return r.Name == "" })
+	return slices.DeleteFunc(pools, func(p placement.Pool) bool { return p.Name == "" })
 }
 
 func byName[T any](items []T, nameOf func(T) string) map[string]T {
@@ -60,8 +60,8 @@ func byName[T any](items []T, nameOf func(T) string) map[string]T {
 	return named
 }
 
-// useOf returns what a volume of any phase takes from its node, or nil.
-func useOf(volume *v1.PersistentVolume) *placement.Use {
+// takenByVolume returns what a volume of any phase takes from its node, or nil.
+func (s *Snapshot) takenByVolume(volume *v1.PersistentVolume) *placement.Charge {
 	csi := volume.Spec.CSI
 	if csi == nil || !isOpenLocal(csi.Driver) || csi.VolumeAttributes[readOnlyKey] == "true" {
 		return nil
@@ -75,11 +75,11 @@ func useOf(volume *v1.PersistentVolume) *placement.Use {
 	case KindMountPoint:
 		v.Pool, v.Exclusive = csi.VolumeAttributes[string(KindMountPoint)], true
 	}
-	node := hostnameOf(volume)
+	node := s.hostnames.nodeOf(volume)
 	if node == "" || v.Pool == "" {
 		return nil
 	}
-	return &placement.Use{Node: node, Volume: v}
+	return &placement.Charge{Node: node, Volumes: []placement.Demand{placement.NewDemand(v)}, Stage: placement.Existing}
 }
 
 // An allocation is where open-local's scheduler put a volume.
@@ -94,17 +94,4 @@ func allocationOf(volume *v1.PersistentVolume) allocation {
 		return allocation{}
 	}
 	return a
-}
-
-func hostnameOf(volume *v1.PersistentVolume) string {
-	affinity := volume.Spec.NodeAffinity
-	if affinity == nil || affinity.Required == nil || len(affinity.Required.NodeSelectorTerms) == 0 {
-		return ""
-	}
-	for _, e := range affinity.Required.NodeSelectorTerms[0].MatchExpressions {
-		if e.Key == v1.LabelHostname && e.Operator == v1.NodeSelectorOpIn && len(e.Values) > 0 {
-			return e.Values[0]
-		}
-	}
-	return ""
 }

@@ -17,7 +17,7 @@ type View struct {
 	trial placement.Trial
 	// These are scratch space, which saves allocating for each node.
 	shares      []amount.Share
-	slotOfShare []int
+	poolOfShare []int
 }
 
 // Node returns the node's name.
@@ -29,8 +29,8 @@ func (v *View) Fits() bool { return v.eval != nil && v.trial.Reason.Fits() }
 // Pools yields all of the node's pools, by name. Free is as it was before the pod.
 func (v *View) Pools() iter.Seq[Pool] {
 	return func(yield func(Pool) bool) {
-		for i := range v.trial.Slots {
-			if !yield(poolFrom(v.eval.fit.Pool(&v.trial, i))) {
+		for _, pool := range v.trial.Pools {
+			if !yield(poolFrom(v.eval.fit.Finding(&v.trial, pool))) {
 				return
 			}
 		}
@@ -76,8 +76,8 @@ func (v *View) claims(kind Kind) (count int64) {
 
 // freeDisks counts the node's devices or mount points that were free before the pod.
 func (v *View) freeDisks(kind Kind) (count int64) {
-	for i := range v.trial.Slots {
-		if slot := &v.trial.Slots[i]; slot.Kind() == kind && !slot.Taken() {
+	for _, pool := range v.trial.Pools {
+		if pool.Kind == kind && !pool.Taken {
 			count++
 		}
 	}
@@ -87,25 +87,25 @@ func (v *View) freeDisks(kind Kind) (count int64) {
 // sharesOf returns, for each pool of the kind that received claims (or inline
 // volumes), the share of it that they take. The result lasts until the next call.
 func (v *View) sharesOf(kind Kind, inline bool) []amount.Share {
-	v.shares, v.slotOfShare = v.shares[:0], v.slotOfShare[:0]
+	v.shares, v.poolOfShare = v.shares[:0], v.poolOfShare[:0]
 	demands := v.demands()
-	for i, slot := range v.trial.Chosen {
+	for i, pool := range v.trial.Chosen {
 		if d := &demands[i]; d.Inline != inline || d.Kind != kind {
 			continue
 		}
-		at := slices.Index(v.slotOfShare, slot)
+		at := slices.Index(v.poolOfShare, pool)
 		if at < 0 {
-			at, v.slotOfShare = len(v.shares), append(v.slotOfShare, slot)
-			v.shares = append(v.shares, amount.Share{Whole: v.sizeOf(kind, &v.trial.Slots[slot])})
+			at, v.poolOfShare = len(v.shares), append(v.poolOfShare, pool)
+			v.shares = append(v.shares, amount.Share{Whole: v.sizeOf(kind, v.trial.Pools[pool])})
 		}
 		v.shares[at].Part = amount.Add(v.shares[at].Part, demands[i].Size)
 	}
 	return v.shares
 }
 
-func (v *View) sizeOf(kind Kind, slot *placement.Slot) int64 {
+func (v *View) sizeOf(kind Kind, pool *placement.Pool) int64 {
 	if kind == KindLVM && v.eval.byFreeSpace {
-		return slot.Free()
+		return pool.Free()
 	}
-	return slot.Size()
+	return pool.Capacity
 }

@@ -1,80 +1,64 @@
 package priorities
 
-import "github.com/schedpolicy/schedpolicy/internal/placement"
+import "github.com/schedpolicy/schedpolicy/localstorage/volume"
 
 // The errors of this package wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod, or one with a volume that open-local could
 	// never make.
-	ErrInvalidPod = placement.ErrInvalidPod
+	ErrInvalidPod = volume.ErrInvalidPod
 	// ErrMissingObject means that a claim or class that the pod needs is not in the
 	// snapshot. It may yet arrive.
-	ErrMissingObject = placement.ErrMissingObject
+	ErrMissingObject = volume.ErrMissingObject
 	// ErrInvalidOptions means that [Options.Validate] or a flag's parser fails.
-	ErrInvalidOptions = placement.ErrInvalidOptions
+	ErrInvalidOptions = volume.ErrInvalidOptions
 	// ErrDoesNotFit means that [Evaluation.Reserve] was given a refused node.
-	ErrDoesNotFit = placement.ErrDoesNotFit
+	ErrDoesNotFit = volume.ErrDoesNotFit
 )
 
-// A Reason is the filter's verdict on a node: a string without names or numbers, so
-// that like refusals can be counted together. It is the same type as in package
-// localstorage. Its methods are:
-//
-//	Fits() bool       // whether the node passes
-//	Resolvable() bool // always false: a volume outlives a preempted pod
-//	String() string   // the text, which is empty for a node that fits
-type Reason = placement.Reason
+// A Reason is the filter's verdict on a node.
+type Reason = volume.Reason
 
 // The verdicts.
 const (
-	ReasonFits        Reason = placement.ReasonFits
-	ReasonUnknownNode Reason = placement.ReasonUnknownNode
+	ReasonFits        Reason = volume.ReasonFits
+	ReasonUnknownNode Reason = volume.ReasonUnknownNode
 	// ReasonPinnedElsewhere: a [Pin] ties the pod to another node.
-	ReasonPinnedElsewhere Reason = placement.ReasonPinnedElsewhere
+	ReasonPinnedElsewhere Reason = volume.ReasonPinnedElsewhere
 	// ReasonSPDKMismatch: a volume asks for SPDK and the node has none, or the
 	// other way round.
-	ReasonSPDKMismatch Reason = placement.ReasonSPDKMismatch
+	ReasonSPDKMismatch Reason = volume.ReasonSPDKMismatch
 	// ReasonNoReport: the node has no NodeLocalStorage.
-	ReasonNoReport Reason = placement.ReasonNoReport
+	ReasonNoReport Reason = volume.ReasonNoReport
 	// ReasonNoSuchPool: the node lacks the volume group, or any device or mount
 	// point of the medium.
-	ReasonNoSuchPool Reason = placement.ReasonNoSuchPool
+	ReasonNoSuchPool Reason = volume.ReasonNoSuchPool
 	// ReasonTooSmall: the pools are there, but too small or taken.
-	ReasonTooSmall Reason = placement.ReasonTooSmall
+	ReasonTooSmall Reason = volume.ReasonTooSmall
+	// ReasonHeldByInlineVolumes: the volumes would fit without other pods' inline
+	// volumes. It is the only refusal that preemption can lift.
+	ReasonHeldByInlineVolumes Reason = volume.ReasonHeldByInlineVolumes
 )
 
-// A Kind is a string that names a kind of pool, which open-local calls a volume type.
-type Kind = placement.Kind
+// A Kind is a kind of pool, which open-local calls a volume type.
+type Kind = volume.Kind
 
 // The kinds of pool.
 const (
 	// KindLVM is a volume group. Its group is its name.
-	KindLVM Kind = placement.KindLVM
+	KindLVM Kind = volume.KindLVM
 	// KindDevice is a block device that one volume takes whole. Its group is its
 	// medium, ssd or hdd.
-	KindDevice Kind = placement.KindDevice
+	KindDevice Kind = volume.KindDevice
 	// KindMountPoint is like KindDevice, for a mounted file system.
-	KindMountPoint Kind = placement.KindMountPoint
+	KindMountPoint Kind = volume.KindMountPoint
 
 	// kindQuota is a volume type that open-local's flag names but that has no pools.
 	kindQuota Kind = "Quota"
 )
 
-// A Reservation is the space promised to one pod. It is the same type as in package
-// localstorage. Its fields are:
-//
-//	Pod     types.NamespacedName // the key, which alone is enough to release it
-//	Node    string
-//	Volumes []Volume
-type Reservation = placement.Reservation
+// A Reservation is the space promised to one pod on one node.
+type Reservation = volume.Reservation
 
-// A Volume is space that a pod needs in one pool. Its fields are:
-//
-//	Name      string // of the claim or, if Inline, of the pod's volume
-//	Inline    bool   // whether it is a CSI volume in the pod's spec
-//	Kind      Kind   // of the pools that will do
-//	Group     string // a volume group or a medium; if empty, any will do
-//	Size      int64  // in bytes
-//	Exclusive bool   // whether it takes a whole device or mount point
-//	Pool      string // the name of the pool found for it, if any
-type Volume = placement.Volume
+// A Volume is space that a pod needs in one pool.
+type Volume = volume.Volume

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
@@ -11,7 +13,6 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // noProvisioner is the provisioner of a class whose volumes are made beforehand.
@@ -26,8 +27,9 @@ type boundClaim struct {
 // An unboundClaim waits for the pod's node to be chosen.
 type unboundClaim struct {
 	*v1.PersistentVolumeClaim
-	class *storagev1.StorageClass
-	size  int64
+	class   *storagev1.StorageClass
+	size    int64
+	matcher claims.Matcher
 	// A claim with a selected node is being provisioned there already.
 	selectedNode    string
 	hasSelectedNode bool
@@ -109,6 +111,7 @@ func (n *needs) addUnbound(claim *v1.PersistentVolumeClaim) {
 	class := n.snapshot.classes.At(claims.ClassName(claim))
 	c := &unboundClaim{
 		PersistentVolumeClaim: claim, class: class, size: max(amount.Of(claim.Spec.Resources.Requests[v1.ResourceStorage]), 0),
+		matcher:     claims.NewMatcher(claim),
 		provisioned: class.Provisioner != "" && class.Provisioner != noProvisioner, allowed: n.reach(allowedTopologies(class)),
 	}
 	c.selectedNode, c.hasSelectedNode = claim.Annotations[claims.SelectedNodeAnnotation]
@@ -151,11 +154,11 @@ func (n *needs) shortlist(c *unboundClaim, finder *nodeset.Finder) {
 		offer(affinityOf(v.PersistentVolume), []*volume{v})
 		return
 	}
-	objection, smallest := c.objectionTo(), make([]*volume, c.depth)
+	smallest := make([]*volume, c.depth)
 	for p := range n.snapshot.volumes.available.At(c.class.Name).Values() {
 		clear(smallest)
 		for v := range p.volumes.Keys() {
-			if objection(v) == "" {
+			if c.matcher.Objection(v.PersistentVolume, v.size) == "" {
 				insertBySize(smallest, v)
 			}
 		}
@@ -177,8 +180,7 @@ func insertBySize(list []*volume, v *volume) {
 // then takes no other, even on a node that cannot reach this one.
 func (n *needs) setAsideFor(c *unboundClaim) (first *volume) {
 	for v := range n.snapshot.volumes.byClaim.Members(object.Key(c)) {
-		forThisClaim := v.Spec.ClaimRef.UID == "" || v.Spec.ClaimRef.UID == c.UID
-		usable := forThisClaim && claims.VolumeClassName(v.PersistentVolume) == c.class.Name && c.unfitness(v) == ""
+		usable := claims.VolumeClassName(v.PersistentVolume) == c.class.Name && c.matcher.IsSetAside(v.PersistentVolume, v.size)
 		if usable && (first == nil || v.Name < first.Name) {
 			first = v
 		}
@@ -186,54 +188,10 @@ func (n *needs) setAsideFor(c *unboundClaim) (first *volume) {
 	return first
 }
 
-// objectionTo returns a function that says why an Available volume does not suit
-// the claim, or gives "".
-func (c *unboundClaim) objectionTo() func(*volume) string {
-	var wanted selector.Selector
-	if c.Spec.Selector != nil {
-		wanted, _ = selector.Parse(c.Spec.Selector) // A malformed one selects nothing.
-	}
-	return func(v *volume) string {
-		switch {
-		case !wanted.Matches(v.Labels):
-			return "outside the claim's selector"
-		case slices.ContainsFunc(c.Spec.AccessModes, func(mode v1.PersistentVolumeAccessMode) bool { return !slices.Contains(v.Spec.AccessModes, mode) }):
-			return "without the claim's access modes"
-		default:
-			return c.unfitness(v)
-		}
-	}
-}
-
-const tooSmall = "too small"
-
-// unfitness is what rules out even a volume that was set aside for the claim, or "".
-func (c *unboundClaim) unfitness(v *volume) string {
-	switch {
-	case v.size < c.size:
-		return tooSmall
-	case valueOr(c.Spec.VolumeMode, v1.PersistentVolumeFilesystem) != valueOr(v.Spec.VolumeMode, v1.PersistentVolumeFilesystem):
-		return "of another volumeMode"
-	case valueOr(c.Spec.VolumeAttributesClassName, "") != valueOr(v.Spec.VolumeAttributesClassName, ""):
-		return "of another VolumeAttributesClass"
-	case v.DeletionTimestamp != nil:
-		return "being deleted"
-	default:
-		return ""
-	}
-}
-
-func valueOr[T any](pointer *T, ifNil T) T {
-	if pointer == nil {
-		return ifNil
-	}
-	return *pointer
-}
-
 func (n *needs) findCapacities(c *unboundClaim, finder *nodeset.Finder) {
 	_, sized := c.Spec.Resources.Requests[v1.ResourceStorage]
 	driver := n.snapshot.drivers.At(c.class.Provisioner)
-	if !sized || driver == nil || !valueOr(driver.Spec.StorageCapacity, false) {
+	if !sized || driver == nil || !ptr.Deref(driver.Spec.StorageCapacity, false) {
 		return
 	}
 	c.capacities = make([]*capacity, n.nodes.Size())

@@ -170,24 +170,24 @@ func (d *diagnoser) whyNoMatch(c *unboundClaim, row int32) string {
 		return fmt.Sprintf("the node can reach none of the class's %d Available volumes", s.available)
 	}
 	objections := slices.Compact(slices.Sorted(slices.Values(s.objections[row])))
-	if i := slices.Index(objections, tooSmall); i >= 0 {
+	if i := slices.Index(objections, claims.TooSmall); i >= 0 {
 		objections[i] += fmt.Sprintf(" (%s at most)", amount.Format(s.tooSmall[row]))
 	}
 	return "those that the node can reach are " + phrase.List(objections, "or")
 }
 
 func (d *diagnoser) survey(c *unboundClaim) *survey {
-	s, objectionTo, finder := &survey{objections: map[int32][]string{}, tooSmall: map[int32]int64{}}, c.objectionTo(), d.nodes.NewFinder()
+	s, finder := &survey{objections: map[int32][]string{}, tooSmall: map[int32]int64{}}, d.nodes.NewFinder()
 	for p := range d.snapshot.volumes.available.At(c.class.Name).Values() {
 		largest := map[string]int64{} // by objection
 		for v := range p.volumes.Keys() {
-			objection := cmp.Or(objectionTo(v), "taken by the pod's other claims")
+			objection := cmp.Or(c.matcher.Objection(v.PersistentVolume, v.size), "taken by the pod's other claims")
 			largest[objection] = max(largest[objection], v.size)
 		}
 		s.available += p.Len()
 		for row := range finder.Rows(p.affinity) {
 			s.objections[row] = slices.AppendSeq(s.objections[row], maps.Keys(largest))
-			s.tooSmall[row] = max(s.tooSmall[row], largest[tooSmall])
+			s.tooSmall[row] = max(s.tooSmall[row], largest[claims.TooSmall])
 		}
 	}
 	if s.available == 0 {

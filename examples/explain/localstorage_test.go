@@ -85,10 +85,10 @@ func TestAStoragePolicyWithNothingToSayIsLeftOut(t *testing.T) {
 	spare := `---
 {kind: CSIStorageCapacity, metadata: {name: pool}}
 ---
-{kind: PersistentVolume, metadata: {name: spare}, spec: {storageClassName: local}, status: {phase: Available}}
+{kind: PersistentVolume, metadata: {name: spare}, spec: {storageClassName: local, capacity: {storage: 1Gi}}, status: {phase: Available}}
 `
 	table := explain(csiDump()+spare, "-f", "-").stdout
-	wantText(t, table, `space for claim "data": its class has Available volumes`)
+	wantText(t, table, "2/2 nodes are available")
 	table += explain(carinaDump+"---\n{kind: Pod, metadata: {name: web}}", "-f", "-", "-pod", "default/web", "-policy", "node,priorities").stdout
 	if strings.Contains(table, "no volume needs space") {
 		t.Errorf("a policy with nothing to say is in:\n%s", table)

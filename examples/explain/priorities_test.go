@@ -21,7 +21,7 @@ func TestPrioritiesKitDumpsAreExplainedAlike(t *testing.T) {
 }
 
 func TestOpenLocalsFlagsAreChecked(t *testing.T) {
-	for flag, value := range map[string]string{"-scheduler-strategy": "spreadout", "-enabled-node-anti-affinity": "Device=11"} {
+	for flag, value := range map[string]string{"-scheduler-strategy": "scatter", "-enabled-node-anti-affinity": "Device=11"} {
 		if r := explain("", flag, value); r.status != 2 || !strings.Contains(r.stderr, flag) {
 			t.Errorf("%s %s: got status %d and %q, want a usage error", flag, value, r.status, r.stderr)
 		}

@@ -110,25 +110,6 @@ func Percent(part, whole int64) int64 {
 	return int64(percent)
 }
 
-// A Total is a running sum, wide enough that what was added can always be taken
-// off again.
-type Total struct{ high, low uint64 }
-
-// Add adds delta, which may be negative.
-func (t *Total) Add(delta int64) {
-	var carry uint64
-	t.low, carry = bits.Add64(t.low, uint64(delta), 0)
-	t.high += uint64(delta>>63) + carry
-}
-
-// Value returns the sum, which must not be negative.
-func (t Total) Value() int64 {
-	if t.high != 0 {
-		return math.MaxInt64
-	}
-	return int64(min(t.low, math.MaxInt64))
-}
-
 // Format returns a number of bytes in the largest binary unit that it reaches,
 // with up to two decimals, and marks a rounded figure with a tilde.
 func Format(bytes int64) string {

@@ -38,18 +38,6 @@ func TestDecodeTakesAnything(t *testing.T) {
 	}
 }
 
-func TestATotalComesBackFromBeyondInt64(t *testing.T) {
-	var total amount.Total
-	for _, step := range [][2]int64{
-		{7, 7}, {math.MaxInt64, math.MaxInt64}, {math.MaxInt64, math.MaxInt64}, {math.MaxInt64, math.MaxInt64},
-		{-math.MaxInt64, math.MaxInt64}, {-math.MaxInt64, math.MaxInt64}, {-math.MaxInt64, 7},
-	} {
-		if total.Add(step[0]); total.Value() != step[1] {
-			t.Fatalf("after adding %d: got %d, want %d", step[0], total.Value(), step[1])
-		}
-	}
-}
-
 func TestFormat(t *testing.T) {
 	for bytes, want := range map[int64]string{0: "0B", 1023: "1023B", 10 << 30: "10Gi", 3 << 29: "1.5Gi", 10<<30 + 1: "~10.00Gi", 1e10: "~9.31Gi", math.MaxInt64: "8Ei"} {
 		if got := amount.Format(bytes); got != want {

@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/ephemeral"
 )
 
@@ -49,6 +50,29 @@ func VolumeClassName(volume *v1.PersistentVolume) string {
 		return name
 	}
 	return volume.Spec.StorageClassName
+}
+
+// SelectedNode returns the node that the claim is to be provisioned on, if any.
+func SelectedNode(claim *v1.PersistentVolumeClaim) string {
+	return claim.Annotations[SelectedNodeAnnotation]
+}
+
+// Bound reports whether the claim's status says that it has its volume.
+func Bound(claim *v1.PersistentVolumeClaim) bool { return claim.Status.Phase == v1.ClaimBound }
+
+// Ref returns the key in the volume's claimRef, which must be set.
+func Ref(volume *v1.PersistentVolume) types.NamespacedName {
+	return types.NamespacedName{Namespace: volume.Spec.ClaimRef.Namespace, Name: volume.Spec.ClaimRef.Name}
+}
+
+// MadeFor tells whether a claim, which may be nil, is the very one that the
+// volume's claimRef names. The caller has matched the names.
+func MadeFor(volume *v1.PersistentVolume, claim *v1.PersistentVolumeClaim) bool {
+	if claim == nil || volume.Status.Phase == v1.VolumeReleased || volume.Status.Phase == v1.VolumeFailed {
+		return false
+	}
+	ref := volume.Spec.ClaimRef
+	return ref == nil || ref.UID == "" || ref.UID == claim.UID
 }
 
 // WaitsForConsumer reports whether the class binds a claim only once its pod has a node.

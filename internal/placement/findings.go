@@ -4,88 +4,73 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
-
-// A Pool is the state of one pool as a pod finds it. Sizes are in bytes.
-type Pool struct {
-	Name  string
-	Kind  Kind
-	Group string
-	// Capacity is what the driver reports. It is negative if that is unreadable.
-	Capacity int64
-	// MaxVolumeSize, if set, limits each volume.
-	MaxVolumeSize *int64
-	// Used is taken by volumes that Capacity is not net of.
-	Used int64
-	// Reserved is promised to volumes that the report may not show yet.
-	Reserved int64
-	// Free is what those leave, and at least 0.
-	Free int64
-	// Requested is what the pod puts here, or would have to.
-	Requested int64
-	// Occupied is set if a volume is known to be here, and Taken if it is an
-	// exclusive one.
-	Occupied bool
-	Taken    bool
-}
 
 // Findings are the facts behind the verdict on one node.
 type Findings struct {
 	Pins    []Pin
-	Volumes []Volume
+	Volumes []volume.Volume
 	// Pools are those that some volume could use.
-	Pools []Pool
+	Pools []PoolFinding
+}
+
+// A PoolFinding is a pool as one pod finds it.
+type PoolFinding struct {
+	Pool
+	// Free is what the charges leave, and Requested what the pod takes or would have to.
+	Free, Requested int64
 }
 
 // Findings returns the facts of a trial. Its pins must not be changed.
 func (e *Evaluation) Findings(t *Trial) Findings {
-	f := Findings{Pins: e.Pins, Volumes: e.volumes(t)}
-	for i, s := range t.Slots {
-		if e.Wants(s) {
-			f.Pools = append(f.Pools, e.Pool(t, i))
+	f := Findings{Pins: e.Pins}
+	for i := range e.Demands {
+		f.Volumes = append(f.Volumes, e.Volume(t, i))
+	}
+	for _, p := range t.Pools {
+		if e.Wants(p) {
+			f.Pools = append(f.Pools, e.Finding(t, p))
 		}
 	}
 	return f
 }
 
-// Wants reports whether the pool serves any of the pod's volumes.
-func (e *Evaluation) Wants(s Slot) bool {
-	return slices.ContainsFunc(e.Demands, func(d Demand) bool { return s.Serves(&d) })
+// Volume returns the i-th demand, with its pool if the trial found one.
+func (e *Evaluation) Volume(t *Trial, i int) volume.Volume {
+	v := e.Demands[i].Volume
+	v.Pool = ""
+	if i < len(t.Chosen) {
+		v.Pool = t.Pools[t.Chosen[i]].Name
+	}
+	return v
 }
 
-// Pool describes one of the trial's slots.
-func (e *Evaluation) Pool(t *Trial, slot int) Pool {
-	s := t.Slots[slot]
-	a, unit := s.account, s.account.Kind.unit()
-	p := Pool{
-		Name: a.Name, Kind: a.Kind, Group: a.Group,
-		Capacity: max(amount.Scale(a.Size, unit), amount.Invalid),
-		Used:     amount.Scale(a.used.size.Value(), unit),
-		Reserved: amount.Scale(a.reserved.size.Value(), unit),
-		Free:     amount.Scale(s.Free(), unit),
-		Occupied: a.occupied(), Taken: a.taken(),
-	}
-	if a.Capped {
-		p.MaxVolumeSize = new(a.MaxVolume)
+// Finding describes one of the trial's pools.
+func (e *Evaluation) Finding(t *Trial, p *Pool) PoolFinding {
+	f := PoolFinding{Pool: *p, Free: p.Free()}
+	if p.MaxVolumeSize != nil {
+		f.MaxVolumeSize = new(*p.MaxVolumeSize) // The caller may write to it.
 	}
 	for i := range e.Demands {
-		if t.destination(&e.Demands[i], i) == slot {
-			p.Requested = amount.Add(p.Requested, e.Demands[i].Size)
+		if at := t.destination(&e.Demands[i], i); at != none && p.paysFor(t.Pools[at]) {
+			f.Requested = amount.Add(f.Requested, e.Demands[i].Size)
 		}
 	}
-	return p
+	return f
 }
 
-// destination returns the slot that the i-th demand took, or else the only one
-// that it could take, or None.
+// destination returns the index of the pool that the i-th demand took, or else of
+// the only one that it could take, or none.
 func (t *Trial) destination(d *Demand, i int) int {
 	if i < len(t.Chosen) {
 		return t.Chosen[i]
 	}
-	serves := func(s Slot) bool { return s.Serves(d) }
-	first := slices.IndexFunc(t.Slots, serves)
-	if slices.ContainsFunc(t.Slots[first+1:], serves) || d.Exclusive && slices.Contains(t.Chosen, first) {
-		return None
+	serves := func(p *Pool) bool { return p.Serves(d) }
+	first := slices.IndexFunc(t.Pools, serves)
+	hasChoice := slices.ContainsFunc(t.Pools[first+1:], serves)
+	if hasChoice || d.Exclusive && slices.Contains(t.Chosen, first) {
+		return none
 	}
 	return first
 }

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
 // Text draws a string that is out of place almost anywhere.
@@ -107,10 +107,10 @@ func setExtreme(t *rapid.T, v reflect.Value) {
 }
 
 // Forged draws a reservation that no evaluation would make.
-func Forged(t *rapid.T, kinds ...placement.Kind) *placement.Reservation {
-	r := &placement.Reservation{Pod: types.NamespacedName{Namespace: storagekit.Namespace, Name: draw.Pick(t, "pod", "p0", "incoming", "")}, Node: draw.Pick(t, "node", "n0", "n1", "")}
+func Forged(t *rapid.T, kinds ...volume.Kind) *volume.Reservation {
+	r := &volume.Reservation{Pod: types.NamespacedName{Namespace: storagekit.Namespace, Name: draw.Pick(t, "pod", "p0", "incoming", "")}, Node: draw.Pick(t, "node", "n0", "n1", "")}
 	for range rapid.IntRange(0, 3).Draw(t, "volumes") {
-		r.Volumes = append(r.Volumes, placement.Volume{
+		r.Volumes = append(r.Volumes, volume.Volume{
 			Name: draw.Pick(t, "claim", "data0", "other0", ""), Inline: draw.OneIn(t, "inline", 4), Exclusive: draw.OneIn(t, "exclusive", 4),
 			Kind: draw.Pick(t, "kind", kinds...), Pool: draw.Pick(t, "pool", "fast", "vg0", "raw/sdb", "/dev/sdb", "csi/class0-n0", ""), Size: Number(t),
 		})

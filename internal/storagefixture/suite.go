@@ -14,23 +14,23 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/draw"
 	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/law"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
 // A Snapshot is either policy's.
 type Snapshot[S, Objects any] interface {
 	With(Objects) S
 	Without(Objects) S
-	SpentReservations() []*placement.Reservation
+	SpentReservations() []*volume.Reservation
 }
 
 // An Evaluation is either policy's.
 type Evaluation interface {
-	Filter(node string) placement.Reason
+	Filter(node string) volume.Reason
 	Feasible() []string
 	Score(nodes []string) []int64
-	Reserve(node string) (*placement.Reservation, error)
+	Reserve(node string) (*volume.Reservation, error)
 }
 
 // A Suite holds the properties that both policies have. Objects must have a
@@ -59,18 +59,18 @@ func (s Suite[Objects, S, E, Explanation]) answer(eval E, err error) answer[Expl
 	return answer[Explanation]{"", eval.Feasible(), eval.Score(nodeNames()), s.Explain(eval, nodeNames())}
 }
 
-func reservationsIn[Objects any](objects *Objects) *[]*placement.Reservation {
-	return reflect.ValueOf(objects).Elem().FieldByName("Reservations").Addr().Interface().(*[]*placement.Reservation)
+func reservationsIn[Objects any](objects *Objects) *[]*volume.Reservation {
+	return reflect.ValueOf(objects).Elem().FieldByName("Reservations").Addr().Interface().(*[]*volume.Reservation)
 }
 
-func holding[Objects any](reservations ...*placement.Reservation) (objects Objects) {
+func holding[Objects any](reservations ...*volume.Reservation) (objects Objects) {
 	*reservationsIn(&objects) = reservations
 	return objects
 }
 
 // drawReservation reserves for the pod, and passes the result off as that of a pod
 // with the same claims, or with those of others.
-func drawReservation[E Evaluation](t *rapid.T, eval E, err error) []*placement.Reservation {
+func drawReservation[E Evaluation](t *rapid.T, eval E, err error) []*volume.Reservation {
 	if err != nil {
 		return nil
 	}
@@ -98,7 +98,7 @@ func (s Suite[Objects, S, E, Explanation]) UpdatesEqualARebuild(t *rapid.T) {
 		eval, err := evaluate(snap, pod)
 		old, before, reservations := snap, s.answer(eval, err), drawReservation(t, eval, err)
 		*reservationsIn(&change) = reservations
-		kept := slices.DeleteFunc(slices.Clone(*reservationsIn(&held)), func(r *placement.Reservation) bool {
+		kept := slices.DeleteFunc(slices.Clone(*reservationsIn(&held)), func(r *volume.Reservation) bool {
 			return len(reservations) > 0 && r.Pod == reservations[0].Pod
 		})
 		if draw.OneIn(t, "remove", 3) {
@@ -120,7 +120,7 @@ func (s Suite[Objects, S, E, Explanation]) ReleaseRestoresEveryAnswer(t *rapid.T
 	snap := s.NewSnapshot(objects)
 	eval, err := evaluate(snap, pod)
 	for _, r := range drawReservation(t, eval, err) {
-		released := snap.With(holding[Objects](r)).Without(holding[Objects](&placement.Reservation{Pod: r.Pod}))
+		released := snap.With(holding[Objects](r)).Without(holding[Objects](&volume.Reservation{Pod: r.Pod}))
 		Same(t, "after the release", s.answer(evaluate(released, pod)), s.answer(eval, err))
 	}
 }
@@ -163,7 +163,7 @@ func (s Suite[Objects, S, E, Explanation]) Survives(t *rapid.T, objects Objects,
 	snap.Without(holding[Objects](snap.SpentReservations()...))
 
 	eval, err := evaluate(snap, pod)
-	if errors.Is(err, placement.ErrInvalidPod) || errors.Is(err, placement.ErrMissingObject) || errors.Is(err, placement.ErrInvalidOptions) {
+	if errors.Is(err, volume.ErrInvalidPod) || errors.Is(err, volume.ErrMissingObject) || errors.Is(err, volume.ErrInvalidOptions) {
 		return eval, false
 	}
 	Must(t, err)
@@ -171,7 +171,7 @@ func (s Suite[Objects, S, E, Explanation]) Survives(t *rapid.T, objects Objects,
 	for i, x := range s.Explain(eval, nodeNames()) {
 		node := nodeNames()[i]
 		r, err := eval.Reserve(node)
-		Same(t, "fits", List(eval.Filter(node).Fits(), r != nil, !errors.Is(err, placement.ErrDoesNotFit)), slices.Repeat(List(slices.Contains(eval.Feasible(), node)), 3))
+		Same(t, "fits", List(eval.Filter(node).Fits(), r != nil, !errors.Is(err, volume.ErrDoesNotFit)), slices.Repeat(List(slices.Contains(eval.Feasible(), node)), 3))
 		Same(t, "has a text", x.String() != "", true)
 	}
 	return eval, true

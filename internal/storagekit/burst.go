@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
 // A Burst places replicas of a pod on an empty cluster, one after another, while
@@ -22,12 +22,20 @@ type Burst struct {
 	Claims []*v1.PersistentVolumeClaim
 	Nodes  []string
 	// Reserve is the function under test, and Reference the library's own.
-	Reserve, Reference func(w *World, pod *v1.Pod, node string) *placement.Reservation
+	Reserve, Reference func(w *World, pod *v1.Pod, node string) *volume.Reservation
 	// Room returns the bytes in a volume's pool at the start.
-	Room func(placement.Use) int64
+	Room func(Use) int64
 	// Certain reports whether no other pool on the node could hold the volume. If
 	// so, a scheduler can restart and work out the same pool from the annotation.
-	Certain func(placement.Use) bool
+	Certain func(Use) bool
+	// SameSpace, if set, reports whether two pools of different names are one.
+	SameSpace func(a, b string) bool
+}
+
+// A Use is a volume in its pool on a node.
+type Use struct {
+	Node string
+	volume.Volume
 }
 
 // A World is what a scheduler sees of a burst at one moment.
@@ -36,30 +44,33 @@ type World struct {
 	Claims       []*v1.PersistentVolumeClaim
 	Volumes      []Provisioned
 	Pods         []*v1.Pod
-	Reservations []*placement.Reservation
-	// Reported is all that had been made by ReportTime.
-	Reported   []placement.Use
-	ReportTime metav1.Time
+	Reservations []*volume.Reservation
+	// Made is all that exists, and LastMade is when the newest of it was made.
+	Made     []Use
+	LastMade time.Time
+	// Reported is all that had been made by ReportTime. A driver that answers from
+	// its last poll has reported only Polled, which is older.
+	Reported, Polled []Use
+	ReportTime       metav1.Time
 }
 
 // A Provisioned volume still lacks its driver and attributes.
 type Provisioned struct {
 	*v1.PersistentVolume
-	Uses []placement.Use
+	Uses []Use
 }
 
-// ReportedIn returns the bytes that the last report took off a pool.
-func (w *World) ReportedIn(node string, kind placement.Kind, pool string) (bytes int64) {
-	return sizeIn(w.Reported, placement.Use{Node: node, Volume: placement.Volume{Kind: kind, Pool: pool}})
+func (b Burst) samePool(x, y Use) bool {
+	if x.Kind == volume.KindCSICapacity && y.Kind == x.Kind {
+		return x.Pool == y.Pool || b.SameSpace != nil && b.SameSpace(x.Pool, y.Pool)
+	}
+	return x.Kind == y.Kind && x.Pool == y.Pool && x.Node == y.Node
 }
 
-func samePool(a, b placement.Use) bool {
-	return a.Kind == b.Kind && a.Pool == b.Pool && (a.Node == b.Node || a.Kind == placement.KindCSICapacity)
-}
-
-func sizeIn(uses []placement.Use, pool placement.Use) (bytes int64) {
+// SizeIn returns the bytes that the uses take from one pool.
+func (b Burst) SizeIn(uses []Use, pool Use) (bytes int64) {
 	for _, u := range uses {
-		if samePool(u, pool) {
+		if b.samePool(u, pool) {
 			bytes = amount.Add(bytes, u.Size)
 		}
 	}
@@ -88,8 +99,8 @@ func (b Burst) Run() error {
 type run struct {
 	Burst
 	World
-	random         *rand.Rand
-	promised, made []placement.Use
+	random   *rand.Rand
+	promised []Use
 	// due holds the events that can happen next.
 	due     []event
 	history []string
@@ -108,7 +119,7 @@ func (r *run) step() {
 	i := r.random.IntN(len(r.due) + 1)
 	if i == len(r.due) {
 		r.history = append(r.history, "the drivers report")
-		r.Reported, r.ReportTime = slices.Clone(r.made), metav1.NewTime(r.Now)
+		r.Polled, r.Reported, r.ReportTime = r.Reported, slices.Clone(r.Made), metav1.NewTime(r.Now)
 		return
 	}
 	e := r.due[i]
@@ -147,14 +158,14 @@ func (r *run) newReplica(name string) *v1.Pod {
 }
 
 // audit checks a reservation against all that was promised before it.
-func (r *run) audit(pod *v1.Pod, reservation *placement.Reservation) error {
+func (r *run) audit(pod *v1.Pod, reservation *volume.Reservation) error {
 	for _, v := range reservation.Volumes {
-		u := placement.Use{Node: reservation.Node, Volume: v}
-		if slices.ContainsFunc(r.promised, func(other placement.Use) bool { return samePool(u, other) && (u.Exclusive || other.Exclusive) }) {
+		u := Use{Node: reservation.Node, Volume: v}
+		if slices.ContainsFunc(r.promised, func(other Use) bool { return r.samePool(u, other) && (u.Exclusive || other.Exclusive) }) {
 			return fmt.Errorf("pool %s of node %s is shared with an exclusive volume", u.Pool, u.Node)
 		}
 		r.promised = append(r.promised, u)
-		if total, room := sizeIn(r.promised, u), r.Room(u); total > room {
+		if total, room := r.SizeIn(r.promised, u), r.Room(u); total > room {
 			return fmt.Errorf("pool %s of node %s has %s, but was promised %s", u.Pool, u.Node, amount.Format(room), amount.Format(total))
 		}
 	}
@@ -165,7 +176,7 @@ func (r *run) audit(pod *v1.Pod, reservation *placement.Reservation) error {
 	return nil
 }
 
-func totalSize(r *placement.Reservation) (bytes int64) {
+func totalSize(r *volume.Reservation) (bytes int64) {
 	for _, v := range r.Volumes {
 		bytes = amount.Add(bytes, v.Size)
 	}

@@ -6,7 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
 // ClaimsOf returns those of the claims that the pod mounts.
@@ -21,19 +21,20 @@ func ClaimsOf(pod *v1.Pod, claims []*v1.PersistentVolumeClaim) []*v1.PersistentV
 // follow holds a reservation and sets its pod and claims on their way. It is
 // dropped once all have arrived or, as in a restart, as soon as the cluster's own
 // objects tell the same.
-func (r *run) follow(pod *v1.Pod, reservation *placement.Reservation) {
+func (r *run) follow(pod *v1.Pod, reservation *volume.Reservation) {
 	r.Reservations = append(r.Reservations, reservation)
-	uses, restart := map[string][]placement.Use{}, r.random.IntN(2) == 0
+	uses, restart := map[string][]Use{}, r.random.IntN(2) == 0
 	for _, v := range reservation.Volumes {
-		if u := (placement.Use{Node: reservation.Node, Volume: v}); !v.Inline {
+		if u := (Use{Node: reservation.Node, Volume: v}); !v.Inline {
 			uses[v.Name], restart = append(uses[v.Name], u), restart && r.Certain(u)
 		}
 	}
 	awaited := 1 + len(uses)
 	arrive := func() {
-		if awaited--; awaited == 0 {
+		awaited--
+		if awaited == 0 {
 			r.expect("the reservation of "+pod.Name+" is dropped", func() {
-				r.Reservations = slices.DeleteFunc(slices.Clone(r.Reservations), func(held *placement.Reservation) bool { return held == reservation })
+				r.Reservations = slices.DeleteFunc(slices.Clone(r.Reservations), func(held *volume.Reservation) bool { return held == reservation })
 			})
 		}
 	}
@@ -54,10 +55,11 @@ func (r *run) follow(pod *v1.Pod, reservation *placement.Reservation) {
 
 // provision takes a claim through its life. The volume and the binding come from
 // different informers, and so are seen in either order.
-func (r *run) provision(claim *v1.PersistentVolumeClaim, uses []placement.Use, onSelected, onLanded func()) {
+func (r *run) provision(claim *v1.PersistentVolumeClaim, uses []Use, onSelected, onLanded func()) {
 	node, unseen := uses[0].Node, 2
 	seen := func() {
-		if unseen--; unseen == 0 {
+		unseen--
+		if unseen == 0 {
 			onLanded()
 		}
 	}
@@ -65,10 +67,10 @@ func (r *run) provision(claim *v1.PersistentVolumeClaim, uses []placement.Use, o
 		r.update(claim.Name, func(claim *v1.PersistentVolumeClaim) { Select(claim, node) })
 		onSelected()
 		r.expect(claim.Name+" is provisioned", func() {
-			r.made = append(r.made, uses...)
-			volume := Provisioned{Provision(claim, node, metav1.NewTime(r.Now)), uses}
+			r.Made, r.LastMade = append(r.Made, uses...), r.Now
+			provisioned := Provisioned{Provision(claim, node, metav1.NewTime(r.Now)), uses}
 			r.expect("the volume of "+claim.Name+" is seen", func() {
-				r.Volumes = append(r.Volumes, volume)
+				r.Volumes = append(r.Volumes, provisioned)
 				seen()
 			})
 			r.expect(claim.Name+" is seen bound", func() {

@@ -4,13 +4,15 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 	"github.com/schedpolicy/schedpolicy/internal/storagekit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
@@ -19,6 +21,7 @@ import (
 // ReserveNeverOvercommits checks that replicas of the pod, placed one after another,
 // are never promised more than a pool has. Meanwhile their claims are annotated,
 // provisioned, bound and reported in random orders, all within the grace period.
+// Classes on one volume group share its space, and OpenEBS reports from a stale poll.
 // Reservations are dropped once spent or, as in a restart, once the annotations
 // leave no doubt about the pools. The scenario's other claims and volumes play no
 // part.
@@ -30,8 +33,8 @@ func ReserveNeverOvercommits(s Scenario, reserve ReserveFunc) error {
 	}
 	return storagekit.Burst{
 		Pod: s.Pod, Claims: storagekit.ClaimsOf(s.Pod, s.Objects.PersistentVolumeClaims), Nodes: s.NodeNames(),
-		Reserve: in(reserve), Reference: in(Reserve), Room: s.room,
-		Certain: func(u placement.Use) bool {
+		Reserve: in(reserve), Reference: in(Reserve), Room: s.room, SameSpace: s.sameSpace,
+		Certain: func(u storagekit.Use) bool {
 			return u.Kind == localstorage.KindDiskGroup || u.Kind == localstorage.KindCSICapacity && s.onlyChoice(u.Pool)
 		},
 	}.Run()
@@ -39,11 +42,19 @@ func ReserveNeverOvercommits(s Scenario, reserve ReserveFunc) error {
 
 // during returns the scenario at one moment of a burst.
 func (s Scenario) during(w *storagekit.World, pod *v1.Pod) Scenario {
-	s = s.withRoom(func(node string, kind localstorage.Kind, pool string) int64 { return -w.ReportedIn(node, kind, pool) })
+	s = s.withRoom(func(node string, kind localstorage.Kind, pool string) int64 {
+		shown := w.Reported
+		if kind != localstorage.KindCSICapacity {
+			shown = w.Made // Carina reports each volume before it hands it over.
+		} else if s.classOf(pool).Provisioner == openEBS {
+			shown = w.Polled
+		}
+		return -storagekit.Burst{SameSpace: s.sameSpace}.SizeIn(shown, storagekit.Use{Node: node, Volume: localstorage.Volume{Kind: kind, Pool: pool}})
+	})
 	s.Pod, s.Options = pod, localstorage.Options{Now: w.Now}
 	o := &s.Objects
 	for _, report := range o.NodeStorageResources {
-		report.Status.SyncTime = w.ReportTime
+		report.Status.SyncTime = metav1.NewTime(w.LastMade.Add(-time.Second))
 	}
 	for _, c := range o.CSIStorageCapacities {
 		c.ManagedFields = writtenAt(w.ReportTime)
@@ -64,7 +75,7 @@ func (s Scenario) during(w *storagekit.World, pod *v1.Pod) Scenario {
 	return s
 }
 
-func (s Scenario) room(u placement.Use) int64 {
+func (s Scenario) room(u storagekit.Use) int64 {
 	if u.Kind != localstorage.KindCSICapacity {
 		for _, report := range s.Objects.NodeStorageResources {
 			if report.Name == u.Node {
@@ -92,6 +103,25 @@ func (s Scenario) capacity(pool string) *storagev1.CSIStorageCapacity {
 		}
 	}
 	return nil
+}
+
+// classOf returns an empty class if the pool's is not in the scenario.
+func (s Scenario) classOf(pool string) *storagev1.StorageClass {
+	name := s.capacity(pool).StorageClassName
+	if i := slices.IndexFunc(s.Objects.StorageClasses, func(c *storagev1.StorageClass) bool { return c.Name == name }); i >= 0 {
+		return s.Objects.StorageClasses[i]
+	}
+	return new(storagev1.StorageClass)
+}
+
+// sameSpace reports whether two pools are one volume group of TopoLVM's or OpenEBS's.
+func (s Scenario) sameSpace(a, b string) bool {
+	if s.capacity(a) == nil || s.capacity(b) == nil || !equality.Semantic.DeepEqual(s.capacity(a).NodeTopology, s.capacity(b).NodeTopology) {
+		return false
+	}
+	first, second := s.classOf(a), s.classOf(b)
+	key, shares := groupParameters()[first.Provisioner]
+	return shares && first.Provisioner == second.Provisioner && first.Parameters[key] == second.Parameters[key]
 }
 
 // onlyChoice reports whether no node reaches two pools of this pool's class.

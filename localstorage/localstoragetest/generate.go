@@ -19,11 +19,18 @@ const (
 	carina    = "carina.storage.io"
 	prefix    = carina + "/"
 	csiDriver = "lvm.csi.example.com"
+	topoLVM   = "topolvm.io"
+	openEBS   = "local.csi.openebs.io"
 )
 
+// groupParameters has, by driver, the class parameter that picks a volume group.
+func groupParameters() map[string]string {
+	return map[string]string{topoLVM: "topolvm.io/device-class", openEBS: "volgroup"}
+}
+
 // Scenarios generates valid scenarios of up to 4 nodes, with LVM groups, raw disks,
-// bcache, host paths, and CSI pools of one node or of a zone. Other claims are at
-// every stage from annotated to bound and reported, and so, now and then, is one of
+// bcache, host paths, and CSI pools of one node or of a zone, which classes may share.
+// Other claims are at every stage from annotated to bound and reported, and so, now and then, is one of
 // the pod's own. There are no reservations: the laws add those.
 func Scenarios() *rapid.Generator[Scenario] {
 	return rapid.Custom(func(t *rapid.T) Scenario {
@@ -37,7 +44,9 @@ func Scenarios() *rapid.Generator[Scenario] {
 			},
 		}
 		o.StorageClasses = draw.Named(t, "class", 1, 3, drawClass)
-		o.CSIDrivers = []*storagev1.CSIDriver{{ObjectMeta: metav1.ObjectMeta{Name: csiDriver}, Spec: storagev1.CSIDriverSpec{StorageCapacity: new(true)}}}
+		for _, name := range []string{csiDriver, topoLVM, openEBS} {
+			o.CSIDrivers = append(o.CSIDrivers, &storagev1.CSIDriver{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: storagev1.CSIDriverSpec{StorageCapacity: new(true)}})
+		}
 		drawReports(t, o)
 		drawCapacities(t, o)
 
@@ -59,7 +68,9 @@ func Scenarios() *rapid.Generator[Scenario] {
 
 func drawClass(t *rapid.T) *storagev1.StorageClass {
 	const group = prefix + "disk-group-name"
-	switch draw.Pick(t, "class", "lvm", "csi", "raw", "lvm", "csi", "exclusive", "bcache", "host") {
+	switch kind := draw.Pick(t, "class", "lvm", "csi", topoLVM, "raw", "lvm", openEBS, topoLVM, "exclusive", "bcache", "host"); kind {
+	case topoLVM, openEBS:
+		return storagekit.Class(kind, map[string]string{groupParameters()[kind]: draw.Pick(t, "group", "ssd", "ssd", "hdd")})
 	case "csi":
 		return storagekit.Class(csiDriver, nil)
 	case "raw":
@@ -108,7 +119,7 @@ func logicVolume(name, node, disk string, exclusive bool) *localstorage.LogicVol
 func drawCapacities(t *rapid.T, o *localstorage.Objects) {
 	for _, class := range o.StorageClasses {
 		for _, node := range o.Nodes {
-			if class.Provisioner != csiDriver || draw.OneIn(t, "no pool", 8) {
+			if class.Provisioner == carina || draw.OneIn(t, "no pool", 8) {
 				continue
 			}
 			key := draw.Pick(t, "scope", v1.LabelHostname, v1.LabelHostname, v1.LabelTopologyZone)

@@ -1,7 +1,6 @@
 package localstoragetest
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
@@ -10,12 +9,17 @@ import (
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
+var shared = storagekit.Laws[Scenario, localstorage.Objects]{
+	Nodes: Scenario.NodeNames, Reserve: Reserve,
+	Fields: func(s *Scenario) (*localstorage.Objects, *[]*localstorage.Reservation) {
+		return &s.Objects, &s.Objects.Reservations
+	},
+}
+
 // FilterIgnoresOrder checks that the same nodes pass whatever the order of the
 // objects.
 func FilterIgnoresOrder(s Scenario, filter FilterFunc) error {
-	return law.IgnoresObjectOrder(s.Objects, func(objects localstorage.Objects) []string {
-		return filter.sorted(Scenario{objects, s.Pod, s.Options})
-	})
+	return shared.FilterIgnoresOrder(s, filter)
 }
 
 // FilterKeepsInput checks that the filter changes nothing in the scenario.
@@ -40,19 +44,19 @@ func FilterRelaxesWithFreeSpace(s Scenario, filter FilterFunc) error {
 // FilterIgnoresOwnReservation checks that the same nodes pass while the pod holds a
 // reservation, as it does when it is tried again.
 func FilterIgnoresOwnReservation(s Scenario, filter FilterFunc) error {
-	return storagekit.IgnoresOwnReservation(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+	return shared.FilterIgnoresOwnReservation(s, filter)
 }
 
 // FilterRecoversOnRelease checks that the same nodes pass once another pod's
 // reservation has come and gone. Only a filter that keeps state can break it.
 func FilterRecoversOnRelease(s Scenario, filter FilterFunc) error {
-	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+	return shared.FilterRecoversOnRelease(s, filter)
 }
 
 // FilterAgrees checks that the same nodes pass as with a reference, such as
 // [Filter].
 func FilterAgrees(s Scenario, filter, reference FilterFunc) error {
-	return law.Same("the nodes that pass differ from the reference's", reference.sorted(s), filter.sorted(s))
+	return shared.FilterAgrees(s, filter, reference)
 }
 
 // ScoreInRange checks that each node gets one score, from 0 to 100.
@@ -63,12 +67,7 @@ func ScoreInRange(s Scenario, score ScoreFunc) error {
 // ScoreIgnoresOrder checks that each node keeps its score whatever the order of
 // the objects and of the nodes asked about.
 func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
-	if err := law.IgnoresNodeOrder(s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) }); err != nil {
-		return err
-	}
-	return law.IgnoresObjectOrder(s.Objects, func(objects localstorage.Objects) map[string]int64 {
-		return score.byNode(Scenario{objects, s.Pod, s.Options})
-	})
+	return shared.ScoreIgnoresOrder(s, score)
 }
 
 // ScoreKeepsInput checks that scoring changes neither the scenario nor the list
@@ -79,39 +78,18 @@ func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
 
 // ScoreRecoversOnRelease is [FilterRecoversOnRelease] for scores.
 func ScoreRecoversOnRelease(s Scenario, score ScoreFunc) error {
-	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, score.byNode))
+	return shared.ScoreRecoversOnRelease(s, score)
 }
 
 // ScoreAgrees checks that each node gets the same score as from a reference, such
 // as [Score]. The other laws are all met by a score that is always 0.
 func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
-	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
+	return shared.ScoreAgrees(s, score, reference)
 }
 
 // ReserveMatchesFilter checks that reserve succeeds exactly where filter passes.
 func ReserveMatchesFilter(s Scenario, reserve ReserveFunc, filter FilterFunc) error {
-	return storagekit.ReservesWhereFeasible(s.NodeNames(), filter(s), s.reserver(reserve))
-}
-
-func (filter FilterFunc) sorted(s Scenario) []string {
-	return slices.Sorted(slices.Values(filter(s)))
-}
-
-func (score ScoreFunc) byNode(s Scenario) map[string]int64 {
-	return law.ByNode(s.NodeNames(), score(s, s.NodeNames()))
-}
-
-func (s Scenario) reserver(reserve ReserveFunc) storagekit.Reserver {
-	return func(node string) *localstorage.Reservation { return reserve(s, node) }
-}
-
-// holding returns a function that answers for the scenario with more reservations.
-func holding[Answer any](s Scenario, answer func(Scenario) Answer) func(...*localstorage.Reservation) Answer {
-	return func(more ...*localstorage.Reservation) Answer {
-		held := s
-		held.Objects.Reservations = slices.Concat(s.Objects.Reservations, more)
-		return answer(held)
-	}
+	return shared.ReserveMatchesFilter(s, reserve, filter)
 }
 
 // withRoom returns the scenario with copies of its reports, in which each pool has

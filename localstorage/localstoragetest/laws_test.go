@@ -99,6 +99,13 @@ func TestABurstNeedsEverySourceOfUnreportedUse(t *testing.T) {
 		"annotations": func(s *kit.Scenario) {
 			s.Objects.PersistentVolumeClaims = sf.Unselected(s.Objects.PersistentVolumeClaims)
 		},
+		"shared groups": func(s *kit.Scenario) { s.Objects.Drivers = map[string]localstorage.Driver{"topolvm.io": {}} },
+		"a stale poll": func(s *kit.Scenario) {
+			s.Objects.Drivers = localstorage.DefaultDrivers()
+			openEBS := s.Objects.Drivers["local.csi.openebs.io"]
+			openEBS.Lag = 0
+			s.Objects.Drivers["local.csi.openebs.io"] = openEBS
+		},
 		"young volumes": func(s *kit.Scenario) { s.Options.GracePeriod = time.Nanosecond },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,7 +3,6 @@ package prioritiestest
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/storagekit"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
@@ -22,7 +21,7 @@ func ReserveNeverOvercommits(s Scenario, reserve ReserveFunc) error {
 	return storagekit.Burst{
 		Pod: s.Pod, Claims: storagekit.ClaimsOf(s.Pod, s.Objects.PersistentVolumeClaims), Nodes: s.NodeNames(),
 		Reserve: in(reserve), Reference: in(Reserve), Room: s.room,
-		Certain: func(u placement.Use) bool { return u.Kind == priorities.KindLVM && u.Group != "" },
+		Certain: func(u storagekit.Use) bool { return u.Kind == priorities.KindLVM && u.Group != "" },
 	}.Run()
 }
 
@@ -36,7 +35,7 @@ func (s Scenario) during(w *storagekit.World, pod *v1.Pod) Scenario {
 	return s
 }
 
-func (s Scenario) room(u placement.Use) int64 {
+func (s Scenario) room(u storagekit.Use) int64 {
 	sizes := map[priorities.Kind]map[string]priorities.Amount{priorities.KindLVM: {}, priorities.KindDevice: {}, priorities.KindMountPoint: {}}
 	for _, report := range s.Objects.NodeLocalStorages {
 		if report.Name != u.Node {

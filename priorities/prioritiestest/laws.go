@@ -9,12 +9,17 @@ import (
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
+var shared = storagekit.Laws[Scenario, priorities.Objects]{
+	Nodes: Scenario.NodeNames, Reserve: Reserve,
+	Fields: func(s *Scenario) (*priorities.Objects, *[]*priorities.Reservation) {
+		return &s.Objects, &s.Objects.Reservations
+	},
+}
+
 // FilterIgnoresOrder checks that the same nodes pass whatever the order of the
 // objects.
 func FilterIgnoresOrder(s Scenario, filter FilterFunc) error {
-	return law.IgnoresObjectOrder(s.Objects, func(objects priorities.Objects) []string {
-		return filter.sorted(Scenario{objects, s.Pod, s.Options})
-	})
+	return shared.FilterIgnoresOrder(s, filter)
 }
 
 // FilterKeepsInput checks that the filter changes nothing in the scenario.
@@ -50,19 +55,19 @@ func FilterRelaxesWithFreeSpace(s Scenario, filter FilterFunc) error {
 // FilterIgnoresOwnReservation checks that the same nodes pass while the pod holds a
 // reservation, as it does when it is tried again.
 func FilterIgnoresOwnReservation(s Scenario, filter FilterFunc) error {
-	return storagekit.IgnoresOwnReservation(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+	return shared.FilterIgnoresOwnReservation(s, filter)
 }
 
 // FilterRecoversOnRelease checks that the same nodes pass once another pod's
 // reservation has come and gone. Only a filter that keeps state can break it.
 func FilterRecoversOnRelease(s Scenario, filter FilterFunc) error {
-	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, filter.sorted))
+	return shared.FilterRecoversOnRelease(s, filter)
 }
 
 // FilterAgrees checks that the same nodes pass as with a reference, such as
 // [Filter].
 func FilterAgrees(s Scenario, filter, reference FilterFunc) error {
-	return law.Same("the nodes that pass differ from the reference's", reference.sorted(s), filter.sorted(s))
+	return shared.FilterAgrees(s, filter, reference)
 }
 
 // ScoreInRange checks that each node gets one score, from 0 to 100.
@@ -73,12 +78,7 @@ func ScoreInRange(s Scenario, score ScoreFunc) error {
 // ScoreIgnoresOrder checks that each node keeps its score whatever the order of
 // the objects and of the nodes asked about.
 func ScoreIgnoresOrder(s Scenario, score ScoreFunc) error {
-	if err := law.IgnoresNodeOrder(s.NodeNames(), func(nodes []string) []int64 { return score(s, nodes) }); err != nil {
-		return err
-	}
-	return law.IgnoresObjectOrder(s.Objects, func(objects priorities.Objects) map[string]int64 {
-		return score.byNode(Scenario{objects, s.Pod, s.Options})
-	})
+	return shared.ScoreIgnoresOrder(s, score)
 }
 
 // ScoreKeepsInput checks that scoring changes neither the scenario nor the list
@@ -89,37 +89,16 @@ func ScoreKeepsInput(s Scenario, score ScoreFunc) error {
 
 // ScoreRecoversOnRelease is [FilterRecoversOnRelease] for scores.
 func ScoreRecoversOnRelease(s Scenario, score ScoreFunc) error {
-	return storagekit.ReleaseRestores(s.NodeNames(), s.reserver(Reserve), holding(s, score.byNode))
+	return shared.ScoreRecoversOnRelease(s, score)
 }
 
 // ScoreAgrees checks that each node gets the same score as from a reference, such
 // as [Score]. The other laws are all met by a score that is always 0.
 func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
-	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
+	return shared.ScoreAgrees(s, score, reference)
 }
 
 // ReserveMatchesFilter checks that reserve succeeds exactly where filter passes.
 func ReserveMatchesFilter(s Scenario, reserve ReserveFunc, filter FilterFunc) error {
-	return storagekit.ReservesWhereFeasible(s.NodeNames(), filter(s), s.reserver(reserve))
-}
-
-func (filter FilterFunc) sorted(s Scenario) []string {
-	return slices.Sorted(slices.Values(filter(s)))
-}
-
-func (score ScoreFunc) byNode(s Scenario) map[string]int64 {
-	return law.ByNode(s.NodeNames(), score(s, s.NodeNames()))
-}
-
-func (s Scenario) reserver(reserve ReserveFunc) storagekit.Reserver {
-	return func(node string) *priorities.Reservation { return reserve(s, node) }
-}
-
-// holding returns a function that answers for the scenario with more reservations.
-func holding[Answer any](s Scenario, answer func(Scenario) Answer) func(...*priorities.Reservation) Answer {
-	return func(more ...*priorities.Reservation) Answer {
-		held := s
-		held.Objects.Reservations = slices.Concat(s.Objects.Reservations, more)
-		return answer(held)
-	}
+	return shared.ReserveMatchesFilter(s, reserve, filter)
 }

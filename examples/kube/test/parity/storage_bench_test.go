@@ -18,6 +18,7 @@ func BenchmarkCSICycle(b *testing.B) {
 		{"typical", typical},
 		{"5000-nodes", storageCluster{nodes: 5000}},
 		{"in-flight", storageCluster{nodes: 1000, inFlight: 100}},
+		{"zonal", storageCluster{nodes: 5000, zonal: true, inFlight: 1000}},
 	} {
 		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkLocalStorageCycle(b, c.csi(), "fast", "fast") })
 	}

@@ -25,6 +25,8 @@ var storageNow = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 // A storageCluster has the classes fast and slow, and two bound volumes a node.
 // Every tenth node is too full for the incoming pod.
 type storageCluster struct {
+	// zonal gives each zone one CSI pool, in place of each node.
+	zonal bool
 	nodes int
 	// disks puts the classes on four disks a node instead of on volume groups.
 	disks bool
@@ -110,15 +112,19 @@ func storageVolume(claim *v1.PersistentVolumeClaim, node string, created time.Ti
 	}
 }
 
-// csi gives each node one pool, of the class fast.
+// csi gives each node or zone one pool, of the class fast.
 func (c storageCluster) csi() localstorage.Objects {
 	o := c.common(storageCSI, func(string) map[string]string { return nil }, func(string, string) map[string]string { return nil })
 	o.CSIDrivers = []*storagev1.CSIDriver{{ObjectMeta: metav1.ObjectMeta{Name: storageCSI}, Spec: storagev1.CSIDriverSpec{StorageCapacity: new(true)}}}
-	for i, node := range o.Nodes {
+	key, first, nodesEach := v1.LabelHostname, o.Nodes, int64(1)
+	if c.zonal {
+		key, first, nodesEach = v1.LabelTopologyZone, o.Nodes[:3], int64(c.nodes/3)
+	}
+	for i, node := range first {
 		o.CSIStorageCapacities = append(o.CSIStorageCapacities, &storagev1.CSIStorageCapacity{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "csi", Name: "csisc-" + node.Name}, StorageClassName: "fast",
-			NodeTopology: &metav1.LabelSelector{MatchLabels: map[string]string{v1.LabelHostname: node.Name}},
-			Capacity:     resource.NewQuantity(c.roomGiB(i)<<30, resource.BinarySI),
+			NodeTopology: &metav1.LabelSelector{MatchLabels: map[string]string{key: node.Labels[key]}},
+			Capacity:     resource.NewQuantity(nodesEach*c.roomGiB(i)<<30, resource.BinarySI),
 		})
 	}
 	return o

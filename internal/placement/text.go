@@ -9,26 +9,27 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
+	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
 // Text says in one printable line how the findings lead to the reason.
-func (f Findings) Text(reason Reason) string {
+func (f Findings) Text(reason volume.Reason) string {
 	return printable.Line(strings.Join(f.clauses(reason), "; "))
 }
 
-func (f Findings) clauses(reason Reason) []string {
+func (f Findings) clauses(reason volume.Reason) []string {
 	var clauses []string
 	switch reason {
-	case ReasonUnknownNode:
+	case volume.ReasonUnknownNode:
 		return []string{"the node is not in the snapshot"}
-	case ReasonSPDKMismatch:
+	case volume.ReasonSPDKMismatch:
 		return []string{"the node and the pod's volumes disagree on whether to use SPDK"}
-	case ReasonFits, ReasonPinnedElsewhere:
+	case volume.ReasonFits, volume.ReasonPinnedElsewhere:
 		for _, pin := range f.Pins {
 			clauses = append(clauses, pin.text())
 		}
 		for _, p := range f.Pools {
-			if reason.Fits() && slices.ContainsFunc(f.Volumes, func(v Volume) bool { return v.Kind == p.Kind && v.Pool == p.Name }) {
+			if reason.Fits() && slices.ContainsFunc(f.Volumes, func(v volume.Volume) bool { return v.Kind == p.Kind && v.Pool == p.Name }) {
 				clauses = append(clauses, p.text())
 			}
 		}
@@ -37,20 +38,20 @@ func (f Findings) clauses(reason Reason) []string {
 		}
 		return clauses
 	}
-	refused := slices.IndexFunc(f.Volumes, func(v Volume) bool { return v.Pool == "" })
+	refused := slices.IndexFunc(f.Volumes, func(v volume.Volume) bool { return v.Pool == "" })
 	if refused < 0 {
 		return []string{reason.String()}
 	}
 	v := f.Volumes[refused]
 	switch reason {
-	case ReasonNoReport:
-		return []string{v.text() + ", but the node has no storage report"}
-	case ReasonNoSuchPool:
-		return []string{v.text() + ", which the node lacks"}
+	case volume.ReasonNoReport:
+		return []string{needs(v) + ", but the node has no storage report"}
+	case volume.ReasonNoSuchPool:
+		return []string{needs(v) + ", which the node lacks"}
 	}
-	clauses = append(clauses, v.text())
+	clauses = append(clauses, needs(v))
 	for _, p := range f.Pools {
-		if v.accepts(p.Kind, p.Group) {
+		if p.Kind == v.Kind && (p.Group == v.Group || v.Group == "") {
 			clauses = append(clauses, p.text()+f.obstacle(p, v))
 		}
 	}
@@ -64,35 +65,35 @@ func (p Pin) text() string {
 	return fmt.Sprintf("claim %s %s node %s", p.Claim, p.Cause, p.Node)
 }
 
-func (v Volume) text() string {
+func needs(v volume.Volume) string {
 	what, where := "claim", ""
 	if v.Inline {
 		what = "inline volume"
 	}
 	switch v.Kind {
-	case KindDiskGroup:
+	case volume.KindDiskGroup:
 		where = "in disk group " + v.Group
-	case KindRawDisk:
+	case volume.KindRawDisk:
 		where = "on a disk of raw group " + v.Group
 		if v.Exclusive {
 			where = "on an unused disk of raw group " + v.Group
 		}
-	case KindCSICapacity:
+	case volume.KindCSICapacity:
 		where = "in a pool of class " + v.Group
-	case KindLVM:
+	case volume.KindLVM:
 		where = "in volume group " + v.Group
 		if v.Group == "" {
 			where = "in a volume group"
 		}
-	case KindDevice:
+	case volume.KindDevice:
 		where = "on a whole " + v.Group + " device"
-	case KindMountPoint:
+	case volume.KindMountPoint:
 		where = "on a whole " + v.Group + " mount point"
 	}
 	return fmt.Sprintf("%s %s needs %s %s", what, v.Name, amount.Format(v.Size), where)
 }
 
-func (p Pool) text() string {
+func (p PoolFinding) text() string {
 	var figures []string
 	if p.Requested > 0 {
 		figures = append(figures, amount.Format(p.Requested)+" requested")
@@ -110,12 +111,21 @@ func (p Pool) text() string {
 	if p.Reserved > 0 {
 		figures = append(figures, amount.Format(p.Reserved)+" reserved")
 	}
+	if p.Inline > 0 {
+		figures = append(figures, amount.Format(p.Inline)+" in inline volumes")
+	}
+	if p.Backing != "" {
+		figures = append(figures, "shared by the classes on "+p.Backing)
+	}
+	if p.OneAtATime {
+		figures = append(figures, "checked one volume at a time")
+	}
 	return cmp.Or(p.Name, `""`) + ": " + strings.Join(figures, ", ")
 }
 
 // obstacle names what, other than free space, keeps the volume out of the pool.
-func (f Findings) obstacle(p Pool, v Volume) string {
-	rival := slices.IndexFunc(f.Volumes, func(other Volume) bool {
+func (f Findings) obstacle(p PoolFinding, v volume.Volume) string {
+	rival := slices.IndexFunc(f.Volumes, func(other volume.Volume) bool {
 		return other.Kind == p.Kind && other.Pool == p.Name && (other.Exclusive || v.Exclusive)
 	})
 	switch {

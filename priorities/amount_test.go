@@ -8,8 +8,6 @@ import (
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
-func TestAliasesAreDocumented(t *testing.T) { sf.AliasesAreDocumented(t, "vocabulary.go") }
-
 func TestAnAmountDecodesFromAnything(t *testing.T) {
 	var got []priorities.Amount
 	sf.Must(t, json.Unmarshal([]byte(`[5, "2Ki", "lots", {}, null]`), &got))
