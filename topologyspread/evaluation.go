@@ -63,6 +63,17 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	return e, nil
 }
 
+// HasConstraints reports whether any constraint applies to the pod, its own or a
+// default one. That depends on no node and no other pod, so a scheduler can leave
+// those out of date until it is true. It is false for nil or invalid arguments.
+func (s *Snapshot) HasConstraints(pod *v1.Pod, options Options) bool {
+	if pod == nil || options.Validate() != nil {
+		return false
+	}
+	constraints, _ := s.constraintsOf(pod, options)
+	return len(constraints) > 0
+}
+
 func errNilPod() error { return fmt.Errorf("%w: nil", ErrInvalidPod) }
 
 // countPerNode counts once for each distinct selector; most pods have one.

@@ -149,3 +149,19 @@ func TestCountsTellsWhichPodsMatter(t *testing.T) {
 	}
 	same(t, "without defaults", snap.Counts(web, web, topologyspread.Options{DefaultingType: topologyspread.ListDefaulting}), false)
 }
+
+func TestHasConstraintsNeedsNoNodesOrPods(t *testing.T) {
+	snap, db := topologyspread.NewSnapshot(topologyspread.Objects{Services: webService()}), webPod()
+	db.Labels["app"] = "db"
+	for options, want := range map[topologyspread.DefaultingType][]bool{
+		topologyspread.SystemDefaulting: {true, true, false, false},
+		topologyspread.ListDefaulting:   {true, false, false, false},
+		"invalid":                       {false, false, false, false},
+	} {
+		var got []bool
+		for _, pod := range []*v1.Pod{webPod(hardZone()), webPod(), db, nil} {
+			got = append(got, snap.HasConstraints(pod, topologyspread.Options{DefaultingType: options}))
+		}
+		same(t, string(options), got, want)
+	}
+}

@@ -60,6 +60,20 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
+	sub, err := s.newSubject(pod, options)
+	if err != nil {
+		return nil, err
+	}
+	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), subject: sub, own: sub.index.OwnCopy(pod, podindex.Placed)}
+	b := new(immutable.Batch)
+	e.countSnapshot(b)
+	if e.own.Pod != nil {
+		e.countPod(b, e.own.Pod, e.own.Row, -1)
+	}
+	return e, nil
+}
+
+func (s *Snapshot) newSubject(pod *v1.Pod, options Options) (*subject, error) {
 	if pod == nil {
 		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
 	}
@@ -78,20 +92,13 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	}
 	sub.selectsItself = sub.allSelect(sub.required, pod)
 	sub.scored = !options.IgnorePreferredTermsOfExistingPods || slices.ContainsFunc(terms, func(t *affinity.Term) bool { return t.Preferred })
-
-	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), subject: sub, own: index.OwnCopy(pod, podindex.Placed)}
-	b := new(immutable.Batch)
-	e.countSnapshot(b)
-	if e.own.Pod != nil {
-		e.countPod(b, e.own.Pod, e.own.Row, -1)
-	}
-	return e, nil
+	return sub, nil
 }
 
 // HasFilter reports whether the pod has required terms, or a placed pod keeps it
 // away. If not, every known node passes.
 func (e *Evaluation) HasFilter() bool {
-	return len(e.required) > 0 || anyPods(e.tallies[repels]) || slices.ContainsFunc(e.others, func(t *affinity.Term) bool { return !t.Preferred })
+	return len(e.required) > 0 || anyPods(e.tallies[repels]) || slices.ContainsFunc(e.others, isRequiredAnti)
 }
 
 // HasScore reports whether any placed pod sways the score. If not, every node

@@ -61,7 +61,7 @@ func agreesWithNaive(t *rapid.T, eval *podaffinity.Evaluation, s clustertest.Sce
 			amongFitting = twin.score(nodes[x.Node], fitting)
 		}
 		cf.Same(t, "verdict on "+x.Node, []podaffinity.Reason{eval.Filter(x.Node), x.Reason}, []podaffinity.Reason{reason, reason})
-		cf.Same(t, "sum and scores of "+x.Node, []int64{x.Sum, x.Score, ofAll[i]}, []int64{sum, amongFitting, amongAll})
+		cf.Same(t, "sum and scores of "+x.Node, []int64{eval.Sum(x.Node), x.Sum, x.Score, ofAll[i]}, []int64{sum, sum, amongFitting, amongAll})
 		cf.Same(t, "being first", x.First, len(termsOf(s.Pod).near) > 0 && twin.first())
 		refused := nodes[x.Node] != nil && !reason.Fits()
 		if refused && !eval.HasFilter() || sum != 0 && !eval.HasScore() {

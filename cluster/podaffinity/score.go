@@ -30,7 +30,10 @@ func (e *Evaluation) scoreRows(rows nodeset.Rows, scores []uint8) {
 	}
 }
 
-// sum is kube-scheduler's raw score: the weights of the ties in the node's domains.
+// Sum returns kube-scheduler's raw score for a node: the sum of the weights in its
+// domains, which [Evaluation.Score] scales. It is 0 for an unknown node.
+func (e *Evaluation) Sum(node string) int64 { return e.sum(e.nodes.Row(node)) }
+
 func (e *Evaluation) sum(row int32) (sum int64) {
 	for i := range e.tallies[sways] {
 		sum += e.tallies[sways][i].at(row)

@@ -1,0 +1,104 @@
+package podaffinity
+
+import (
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/affinity"
+)
+
+// PodChangeMayHelp reports whether a change to another pod could let a refused pod
+// pass on some node. before is nil for a pod that came, and after for one that went.
+// Both are taken to count, whatever their phase, so a scheduler can pass the pods of
+// its events as they are. It is false if pod is nil or invalid.
+//
+// Of the snapshot it reads only the namespaces.
+func (s *Snapshot) PodChangeMayHelp(pod, before, after *v1.Pod) bool {
+	sub, err := s.newSubject(pod, Options{})
+	if err != nil {
+		return false
+	}
+	moved := before != nil && after != nil && before.Spec.NodeName != after.Spec.NodeName
+	if moved {
+		return sub.isHelpedBy(before, nil) || sub.isHelpedBy(nil, after)
+	}
+	return sub.isHelpedBy(before, after)
+}
+
+// isHelpedBy compares two states of one pod on one node. Either may be nil.
+func (s *subject) isHelpedBy(before, after *v1.Pod) bool {
+	attractedBefore, attractedAfter := s.isAttractedBy(before), s.isAttractedBy(after)
+	if attractedAfter && !attractedBefore {
+		return true
+	}
+	// If that was the last pod of its group, the subject is now the first.
+	if attractedBefore && !attractedAfter && s.selectsItself {
+		return true
+	}
+	remaining := s.keysKeptApart(after)
+	return slices.ContainsFunc(s.keysKeptApart(before), func(key string) bool { return !slices.Contains(remaining, key) })
+}
+
+func (s *subject) isAttractedBy(other *v1.Pod) bool {
+	return other != nil && len(s.required) > 0 && s.allSelect(s.required, other)
+}
+
+// keysKeptApart returns the topology keys in which the required anti-affinity of
+// either pod keeps the two apart.
+func (s *subject) keysKeptApart(other *v1.Pod) (keys []string) {
+	if other == nil {
+		return nil
+	}
+	add := func(terms []*affinity.Term, target *v1.Pod) {
+		for _, t := range terms {
+			if isRequiredAnti(t) && s.selects(t, target) {
+				keys = append(keys, t.TopologyKey)
+			}
+		}
+	}
+	theirs, _ := affinity.TermsOf(other) // A malformed term selects nothing.
+	add(s.others, other)
+	add(theirs, s.pod)
+	return keys
+}
+
+// NodeChangeMayHelp reports whether a change to a node could let a refused pod pass
+// on some node. before is nil for a node that came, and after for one that went. It
+// is false if pod is nil or invalid.
+//
+// The snapshot must be the one that refused the pod, or a later one.
+func (s *Snapshot) NodeChangeMayHelp(pod *v1.Pod, before, after *v1.Node) bool {
+	sub, err := s.newSubject(pod, Options{})
+	if err != nil {
+		return false
+	}
+	if before == nil && len(sub.required) == 0 {
+		return after != nil
+	}
+	changesDomain := func(t *affinity.Term) bool {
+		oldValue, had := labelOf(before, t.TopologyKey)
+		newValue, has := labelOf(after, t.TopologyKey)
+		return had != has || oldValue != newValue
+	}
+	if slices.ContainsFunc(sub.required, changesDomain) {
+		return true
+	}
+	if before == nil {
+		return false // The new node has none of the keys that the pod's affinity needs.
+	}
+	terms := slices.Clone(sub.others)
+	for t := range sub.termsOnSubject() {
+		terms = append(terms, t)
+	}
+	return slices.ContainsFunc(terms, func(t *affinity.Term) bool { return isRequiredAnti(t) && changesDomain(t) })
+}
+
+func labelOf(node *v1.Node, key string) (value string, ok bool) {
+	if node != nil {
+		value, ok = node.Labels[key]
+	}
+	return value, ok
+}
+
+func isRequiredAnti(t *affinity.Term) bool { return t.Anti && !t.Preferred }
