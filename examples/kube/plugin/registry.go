@@ -7,6 +7,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/arbiter"
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/defaultpodtopologyspread"
+	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/indexedinterpodaffinity"
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/indexedtopologyspread"
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/localstorage"
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/openlocal"
@@ -19,6 +20,7 @@ func Register(registry runtime.Registry) error {
 	return registry.Merge(runtime.Registry{
 		arbiter.Name:                  arbiter.New,
 		defaultpodtopologyspread.Name: defaultpodtopologyspread.New,
+		indexedinterpodaffinity.Name:  indexedinterpodaffinity.New,
 		indexedtopologyspread.Name:    indexedtopologyspread.New,
 		localstorage.Name:             localstorage.New,
 		openlocal.Name:                openlocal.New,

@@ -18,8 +18,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin"
 )
 
-// A signed pod may reuse another's scores, so a plugin signs only the pods about
-// which it has nothing to say.
+// A signed pod may reuse another's scores, so a plugin signs only the pods whose
+// placement changes no other node's score.
 func TestWhichPodsAreSigned(t *testing.T) {
 	metrics.Register()
 	emptyLists := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -44,6 +44,7 @@ func TestWhichPodsAreSigned(t *testing.T) {
 	}{
 		{"IndexedTopologySpread", `{}`, [3]bool{}},
 		{"IndexedTopologySpread", `{"defaultingType":"List"}`, [3]bool{true, false, true}},
+		{"IndexedInterPodAffinity", `{}`, [3]bool{true, true, true}},
 		{"DefaultPodTopologySpread", `{}`, [3]bool{false, true, false}},
 		{"local-storage", `{}`, [3]bool{true, true, false}},
 		{"open-local", `{}`, [3]bool{true, true, false}},

@@ -6,9 +6,13 @@ import (
 	"errors"
 	"fmt"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/component-helpers/resource"
 	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/features"
 	"sigs.k8s.io/json"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
@@ -70,6 +74,13 @@ func SkipUnless(applies bool) *fwk.Status {
 		return nil
 	}
 	return fwk.NewStatus(fwk.Skip)
+}
+
+// OnlyResizes reports whether the pod is already on its node, and is in the queue
+// only to make room for an in-place resize. Rules about where a pod may go do not
+// apply to it.
+func OnlyResizes(pod *v1.Pod) bool {
+	return resource.IsPodResizeDeferred(pod) && feature.DefaultFeatureGate.Enabled(features.InPlacePodVerticalScalingSchedulerPreemption)
 }
 
 // Unsignable declines to sign a pod, which keeps it out of batches.

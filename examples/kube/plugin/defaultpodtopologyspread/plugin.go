@@ -32,11 +32,11 @@ var _ interface {
 } = (*plugin)(nil)
 
 // New is the plugin's factory.
-func New(_ context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
 	if err := adapter.DecodeArgs(rawArgs, new(adapter.NoArgs)); err != nil {
 		return nil, err
 	}
-	view, err := adapter.NewSpreadView(h)
+	view, err := adapter.NewSpreadView(ctx, h)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ var _ interface {
 } = (*plugin)(nil)
 
 // New is the plugin's factory.
-func New(_ context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
 	var args Args
 	if err := adapter.DecodeArgs(rawArgs, &args); err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func New(_ context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, e
 	if err := args.Validate(); err != nil {
 		return nil, err
 	}
-	view, err := adapter.NewSpreadView(h)
+	view, err := adapter.NewSpreadView(ctx, h)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +62,9 @@ func New(_ context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin, e
 func (*plugin) Name() string { return Name }
 
 func (p *plugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	if adapter.OnlyResizes(pod) {
+		return nil, fwk.NewStatus(fwk.Skip)
+	}
 	eval, err := p.evaluate(ctx, state, pod)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
@@ -70,7 +73,15 @@ func (p *plugin) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Po
 	return nil, adapter.SkipUnless(eval.HasFilter())
 }
 
+// evaluate catches up with the scheduler's nodes and pods only for a pod that has
+// constraints, so that other pods pay nothing for the index.
 func (p *plugin) evaluate(ctx context.Context, state fwk.CycleState, pod *v1.Pod) (*topologyspread.Evaluation, error) {
+	if err := p.view.Mirror.WaitUntilSynced(ctx); err != nil {
+		return nil, err
+	}
+	if stale := p.view.Mirror.Current(); !stale.HasConstraints(pod, p.options) {
+		return stale.Evaluate(pod, p.options)
+	}
 	snap, err := p.view.Snapshot(ctx, state)
 	if err != nil {
 		return nil, err
@@ -78,23 +89,7 @@ func (p *plugin) evaluate(ctx context.Context, state fwk.CycleState, pod *v1.Pod
 	return snap.Evaluate(pod, p.options)
 }
 
-func (p *plugin) PreFilterExtensions() fwk.PreFilterExtensions { return p }
-
-func (*plugin) AddPod(_ context.Context, state fwk.CycleState, _ *v1.Pod, added fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
-	eval, status := evaluation.Read(state)
-	if status.IsSuccess() {
-		evaluation.Write(state, eval.WithPod(added.GetPod(), node.Node().Name))
-	}
-	return status
-}
-
-func (*plugin) RemovePod(_ context.Context, state fwk.CycleState, _ *v1.Pod, removed fwk.PodInfo, node fwk.NodeInfo) *fwk.Status {
-	eval, status := evaluation.Read(state)
-	if status.IsSuccess() {
-		evaluation.Write(state, eval.WithoutPod(removed.GetPod(), node.Node().Name))
-	}
-	return status
-}
+func (*plugin) PreFilterExtensions() fwk.PreFilterExtensions { return adapter.Extensions(evaluation) }
 
 func (*plugin) Filter(_ context.Context, state fwk.CycleState, _ *v1.Pod, node fwk.NodeInfo) *fwk.Status {
 	eval, status := evaluation.Read(state)
