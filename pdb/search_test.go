@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -119,6 +121,49 @@ func TestSearchUnderAnyBound(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOneLimitHoldsOverNodesTriedInParallel(t *testing.T) {
+	boundStruck := 0
+	rapid.Check(t, func(t *rapid.T) {
+		ledger, candidates := contested(t)
+		fits := freeing(rapid.Int64Range(8, 20).Draw(t, "need"))
+		alone := must(ledger.SelectVictims(t.Context(), "n", candidates, fits, pdb.SearchOptions{}))
+		if alone.Outcome == pdb.OutcomeNoRoom {
+			return
+		}
+		const nodes = 8
+		bound := rapid.IntRange(0, 300).Draw(t, "bound")
+		options := pdb.SearchOptions{Limit: pdb.NewCallLimit(bound)}
+		var calls atomic.Int64
+		counted := func(ctx context.Context, victims []*v1.Pod) (bool, error) {
+			calls.Add(1)
+			return fits(ctx, victims)
+		}
+		var running sync.WaitGroup
+		plans := make([]pdb.Plan, nodes)
+		for i := range plans {
+			running.Go(func() { plans[i] = must(ledger.SelectVictims(t.Context(), "n", candidates, counted, options)) })
+		}
+		running.Wait()
+
+		searchCalls, cutShort := 0, false
+		for _, plan := range plans {
+			searchCalls, cutShort = searchCalls+plan.SearchCalls, cutShort || !plan.Exhaustive
+			if plan.Exhaustive {
+				wantEqual(t, "victims", names(alone.Victims), names(plan.Victims))
+			}
+		}
+		wantEqual(t, "calls beside the searches'", nodes*(1+len(candidates)), int(calls.Load())-searchCalls)
+		wantEqual(t, "within the bound", true, searchCalls <= bound)
+		if cutShort {
+			boundStruck++
+			wantEqual(t, "the bound was too low for them all", true, bound <= nodes*alone.SearchCalls+len(candidates))
+		}
+	})
+	if boundStruck == 0 {
+		t.Error("the bound never struck")
+	}
 }
 
 // Here more victims often fit worse, as they can with pod affinity.

@@ -30,6 +30,9 @@ type SearchOptions struct {
 	// kube-scheduler's procedure always runs, and is not counted: it makes one
 	// call for each candidate, and one or two more.
 	MaxCalls *int `json:"maxCalls,omitempty"`
+	// Limit, unless nil, also bounds this search together with all the others that
+	// are given it.
+	Limit *CallLimit `json:"-"`
 	// Hints, unless nil, spare most calls, and keep the search within its bound
 	// on nodes with many candidates.
 	Hints *Hints `json:"-"`
@@ -78,9 +81,14 @@ func (l *Ledger) plan(o *oracle, options SearchOptions) Plan {
 	if violations == 0 {
 		return Plan{Outcome: OutcomeSafe, Victims: victims, Exhaustive: true}
 	}
-	s := newSearch(l, o, options.maxCalls())
-	safe, found := s.best()
-	plan := Plan{Budgets: broken, SearchCalls: s.used(), Exhaustive: !s.cutShort}
+	var safe podSet
+	plan, found := Plan{Budgets: broken}, false
+	options.Limit.spend(options.maxCalls(), func(maxCalls int) int {
+		s := newSearch(l, o, maxCalls)
+		safe, found = s.best()
+		plan.SearchCalls, plan.Exhaustive = s.used(), !s.cutShort
+		return plan.SearchCalls
+	})
 	switch {
 	case found:
 		plan.Outcome, plan.Victims = OutcomeSafe, o.podsIn(safe)
