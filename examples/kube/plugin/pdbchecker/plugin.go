@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,8 +19,6 @@ import (
 	pluginfeature "k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/adapter"
-	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
-	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preempted"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -42,10 +39,10 @@ type Args struct {
 
 type plugin struct {
 	stock          *defaultpreemption.DefaultPreemption
-	view           *adapter.View[*pdb.Snapshot, pdb.Objects]
+	handle         fwk.Handle
+	budgets        *budgets
 	retrier        *retrier
 	maxSearchCalls int
-	victims        preempted.Pods
 }
 
 var _ interface {
@@ -71,7 +68,7 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 		return nil, err
 	}
 	stock.Evaluator.PluginName, stock.Evaluator.Interface = Name, selector{stock, h}
-	m, err := mirror.NewBudgets(adapter.Cluster(h))
+	shared, err := budgetsByScheduler.Get(ctx, h, func() (*budgets, error) { return newBudgets(h) })
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +76,7 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 	if err != nil {
 		return nil, err
 	}
-	view := &adapter.View[*pdb.Snapshot, pdb.Objects]{Handle: h, Mirror: m, WithNode: (*pdb.Snapshot).WithNode}
-	return &plugin{stock: stock, view: view, retrier: retrier, maxSearchCalls: args.MaxSearchCalls}, nil
+	return &plugin{stock: stock, handle: h, budgets: shared, retrier: retrier, maxSearchCalls: args.MaxSearchCalls}, nil
 }
 
 func (*plugin) Name() string { return Name }
@@ -90,31 +86,22 @@ func (p *plugin) PostFilter(ctx context.Context, state fwk.CycleState, pod *v1.P
 	p.retrier.beginCycle(pod)
 	defer func() { p.retrier.endCycle(pod, stoppedBy) }()
 
-	snap, err := p.view.Snapshot(ctx, state)
+	ledger, err := p.budgets.ledger(ctx, state)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
-	p.victims = p.victims.Without(p.settled)
-	ledger, err := p.victims.Ledger(snap, time.Now())
-	if err != nil {
-		return nil, fwk.AsStatus(err)
+	s := &search{
+		ledger: ledger, limit: pdb.NewCallLimit(p.maxSearchCalls), refusals: statuses,
+		victims: map[string][]*v1.Pod{}, stoppedBy: budgetSet{},
 	}
-	s := &search{ledger: ledger, callsLeft: p.maxSearchCalls, victims: map[string][]*v1.Pod{}, stoppedBy: budgetSet{}}
 	cycleSearch.Write(state, s)
 	result, status := p.stock.PostFilter(ctx, state, pod, statuses)
 	if status.IsSuccess() {
-		p.victims = p.victims.With(s.victims[result.NominatedNodeName], time.Now())
+		p.budgets.remember(s.victims[result.NominatedNodeName])
 	} else {
 		stoppedBy = s.stoppedBy
 	}
 	return result, status
-}
-
-// settled reports whether the scheduler's snapshot now has the truth on a victim.
-func (p *plugin) settled(victim *v1.Pod) bool {
-	node, err := p.view.Handle.SnapshotSharedLister().NodeInfos().Get(victim.Spec.NodeName)
-	return err != nil ||
-		!slices.ContainsFunc(adapter.Pods(node), func(pod *v1.Pod) bool { return pod.UID == victim.UID && pod.DeletionTimestamp == nil })
 }
 
 // PreEnqueue holds a preemptor back until its victims' deletions are sent.
@@ -126,7 +113,7 @@ func (p *plugin) PreEnqueue(ctx context.Context, pod *v1.Pod) *fwk.Status {
 // comes after all of its plugins are built.
 func (p *plugin) EventsToRegister(ctx context.Context) ([]fwk.ClusterEventWithHint, error) {
 	isStock := func(other config.Plugin) bool { return other.Name == defaultpreemption.Name }
-	if profile, ok := p.view.Handle.(framework.Framework); ok && slices.ContainsFunc(profile.ListPlugins().PostFilter.Enabled, isStock) {
+	if profile, ok := p.handle.(framework.Framework); ok && slices.ContainsFunc(profile.ListPlugins().PostFilter.Enabled, isStock) {
 		return nil, errors.New("disable DefaultPreemption in the profile: it would take the victims that PDBChecker spares")
 	}
 	return p.stock.EventsToRegister(ctx)

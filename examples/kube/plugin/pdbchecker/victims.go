@@ -7,6 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultpreemption"
@@ -20,32 +21,28 @@ const cycleSearch adapter.Slot[*search] = Name + "/search"
 
 // A search is what one cycle's trials share. They run in parallel.
 type search struct {
-	ledger *pdb.Ledger
+	ledger   *pdb.Ledger
+	limit    *pdb.CallLimit
+	refusals fwk.NodeToStatusReader
 
-	mu        sync.Mutex
-	callsLeft int
-	victims   map[string][]*v1.Pod // by node
+	mu      sync.Mutex
+	victims map[string][]*v1.Pod // by node
 	// stoppedBy are the budgets over the candidates of nodes with no safe victims.
 	stoppedBy budgetSet
 }
 
-// plan tries kube-scheduler's own victims on all nodes at once. Only the nodes
-// that need a search take turns, so that one bound holds exactly over them all.
-func (s *search) plan(ctx context.Context, node string, candidates []*v1.Pod, fits pdb.FitsFunc) (pdb.Plan, error) {
-	plan, err := s.ledger.SelectVictims(ctx, node, candidates, fits, pdb.SearchOptions{MaxCalls: new(0)})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err == nil && plan.Outcome == pdb.OutcomeUndecided && s.callsLeft > 0 {
-		plan, err = s.ledger.SelectVictims(ctx, node, candidates, fits, pdb.SearchOptions{MaxCalls: new(min(s.callsLeft, pdb.DefaultMaxCalls))})
-		s.callsLeft -= plan.SearchCalls
-	}
-	s.victims[node] = plan.Victims
+// record notes a node's plan, for when the cycle has chosen a node or found none.
+func (s *search) record(plan pdb.Plan, candidates []*v1.Pod) {
+	var stoppedBy []types.NamespacedName
 	if plan.Outcome == pdb.OutcomeBlocked || plan.Outcome == pdb.OutcomeUndecided {
 		for _, pod := range candidates {
-			s.stoppedBy.Insert(s.ledger.Check(pod).Budgets...)
+			stoppedBy = append(stoppedBy, s.ledger.Check(pod).Budgets...)
 		}
 	}
-	return plan, err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.victims[plan.Node] = plan.Victims
+	s.stoppedBy.Insert(stoppedBy...)
 }
 
 // A selector is the stock plugin with another choice of victims on a node.
@@ -74,7 +71,10 @@ func (s selector) SelectVictimsOnNode(
 	if len(candidates) == 0 {
 		return nil, 0, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, "node(s) had no pod of lower priority")
 	}
-	plan, err := search.plan(ctx, node.Node().Name, candidates, t.fitsWithout)
+	name := node.Node().Name
+	options := pdb.SearchOptions{Limit: search.limit, Hints: t.hints(search.refusals.Get(name))}
+	plan, err := search.ledger.SelectVictims(ctx, name, candidates, t.fitsWithout, options)
+	search.record(plan, candidates)
 	switch {
 	case err != nil:
 		return nil, 0, fwk.AsStatus(err)
