@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,7 +18,6 @@ import (
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
-	"k8s.io/kubernetes/pkg/scheduler/framework"
 	pluginfeature "k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/podtopologyspread"
 
@@ -88,13 +85,25 @@ func TestAPreemptorOfSeveralNeighboursIsRequeued(t *testing.T) {
 	c.wantNode("urgent", "open")
 }
 
-// slowBinder delays binds, and records the zones in the order chosen.
+// slowBinder delays binds, and records the nodes in the order chosen.
 type slowBinder struct {
 	mu    sync.Mutex
 	nodes []string
 }
 
 func (*slowBinder) Name() string { return "SlowBinder" }
+
+// join adds the binder to a scheduler's first profile.
+func (b *slowBinder) join(setup schedulerSetup) schedulerSetup {
+	edit := setup.edit
+	setup.edit = func(c *configv1.KubeSchedulerConfiguration) {
+		edit(c)
+		plugins, self := c.Profiles[0].Plugins, []configv1.Plugin{{Name: b.Name()}}
+		plugins.Reserve.Enabled, plugins.Bind.Enabled = self, self
+	}
+	setup.registry = append(setup.registry, app.WithPlugin(b.Name(), func(context.Context, runtime.Object, fwk.Handle) (fwk.Plugin, error) { return b, nil }))
+	return setup
+}
 
 func (b *slowBinder) Reserve(_ context.Context, _ fwk.CycleState, _ *v1.Pod, node string) *fwk.Status {
 	b.mu.Lock()
@@ -118,11 +127,7 @@ func TestABurstWithSlowBindsNeverExceedsMaxSkew(t *testing.T) {
 		c.addNode(zone, zone, 40<<(2*i))
 	}
 	binder := new(slowBinder)
-	setup := withPlugins(basicConfig, func(p *configv1.KubeSchedulerProfile) {
-		p.Plugins.Reserve.Enabled, p.Plugins.Bind.Enabled = []configv1.Plugin{{Name: binder.Name()}}, []configv1.Plugin{{Name: binder.Name()}}
-	})
-	setup.registry = append(setup.registry, app.WithPlugin(binder.Name(), func(context.Context, runtime.Object, fwk.Handle) (fwk.Plugin, error) { return binder, nil }))
-	c.startScheduler(setup)
+	c.startScheduler(binder.join(withPlugins(basicConfig)))
 
 	for i := range 100 {
 		c.addPod(fmt.Sprint("web-", i), "web", spreadOver(v1.LabelTopologyZone, v1.DoNotSchedule))
@@ -145,109 +150,17 @@ func (c *cluster) countBound() int {
 	return len(slices.DeleteFunc(c.pods(), func(pod v1.Pod) bool { return pod.Spec.NodeName == "" }))
 }
 
-type spreadPlugin interface {
-	fwk.PreFilterPlugin
-	fwk.FilterPlugin
-	fwk.PreScorePlugin
-	fwk.ScorePlugin
-}
-
-// A referee runs both spread plugins on every node in each of the scheduler's
-// cycles, and has no say itself.
-type referee struct {
-	t            *testing.T
-	ours, inTree spreadPlugin
-	cycles       atomic.Int64
-	refusals     atomic.Int64
-}
-
-func (*referee) Name() string                                 { return "Referee" }
-func (*referee) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
-
-func (r *referee) build(ctx context.Context, _ runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
-	r.ours = must(indexedtopologyspread.New(ctx, nil, h)).(spreadPlugin)
-	args := &config.PodTopologySpreadArgs{DefaultingType: config.SystemDefaulting}
-	r.inTree = must(podtopologyspread.New(ctx, args, h, pluginfeature.NewSchedulerFeaturesFromGates(feature.DefaultFeatureGate))).(spreadPlugin)
-	return r, nil
-}
-
-func (r *referee) PreFilter(ctx context.Context, _ fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
-	if got, want := r.answers(ctx, r.ours, pod, nodes), r.answers(ctx, r.inTree, pod, nodes); !slices.Equal(got, want) {
-		r.t.Errorf("pod %s:\n    ours %q\n in-tree %q", pod.Name, got, want)
-	}
-	r.cycles.Add(1)
-	return nil, nil
-}
-
-func (r *referee) answers(ctx context.Context, plugin spreadPlugin, pod *v1.Pod, nodes []fwk.NodeInfo) (answers []string) {
-	state := framework.NewCycleState()
-	if _, status := plugin.PreFilter(ctx, state, pod, nodes); status.IsSuccess() {
-		for _, node := range nodes {
-			verdict := plugin.Filter(ctx, state, pod, node)
-			if answers = append(answers, fmt.Sprint(node.Node().Name, verdict.Code(), verdict.Message())); !verdict.IsSuccess() {
-				r.refusals.Add(1)
-			}
-		}
-	}
-	if !plugin.PreScore(ctx, state, pod, nodes).IsSuccess() {
-		return answers
-	}
-	var scores fwk.NodeScoreList
-	for _, node := range nodes {
-		score, _ := plugin.Score(ctx, state, pod, node)
-		scores = append(scores, fwk.NodeScore{Name: node.Node().Name, Score: score})
-	}
-	if extensions := plugin.ScoreExtensions(); extensions != nil {
-		extensions.NormalizeScore(ctx, state, pod, scores)
-	}
-	return append(answers, fmt.Sprint(scores))
-}
-
 func TestAfterChurnIndexedTopologySpreadAgreesWithTheInTreePlugin(t *testing.T) {
 	c := newPluginCluster(t)
 	c.apply(webService)
-	r := &referee{t: t}
-	setup := withPlugins(basicConfig, enabling(r.Name()))
-	setup.registry = append(setup.registry, app.WithPlugin(r.Name(), r.build))
-	c.addNode("steady", "a", 1000)
-	c.startScheduler(setup)
-
-	random, ctx := rand.New(rand.NewPCG(1, 1)), t.Context()
-	pick := func(values ...string) string { return values[random.IntN(len(values))] }
-	nodes, pods, present := c.client.CoreV1().Nodes(), c.client.CoreV1().Pods(namespace), map[string]bool{}
-	patch := func(format string, args ...any) []byte { return fmt.Appendf(nil, format, args...) }
+	r := c.startReferee(withPlugins(basicConfig), indexedtopologyspread.New, func(ctx context.Context, _ runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+		args := &config.PodTopologySpreadArgs{DefaultingType: config.SystemDefaulting}
+		return podtopologyspread.New(ctx, args, h, pluginfeature.NewSchedulerFeaturesFromGates(feature.DefaultFeatureGate))
+	})
+	zone, host := spreadOver(v1.LabelTopologyZone, v1.DoNotSchedule), spreadOver(v1.LabelHostname, v1.ScheduleAnyway)
 	honorTaints := func(pod *v1.Pod) {
 		pod.Spec.TopologySpreadConstraints[0].NodeTaintsPolicy = new(v1.NodeInclusionPolicyHonor)
-		pod.Spec.TerminationGracePeriodSeconds = new(int64(600)) // it lingers as terminating
 	}
-	for step := range 500 {
-		node, pod := fmt.Sprint("node-", random.IntN(8)), fmt.Sprint("pod-", random.IntN(step+1))
-		switch roll := random.IntN(12); {
-		case roll < 3 && !present[node]:
-			c.addNode(node, pick("a", "b", "c"), 1000)
-			present[node] = true
-		case roll == 0:
-			c.check(nodes.Delete(ctx, node, metav1.DeleteOptions{}))
-			present[node] = false
-		case roll == 1:
-			must(nodes.Patch(ctx, node, types.MergePatchType, patch(`{"metadata":{"labels":{%q:%s}}}`, v1.LabelTopologyZone, pick(`"a"`, `"b"`, `"c"`, "null")), metav1.PatchOptions{}))
-		case roll == 2:
-			must(nodes.Patch(ctx, node, types.MergePatchType, patch(`{"spec":{"taints":%s}}`, pick("null", `[{"key":"k","effect":"NoSchedule"}]`)), metav1.PatchOptions{}))
-		case roll < 6 && present[pod]:
-			c.deletePod(pod)
-			present[pod] = false
-		case roll < 8 && present[pod]:
-			must(pods.Patch(ctx, pod, types.MergePatchType, patch(`{"metadata":{"labels":{"app":%q}}}`, pick("web", "db")), metav1.PatchOptions{}))
-		default:
-			pod = fmt.Sprint("pod-", step)
-			zone, host := spreadOver(v1.LabelTopologyZone, v1.DoNotSchedule), spreadOver(v1.LabelHostname, v1.ScheduleAnyway)
-			c.addPod(pod, pick("web", "db"), [][]podOption{nil, {zone, host}, {zone, honorTaints}}[random.IntN(3)]...)
-			present[pod] = true
-		}
-	}
-	c.addPod("last", "web")
-	c.nodeOf("last")
-	if r.cycles.Load() < 100 || r.refusals.Load() < 100 {
-		t.Errorf("only %d cycles with %d refusals were compared", r.cycles.Load(), r.refusals.Load())
-	}
+	c.churn(nil, []podOption{zone, host}, []podOption{zone, honorTaints, lingering})
+	r.wantEnoughCompared()
 }
