@@ -16,7 +16,7 @@ import (
 type budget struct {
 	*policyv1.PodDisruptionBudget
 	selector selector.Selector
-	mark     mark
+	hash     nameHash
 }
 
 func sameSelector(a, b *metav1.LabelSelector) bool {

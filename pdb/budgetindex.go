@@ -46,7 +46,8 @@ func (x *budgetIndex) put(b *immutable.Batch, bu *budget) {
 
 func (x *budgetIndex) delete(b *immutable.Batch, bu *budget) {
 	ns := x.namespaces.Slot(b, bu.Namespace)
-	if ns.Delete(b, bu.Name); ns.Len() == 0 {
+	ns.Delete(b, bu.Name)
+	if ns.Len() == 0 {
 		x.namespaces.Delete(b, bu.Namespace)
 	}
 }

@@ -75,7 +75,8 @@ func (x controllerIndex) scale(pods []*v1.Pod) (int64, error) {
 		if !found {
 			return 0, fmt.Errorf("%w: no scale is known for %q %q, the controller of pod %q", ErrMissingObject, ref.Kind, ref.Name, pod.Name)
 		}
-		if key = x.deploymentOr(key); !counted[key] {
+		key = x.deploymentOr(key)
+		if !counted[key] {
 			counted[key] = true
 			sum += x.At(key).wanted()
 		}
@@ -83,7 +84,7 @@ func (x controllerIndex) scale(pods []*v1.Pod) (int64, error) {
 	return sum, nil
 }
 
-// wanted applies the API server's default, which a manifest may rely on.
+// wanted returns spec.replicas, or the API server's default of 1, which a manifest may rely on.
 func (c controller) wanted() int64 {
 	if c.replicas == nil {
 		return 1
@@ -115,7 +116,12 @@ func (x controllerIndex) find(namespace string, ref *metav1.OwnerReference) (con
 	default:
 		key.uid = ref.UID
 	}
-	// Only a manifest lacks a UID, and applying one keeps the UID of its namesake.
 	c, found := x.Get(key)
-	return key, found && (c.GetUID() == ref.UID || c.GetUID() == "" || ref.UID == "")
+	if !found {
+		return key, false
+	}
+	// Only a manifest lacks a UID. Applying it would update the object of that name,
+	// so it matches whatever UID that has.
+	fromManifest := c.GetUID() == "" || ref.UID == ""
+	return key, fromManifest || c.GetUID() == ref.UID
 }

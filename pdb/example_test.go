@@ -169,7 +169,8 @@ func ExampleSnapshot_Status() {
 	budget.Spec.MinAvailable = new(intstr.FromInt32(2))
 
 	var err error
-	if budget.Status, err = snap.Status(budget, time.Time{}); err != nil {
+	budget.Status, err = snap.Status(budget, time.Time{})
+	if err != nil {
 		log.Fatal(err)
 	}
 	ledger, err := snap.With(pdb.Objects{Budgets: []*policyv1.PodDisruptionBudget{budget}}).Ledger(pdb.Options{})

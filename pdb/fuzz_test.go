@@ -3,7 +3,6 @@ package pdb_test
 import (
 	"errors"
 	"math"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -72,9 +71,14 @@ func survivesMalformedObjects(t *rapid.T, objects pdb.Objects) {
 	now := draw.Pick(t, "now", time.Time{}, time.Unix(130, 0), time.Unix(math.MaxInt64, 0))
 	for _, budget := range objects.Budgets {
 		status, err := snap.Status(budget, now)
-		if err != nil && (status.DisruptionsAllowed != 0 || !errors.Is(err, pdb.ErrInvalidBudget) && !errors.Is(err, pdb.ErrMissingObject)) ||
-			err == nil && (slices.Min([]int32{status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods}) < 0 || status.DisruptionsAllowed > status.CurrentHealthy) {
-			t.Fatalf("status %+v, error %v", status, err)
+		if err != nil {
+			wantEqual(t, "a known error: "+err.Error(), true, errors.Is(err, pdb.ErrInvalidBudget) || errors.Is(err, pdb.ErrMissingObject))
+			wantEqual(t, "disruptions allowed after an error", 0, status.DisruptionsAllowed)
+			continue
+		}
+		negative := min(status.DisruptionsAllowed, status.DesiredHealthy, status.ExpectedPods) < 0
+		if negative || status.DisruptionsAllowed > status.CurrentHealthy {
+			t.Fatalf("status %+v", status)
 		}
 	}
 
@@ -82,7 +86,8 @@ func survivesMalformedObjects(t *rapid.T, objects pdb.Objects) {
 	ledger := start
 	for _, pod := range objects.Pods {
 		v := ledger.Check(pod)
-		if wantOneLine(t, v.String()); v.Allowed() {
+		wantOneLine(t, v.String())
+		if v.Allowed() {
 			ledger = ledger.Charge(pod)
 		}
 	}
@@ -94,12 +99,16 @@ func survivesMalformedObjects(t *rapid.T, objects pdb.Objects) {
 
 	options := pdb.SearchOptions{BestEffort: rapid.Bool().Draw(t, "best effort"), MaxCalls: new(draw.Pick(t, "bound", 200, 0, 5, math.MinInt))}
 	need, even := rapid.IntRange(0, len(objects.Pods)).Draw(t, "need"), rapid.Bool().Draw(t, "even")
-	fits := func(victims []*v1.Pod) bool { return len(victims) >= need && (!even || len(victims)%2 == 0) }
+	fits := func(victims []*v1.Pod) bool {
+		wrongParity := even && len(victims)%2 != 0
+		return len(victims) >= need && !wrongParity
+	}
 	plans := []pdb.Plan{{Outcome: pdb.OutcomeViolating, Violations: math.MaxInt, Victims: objects.Pods}}
 	for _, candidates := range []pods{objects.Pods, pdb.Candidates(draw.Pick(t, "preemptor", newPod("incoming", "", priority(100)), nil, new(v1.Pod)), half)} {
 		plan := must(start.SelectVictims(t.Context(), "n", candidates, fitsIf(fits), options))
-		if plan.Found() && !fits(plan.Victims) || plan.Violations != start.Violations(plan.Victims) ||
-			plan.Violations > 0 && !options.BestEffort || plan.SearchCalls > max(0, *options.MaxCalls) {
+		doesNotFit, miscounts := plan.Found() && !fits(plan.Victims), plan.Violations != start.Violations(plan.Victims)
+		breaksBudget, overBound := plan.Violations > 0 && !options.BestEffort, plan.SearchCalls > max(0, *options.MaxCalls)
+		if doesNotFit || miscounts || breaksBudget || overBound {
 			t.Fatalf("plan %#v", plan)
 		}
 		plans = append(plans, plan)
@@ -146,7 +155,8 @@ func spoilList[T any, P interface {
 }](t *rapid.T, list []*T, spoilOne func(*rapid.T, *T)) []*T {
 	spoilt := []*T{nil, new(T)}[:rapid.IntRange(0, 2).Draw(t, "blanks")]
 	for _, o := range list {
-		if spoilt = append(spoilt, o); draw.OneIn(t, "spoilt", 3) {
+		spoilt = append(spoilt, o)
+		if draw.OneIn(t, "spoilt", 3) {
 			o = P(o).DeepCopy()
 			if draw.OneIn(t, "renamed", 3) {
 				P(o).SetName(oddText(t))

@@ -66,7 +66,7 @@ func (s *Snapshot) countPod(b *immutable.Batch, pod *v1.Pod, delta int64) {
 }
 
 func (s *Snapshot) putBudget(b *immutable.Batch, api *policyv1.PodDisruptionBudget) {
-	old, bu := s.budgets.get(object.Key(api)), &budget{PodDisruptionBudget: api, mark: markOf(api.Name)}
+	old, bu := s.budgets.get(object.Key(api)), &budget{PodDisruptionBudget: api, hash: hashName(api.Name)}
 	var selected int64
 	if old != nil && sameSelector(old.Spec.Selector, api.Spec.Selector) {
 		// Most updates are of the status alone, and need not visit the pods.

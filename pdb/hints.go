@@ -12,8 +12,8 @@ import (
 
 // Hints say what the preemptor lacks on a node, and what each candidate would
 // free. They let the search skip the sets that cannot fit, and try the likely ones
-// first. A set that frees less than is lacking is taken not to fit, unasked. One
-// that frees enough must still be accepted by the [FitsFunc].
+// first. A set that frees less than is lacking is taken not to fit, without a
+// call. One that frees enough must still be accepted by the [FitsFunc].
 type Hints struct {
 	// Lacking holds how much more of each resource is needed, in any unit.
 	Lacking map[v1.ResourceName]int64
@@ -21,8 +21,7 @@ type Hints struct {
 	Frees func(candidate *v1.Pod, resource v1.ResourceName) int64
 }
 
-// A shortage is one resource that is lacking, and what each of an oracle's pods
-// frees of it.
+// A shortage is one resource that is lacking, and what each candidate frees of it.
 type shortage struct {
 	lacking      int64
 	frees        []int64
@@ -54,7 +53,8 @@ func (all shortages) coveredBy(victims podSet) bool {
 	for _, s := range all {
 		var freed int64
 		for i := range victims.members() {
-			if freed = amount.Add(freed, s.frees[i]); freed >= s.lacking {
+			freed = amount.Add(freed, s.frees[i])
+			if freed >= s.lacking {
 				break
 			}
 		}
@@ -65,17 +65,18 @@ func (all shortages) coveredBy(victims podSet) bool {
 	return true
 }
 
-// worth is how much of what is lacking pod i frees, each resource counting up to 1.
-func (all shortages) worth(i int) (worth float64) {
+// shareFreed is the share of each shortage that pod i frees, summed over them.
+func (all shortages) shareFreed(i int) (share float64) {
 	for _, s := range all {
-		worth += float64(min(s.frees[i], s.lacking)) / float64(s.lacking)
+		share += float64(min(s.frees[i], s.lacking)) / float64(s.lacking)
 	}
-	return worth
+	return share
 }
 
 // couldCover reports whether some safe set within the pool might free all that is
-// lacking. For each resource it lets every budget give up its largest pods, which
-// is exact for one resource and one budget a pod, and otherwise errs on the side of hope.
+// lacking. For each resource it lets every budget give up its largest pods. That is
+// exact for one resource and one budget a pod. Otherwise it may say true for a pool
+// that has no such set, but never false for one that has.
 func (s *search) couldCover(pool podSet) bool {
 	for _, short := range s.shortages {
 		left, freed := slices.Clone(s.room), int64(0)
@@ -83,8 +84,10 @@ func (s *search) couldCover(pool podSet) bool {
 			if !pool.has(i) {
 				continue
 			}
-			if !s.taken[i] && len(s.payers[i]) > 0 {
-				if left[s.payers[i][0]]--; left[s.payers[i][0]] < 0 {
+			if !s.taken[i] && len(s.budgetsOf[i]) > 0 {
+				first := s.budgetsOf[i][0]
+				left[first]--
+				if left[first] < 0 {
 					continue
 				}
 			}
@@ -97,21 +100,21 @@ func (s *search) couldCover(pool podSet) bool {
 	return true
 }
 
-// worthiestContested returns the pod that frees the most, of those not yet taken
+// largestContested returns the pod that frees the most, of those not yet taken
 // whose budget the pool would overspend.
-func (s *search) worthiestContested(pool podSet) (pod int) {
+func (s *search) largestContested(pool podSet) (pod int) {
 	left, highest := slices.Clone(s.room), -1.0
 	for i := range pool.members() {
-		for _, bu := range s.payers[i] {
+		for _, bu := range s.budgetsOf[i] {
 			if !s.taken[i] {
 				left[bu]--
 			}
 		}
 	}
 	for i := range pool.members() {
-		overspent := !s.taken[i] && slices.ContainsFunc(s.payers[i], func(bu int) bool { return left[bu] < 0 })
-		if overspent && s.shortages.worth(i) >= highest {
-			pod, highest = i, s.shortages.worth(i)
+		overspent := !s.taken[i] && slices.ContainsFunc(s.budgetsOf[i], func(bu int) bool { return left[bu] < 0 })
+		if overspent && s.shortages.shareFreed(i) >= highest {
+			pod, highest = i, s.shortages.shareFreed(i)
 		}
 	}
 	return pod

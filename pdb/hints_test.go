@@ -69,7 +69,9 @@ func (n *denseNode) plan(t *testing.T, options pdb.SearchOptions) pdb.Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if fits, _ := n.fits(t.Context(), plan.Victims); plan.Found() && (!fits || ledger.Violations(plan.Victims) > 0) {
+	fits, _ := n.fits(t.Context(), plan.Victims)
+	sound := fits && ledger.Violations(plan.Victims) == 0
+	if plan.Found() && !sound {
 		t.Fatalf("%s does not fit, or is not safe", plan)
 	}
 	return plan
@@ -96,7 +98,8 @@ func TestHintsSettleEveryDenseNode(t *testing.T) {
 				want = pdb.OutcomeBlocked
 			}
 			plan := n.plan(t, pdb.SearchOptions{Hints: n.hints()})
-			if outcomes[plan.Outcome]++; plan.Outcome != want || !plan.Exhaustive {
+			outcomes[plan.Outcome]++
+			if plan.Outcome != want || !plan.Exhaustive {
 				t.Fatalf("%d candidates: got %q, exhaustive: %t, want %q", candidates, plan.Outcome, plan.Exhaustive, want)
 			}
 		}

@@ -16,9 +16,8 @@ const usualBudgets = 4
 // changes, so one ledger can start any number of trials. The zero Ledger has
 // no budgets.
 type Ledger struct {
-	// The terms are shared by a ledger and all that come from it.
-	terms *terms
-	tab   tab
+	base    *ledgerBase
+	charges chargeList
 }
 
 // Ledger returns a ledger on which nothing is charged yet, in constant time.
@@ -27,7 +26,7 @@ func (s *Snapshot) Ledger(options Options) (*Ledger, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	return &Ledger{terms: &terms{*s, options}}, nil
+	return &Ledger{base: &ledgerBase{*s, options}}, nil
 }
 
 // Check says whether the pod may go next. The pod need not be in the snapshot.
@@ -42,7 +41,7 @@ func (l *Ledger) check(pod *v1.Pod, buffer []types.NamespacedName) Verdict {
 	if pod == nil {
 		return Verdict{Reason: ReasonInvalidPod}
 	}
-	reason, budgets := l.judge(l.payers(pod, make([]*budget, 0, usualBudgets)))
+	reason, budgets := l.judge(l.budgetsToCharge(pod, make([]*budget, 0, usualBudgets)))
 	return Verdict{reason, keysOf(budgets, buffer)}
 }
 
@@ -54,10 +53,8 @@ func (l *Ledger) Charge(pods ...*v1.Pod) *Ledger {
 		if pod == nil {
 			continue
 		}
-		if k := markOf(pod.Name); !l.tab.has(pod, k) {
-			next := &Ledger{terms: l.terms}
-			next.tab.extend(&l.tab, pod, k, l.terms.payers(pod, make([]*budget, 0, usualBudgets)))
-			l = next
+		if h := hashName(pod.Name); !l.charges.has(pod, h) {
+			l = l.withCharge(pod, h, l.base.budgetsToCharge(pod, make([]*budget, 0, usualBudgets)))
 		}
 	}
 	return l
@@ -92,12 +89,12 @@ func (l *Ledger) verdicts(pods []*v1.Pod) []Verdict {
 	return verdicts
 }
 
-// payers returns the budgets that the pod has yet to spend from.
-func (l *Ledger) payers(pod *v1.Pod, buffer []*budget) []*budget {
-	if l.tab.has(pod, markOf(pod.Name)) {
+// budgetsToCharge returns the budgets that the pod has yet to spend from.
+func (l *Ledger) budgetsToCharge(pod *v1.Pod, buffer []*budget) []*budget {
+	if l.charges.has(pod, hashName(pod.Name)) {
 		return nil
 	}
-	return l.terms.payers(pod, buffer)
+	return l.base.budgetsToCharge(pod, buffer)
 }
 
 // A Balance is one budget's line in a ledger.
@@ -111,7 +108,7 @@ type Balance struct {
 
 // Balance returns the line of one budget, and whether the ledger has it.
 func (l *Ledger) Balance(budget types.NamespacedName) (Balance, bool) {
-	if bu := l.terms.budgets().get(budget); bu != nil {
+	if bu := l.base.budgets().get(budget); bu != nil {
 		return l.balance(bu), true
 	}
 	return Balance{}, false
@@ -120,7 +117,7 @@ func (l *Ledger) Balance(budget types.NamespacedName) (Balance, bool) {
 // Balances returns the line of every budget, sorted by namespace and name.
 func (l *Ledger) Balances() []Balance {
 	var balances []Balance
-	for bu := range l.terms.budgets().all() {
+	for bu := range l.base.budgets().all() {
 		balances = append(balances, l.balance(bu))
 	}
 	slices.SortFunc(balances, func(a, b Balance) int { return object.CompareKeys(a.Budget, b.Budget) })
@@ -128,9 +125,9 @@ func (l *Ledger) Balances() []Balance {
 }
 
 func (l *Ledger) balance(bu *budget) Balance {
-	return Balance{bu.key(), l.terms.allowance(bu), l.remaining(bu)}
+	return Balance{bu.key(), l.base.allowance(bu), l.remaining(bu)}
 }
 
 func (l *Ledger) remaining(bu *budget) int64 {
-	return l.terms.allowance(bu) - l.tab.spentFrom(bu).pods
+	return l.base.allowance(bu) - l.charges.spentFrom(bu).pods
 }

@@ -12,44 +12,45 @@ import (
 // Eviction API stops granting evictions.
 const maxBacklog = 2000
 
-// The terms are the part of the rules that no charge alters: what each budget
-// allows, and which budgets a pod spends from. They are nil in the zero Ledger.
-type terms struct {
+// A ledgerBase is what a ledger shares with all that are charged from it. It says
+// what each budget allows, and which budgets a pod spends from. It is nil in the
+// zero Ledger.
+type ledgerBase struct {
 	snapshot Snapshot
 	Options
 }
 
-func (t *terms) budgets() budgetIndex {
-	if t == nil {
+func (base *ledgerBase) budgets() budgetIndex {
+	if base == nil {
 		return budgetIndex{}
 	}
-	return t.snapshot.budgets
+	return base.snapshot.budgets
 }
 
-func (t *terms) allowance(bu *budget) int64 {
+func (base *ledgerBase) allowance(bu *budget) int64 {
 	reported := int64(bu.Status.DisruptionsAllowed)
-	if !t.Recount {
+	if !base.Recount {
 		return reported
 	}
-	return min(reported, max(0, t.snapshot.healthy.At(bu)-int64(bu.Status.DesiredHealthy)))
+	return min(reported, max(0, base.snapshot.healthy.At(bu)-int64(bu.Status.DesiredHealthy)))
 }
 
-func (t *terms) currentHealthy(bu *budget) int64 {
+func (base *ledgerBase) currentHealthy(bu *budget) int64 {
 	reported := int64(bu.Status.CurrentHealthy)
-	if !t.Recount {
+	if !base.Recount {
 		return reported
 	}
-	return min(reported, t.snapshot.healthy.At(bu))
+	return min(reported, base.snapshot.healthy.At(bu))
 }
 
-// payers returns the budgets that the pod spends from, in the empty buffer if
+// budgetsToCharge returns the budgets that the pod spends from, in the empty buffer if
 // they fit.
-func (t *terms) payers(pod *v1.Pod, buffer []*budget) []*budget {
-	if t == nil || t.goesFree(pod) {
+func (base *ledgerBase) budgetsToCharge(pod *v1.Pod, buffer []*budget) []*budget {
+	if base == nil || base.goesFree(pod) {
 		return nil
 	}
-	budgets := t.snapshot.budgets.appendSelecting(buffer, pod)
-	if t.Rules != Eviction {
+	budgets := base.snapshot.budgets.appendSelecting(buffer, pod)
+	if base.Rules != Eviction {
 		unlisted := budgets[:0]
 		for _, bu := range budgets {
 			if !bu.lists(pod.Name) {
@@ -58,44 +59,53 @@ func (t *terms) payers(pod *v1.Pod, buffer []*budget) []*budget {
 		}
 		return unlisted
 	}
-	if len(budgets) == 1 && !podstate.Ready(pod) && t.releasesUnready(budgets[0]) {
+	if len(budgets) == 1 && !podstate.Ready(pod) && base.releasesUnready(budgets[0]) {
 		return nil
 	}
 	return budgets
 }
 
 // goesFree reports whether the pod may go whatever budgets select it.
-func (t *terms) goesFree(pod *v1.Pod) bool {
-	if t.Rules == Eviction && (pod.Status.Phase == v1.PodPending || podstate.Finished(pod) || podstate.Terminating(pod)) {
+func (base *ledgerBase) goesFree(pod *v1.Pod) bool {
+	if base.Rules == Eviction && evictsWithoutBudget(pod) {
 		return true
 	}
-	if !t.Recount {
+	if !base.Recount {
 		return false
 	}
-	// The recount has already taken off a pod that the snapshot shows leaving.
-	known := t.snapshot.pod(object.Key(pod))
-	return podstate.Terminating(pod) || known != nil && known.UID == pod.UID && podstate.Terminating(known)
+	// The recount leaves out a pod that the snapshot has as terminating, so a charge
+	// would count its loss twice.
+	known := base.snapshot.pod(object.Key(pod))
+	knownAsTerminating := known != nil && known.UID == pod.UID && podstate.Terminating(known)
+	return podstate.Terminating(pod) || knownAsTerminating
 }
 
-func (t *terms) releasesUnready(bu *budget) bool {
+// evictsWithoutBudget reports whether the Eviction API deletes the pod before it
+// looks up any budget.
+func evictsWithoutBudget(pod *v1.Pod) bool {
+	return pod.Status.Phase == v1.PodPending || podstate.Finished(pod) || podstate.Terminating(pod)
+}
+
+// releasesUnready reports whether the budget lets an unready pod be evicted for free.
+func (base *ledgerBase) releasesUnready(bu *budget) bool {
 	if policy := bu.Spec.UnhealthyPodEvictionPolicy; policy != nil && *policy == policyv1.AlwaysAllow {
 		return true
 	}
 	desired := int64(bu.Status.DesiredHealthy)
-	return desired > 0 && t.currentHealthy(bu) >= desired
+	return desired > 0 && base.currentHealthy(bu) >= desired
 }
 
-// judge gives the reason for a pod that spends from these budgets, and those of
-// them that it concerns. It may overwrite the slice.
-func (l *Ledger) judge(payers []*budget) (Reason, []*budget) {
+// judge decides on a pod that spends from these budgets. It returns those that refuse
+// the pod, or all of them if none does. It may overwrite the slice.
+func (l *Ledger) judge(budgets []*budget) (Reason, []*budget) {
 	switch {
-	case len(payers) == 0:
+	case len(budgets) == 0:
 		return ReasonAllowed, nil
-	case l.terms.Rules == Eviction:
-		return l.judgeEviction(payers), payers
+	case l.base.Rules == Eviction:
+		return l.judgeEviction(budgets), budgets
 	}
-	exhausted := payers[:0]
-	for _, bu := range payers {
+	exhausted := budgets[:0]
+	for _, bu := range budgets {
 		if l.remaining(bu) <= 0 {
 			exhausted = append(exhausted, bu)
 		}
@@ -103,13 +113,13 @@ func (l *Ledger) judge(payers []*budget) (Reason, []*budget) {
 	if len(exhausted) > 0 {
 		return ReasonExhausted, exhausted
 	}
-	return ReasonAllowed, payers
+	return ReasonAllowed, budgets
 }
 
 // judgeEviction makes the API server's checks, in its order.
-func (l *Ledger) judgeEviction(payers []*budget) Reason {
-	switch bu := payers[0]; {
-	case len(payers) > 1:
+func (l *Ledger) judgeEviction(budgets []*budget) Reason {
+	switch bu := budgets[0]; {
+	case len(budgets) > 1:
 		return ReasonSeveralBudgets
 	case bu.Status.ObservedGeneration < bu.Generation:
 		return ReasonStaleStatus
@@ -126,14 +136,14 @@ func (l *Ledger) judgeEviction(payers []*budget) Reason {
 
 // backlog is the size that status.disruptedPods would have reached.
 func (l *Ledger) backlog(bu *budget) int64 {
-	return int64(len(bu.Status.DisruptedPods)) + l.tab.spentFrom(bu).unlisted
+	return int64(len(bu.Status.DisruptedPods)) + l.charges.spentFrom(bu).unlisted
 }
 
-// room is how many more pods, each allowed alone, the budget lets go in any
-// order.
+// room is how many more pods the budget lets go together, of those that it would let
+// go alone.
 func (l *Ledger) room(bu *budget) int64 {
 	room := l.remaining(bu)
-	if l.terms.Rules == Eviction {
+	if l.base.Rules == Eviction {
 		return min(room, maxBacklog+1-l.backlog(bu))
 	}
 	return room

@@ -55,7 +55,8 @@ func TestSearchAgainstBruteForce(t *testing.T) {
 				}
 				tally.violating, tally.mostCalls = tally.violating+1, max(tally.mostCalls, plan.SearchCalls)
 				want, exists := bruteForce(ledger, nil, candidates, fits)
-				if wantEqual(t, "found", exists, plan.Found()); exists {
+				wantEqual(t, "found", exists, plan.Found())
+				if exists {
 					wantEqual(t, "victims", names(want), names(plan.Victims))
 					tally.needless++
 				}
@@ -115,7 +116,8 @@ func TestSearchUnderAnyBound(t *testing.T) {
 				wantEqual(t, "fits with one victim fewer", false, accepts(slices.Delete(slices.Clone(plan.Victims), i, i+1)))
 			}
 			if plan.Exhaustive || bound == pdb.DefaultMaxCalls {
-				if wantEqual(t, "found", exists, plan.Found()); exists && len(plan.Budgets) > 0 {
+				wantEqual(t, "found", exists, plan.Found())
+				if exists && len(plan.Budgets) > 0 {
 					wantEqual(t, "victims", names(best), names(plan.Victims))
 				}
 			}

@@ -104,20 +104,20 @@ func TestIndexesAgainstAScan(t *testing.T) {
 		})
 		snap := pdb.NewSnapshot(pdb.Objects{Pods: objects.Pods}).With(pdb.Objects{Budgets: objects.Budgets})
 		for left := objects.Budgets; len(left) > 0; left = left[(len(left)+1)/2:] {
-			ledger, payers := must(snap.Ledger(pdb.Options{Recount: true})), map[*v1.Pod]pdb.Verdict{}
+			ledger, verdicts := must(snap.Ledger(pdb.Options{Recount: true})), map[*v1.Pod]pdb.Verdict{}
 			for _, budget := range left {
 				var selected int64
 				for _, pod := range objects.Pods {
 					if must(metav1.LabelSelectorAsSelector(budget.Spec.Selector)).Matches(labels.Set(pod.Labels)) {
-						selected, payers[pod] = selected+1, pdb.Verdict{Budgets: append(payers[pod].Budgets, object.Key(budget))}
+						selected, verdicts[pod] = selected+1, pdb.Verdict{Budgets: append(verdicts[pod].Budgets, object.Key(budget))}
 					}
 				}
 				balance, _ := ledger.Balance(object.Key(budget))
 				wantEqual(t, "pods of "+budget.Name, selected, balance.Allowance)
 			}
 			for _, pod := range objects.Pods {
-				slices.SortFunc(payers[pod].Budgets, object.CompareKeys)
-				wantEqual(t, "budgets of "+pod.Name, payers[pod], ledger.Check(pod))
+				slices.SortFunc(verdicts[pod].Budgets, object.CompareKeys)
+				wantEqual(t, "budgets of "+pod.Name, verdicts[pod], ledger.Check(pod))
 			}
 			snap = snap.Without(pdb.Objects{Budgets: left[:(len(left)+1)/2]})
 		}

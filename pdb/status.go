@@ -58,7 +58,7 @@ func (s *Snapshot) refresh(status *policyv1.PodDisruptionBudgetStatus, budget *p
 		return err
 	}
 	status.ObservedGeneration, status.ExpectedPods, status.DesiredHealthy = budget.Generation, expected, desired
-	status.CurrentHealthy, status.DisruptedPods = census(pods, budget.Status.DisruptedPods, now)
+	status.CurrentHealthy, status.DisruptedPods = countHealthy(pods, budget.Status.DisruptedPods, now)
 	status.DisruptionsAllowed = 0
 	if status.ExpectedPods > 0 {
 		status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
@@ -75,11 +75,12 @@ func (s *Snapshot) targets(spec policyv1.PodDisruptionBudgetSpec, pods []*v1.Pod
 	case spec.MaxUnavailable != nil && spec.MinAvailable != nil:
 		return 0, 0, fmt.Errorf("%w: it sets both minAvailable and maxUnavailable", ErrInvalidBudget)
 	}
-	// Of 100, a percentage is itself.
+	// Scaled to 100, a percentage comes back as its own number.
 	number, err := intstr.GetScaledValueFromIntOrPercent(amount, 100, true)
 	percent := amount.Type == intstr.String
+	over100Percent := percent && number > 100
 	switch {
-	case err != nil || number < 0 || percent && number > 100:
+	case err != nil || number < 0 || over100Percent:
 		return 0, 0, fmt.Errorf("%w: %q is neither a number of pods nor a percentage up to 100%%", ErrInvalidBudget, amount)
 	case spec.MinAvailable != nil && !percent:
 		return int32(len(pods)), amount.IntVal, nil
@@ -99,8 +100,8 @@ func (s *Snapshot) targets(spec policyv1.PodDisruptionBudgetSpec, pods []*v1.Pod
 	return int32(scale), int32(count), nil
 }
 
-// census counts the healthy pods, and keeps the evictions still under way.
-func census(pods []*v1.Pod, evicted map[string]metav1.Time, now time.Time) (count int32, underWay map[string]metav1.Time) {
+// countHealthy counts the healthy pods, and keeps the evictions still under way.
+func countHealthy(pods []*v1.Pod, evicted map[string]metav1.Time, now time.Time) (count int32, underWay map[string]metav1.Time) {
 	for _, pod := range pods {
 		at, listed := evicted[pod.Name]
 		deadline := at.Add(evictionTimeout)
@@ -110,7 +111,8 @@ func census(pods []*v1.Pod, evicted map[string]metav1.Time, now time.Time) (coun
 			}
 			underWay[pod.Name] = at
 		}
-		if healthy(pod) && (!listed || !deadline.After(now)) {
+		beingEvicted := listed && deadline.After(now)
+		if healthy(pod) && !beingEvicted {
 			count++
 		}
 	}

@@ -23,10 +23,11 @@ type SearchOptions struct {
 	// none that are safe.
 	BestEffort bool `json:"bestEffort,omitempty"`
 	// MaxCalls bounds the search's calls of the [FitsFunc]. Nil means
-	// [DefaultMaxCalls], and zero or less means no search, so one bound holds
-	// over many nodes if each [Plan.SearchCalls] is taken off it.
-	// The search stops early enough to put back needless victims, so it needs
-	// more calls than there are candidates to start.
+	// [DefaultMaxCalls], and zero or less means no search.
+	//
+	// The search keeps a call in reserve for each victim that it may have to put
+	// back. So it needs more calls than there are candidates to start at all.
+	//
 	// kube-scheduler's procedure always runs, and is not counted: it makes one
 	// call for each candidate, and one or two more.
 	MaxCalls *int `json:"maxCalls,omitempty"`
@@ -61,22 +62,22 @@ func (l *Ledger) SelectVictims(ctx context.Context, node string, candidates []*v
 	if fits == nil {
 		return Plan{Node: node}, fmt.Errorf("%w: the fits function is nil", ErrInvalidOptions)
 	}
-	o := &oracle{ctx: ctx, ask: fits, pods: byImportance(candidates), answers: map[string]bool{}}
-	o.shortages = options.Hints.shortagesFor(o.pods)
-	plan := l.plan(o, options)
-	if o.err != nil {
-		return Plan{Node: node, SearchCalls: plan.SearchCalls}, fmt.Errorf("selecting victims on node %q: %w", node, o.err)
+	m := &memoizedFits{ctx: ctx, call: fits, pods: byImportance(candidates), answers: map[string]bool{}}
+	m.shortages = options.Hints.shortagesFor(m.pods)
+	plan := l.plan(m, options)
+	if m.err != nil {
+		return Plan{Node: node, SearchCalls: plan.SearchCalls}, fmt.Errorf("selecting victims on node %q: %w", node, m.err)
 	}
 	plan.Node = node
 	return plan, nil
 }
 
-func (l *Ledger) plan(o *oracle, options SearchOptions) Plan {
-	first, ok := l.reprieve(o)
+func (l *Ledger) plan(m *memoizedFits, options SearchOptions) Plan {
+	first, ok := l.reprieve(m)
 	if !ok {
 		return Plan{Outcome: OutcomeNoRoom, Exhaustive: true}
 	}
-	victims := o.podsIn(first)
+	victims := m.podsIn(first)
 	violations, broken := l.violations(victims)
 	if violations == 0 {
 		return Plan{Outcome: OutcomeSafe, Victims: victims, Exhaustive: true}
@@ -84,14 +85,14 @@ func (l *Ledger) plan(o *oracle, options SearchOptions) Plan {
 	var safe podSet
 	plan, found := Plan{Budgets: broken}, false
 	options.Limit.spend(options.maxCalls(), func(maxCalls int) int {
-		s := newSearch(l, o, maxCalls)
+		s := newSearch(l, m, maxCalls)
 		safe, found = s.best()
 		plan.SearchCalls, plan.Exhaustive = s.used(), !s.cutShort
 		return plan.SearchCalls
 	})
 	switch {
 	case found:
-		plan.Outcome, plan.Victims = OutcomeSafe, o.podsIn(safe)
+		plan.Outcome, plan.Victims = OutcomeSafe, m.podsIn(safe)
 	case options.BestEffort:
 		plan.Outcome, plan.Victims, plan.Violations = OutcomeViolating, victims, violations
 	case plan.Exhaustive:
@@ -105,12 +106,12 @@ func (l *Ledger) plan(o *oracle, options SearchOptions) Plan {
 // reprieve is kube-scheduler's procedure. It removes every candidate, then puts
 // back each that leaves room: first those that a budget would refuse if all
 // went, then the others.
-func (l *Ledger) reprieve(o *oracle) (podSet, bool) {
-	victims := everyPod(len(o.pods))
-	if !o.fits(victims) {
+func (l *Ledger) reprieve(m *memoizedFits) (podSet, bool) {
+	victims := everyPod(len(m.pods))
+	if !m.fits(victims) {
 		return nil, false
 	}
-	verdicts, order := l.verdicts(o.pods), make([]int, 0, len(o.pods))
+	verdicts, order := l.verdicts(m.pods), make([]int, 0, len(m.pods))
 	for _, allowed := range []bool{false, true} {
 		for i, verdict := range verdicts {
 			if verdict.Allowed() == allowed {
@@ -118,5 +119,5 @@ func (l *Ledger) reprieve(o *oracle) (podSet, bool) {
 			}
 		}
 	}
-	return o.spare(victims, order), true
+	return m.spare(victims, order), true
 }

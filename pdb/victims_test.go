@@ -108,7 +108,8 @@ func TestAFailureEndsTheSelection(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			calls := 0
 			plan, err := ledger.SelectVictims(ctx, "n", candidates, func(ctx context.Context, victims []*v1.Pod) (bool, error) {
-				if calls++; calls == failAt && errors.Is(want, fault) {
+				calls++
+				if calls == failAt && errors.Is(want, fault) {
 					return true, fault
 				} else if calls == failAt {
 					cancel()

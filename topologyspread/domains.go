@@ -56,7 +56,7 @@ func (e *Evaluation) domainsOf(t *tally) []Domain {
 	for row := range e.nodes.ByName() {
 		if t.hasKey(row) && t.eligible(row) {
 			value := e.domainValue(t, row)
-			byValue[value] = Domain{Value: value, Nodes: byValue[value].Nodes + 1, Pods: t.podsAround(row)}
+			byValue[value] = Domain{Value: value, Nodes: byValue[value].Nodes + 1, Pods: t.podsInDomain(row)}
 		}
 	}
 	domains := make([]Domain, 0, len(byValue))

@@ -8,7 +8,7 @@ import (
 )
 
 // obstacles are the ways in which a node can be unsuitable for the pod. A node
-// is eligible for a constraint if it has none that the constraint heeds.
+// is eligible for a constraint if it has none that the constraint honors.
 type obstacles uint8
 
 const (
@@ -30,19 +30,20 @@ func (c *constraint) keyObstacle() obstacles {
 	}
 }
 
-func (c *constraint) heeds() obstacles {
-	heeded := vacant | c.keyObstacle()
+// honoredObstacles returns the obstacles that make a node ineligible for the constraint.
+func (c *constraint) honoredObstacles() obstacles {
+	honored := vacant | c.keyObstacle()
 	if c.honorAffinity {
-		heeded |= outsideAffinity
+		honored |= outsideAffinity
 	}
 	if c.honorTaints {
-		heeded |= tainted
+		honored |= tainted
 	}
-	return heeded
+	return honored
 }
 
-// findObstacles returns each row's obstacles. Of affinity and taints it checks
-// only what is wanted.
+// findObstacles returns each row's obstacles. Node affinity and taints are costly to
+// check, so each is checked only if its bit is in wanted.
 func findObstacles(pod *v1.Pod, constraints []constraint, nodes *nodeset.Table, wanted obstacles) []obstacles {
 	found, all := make([]obstacles, nodes.Size()), nodes.All()
 	mark := func(obstacle obstacles, has func(row int32) bool) {

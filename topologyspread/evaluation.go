@@ -45,11 +45,11 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if len(constraints) == 0 {
 		return e, nil
 	}
-	var heeded obstacles
+	var honored obstacles
 	for i := range constraints {
-		heeded |= constraints[i].heeds()
+		honored |= constraints[i].honoredObstacles()
 	}
-	obstacles := findObstacles(pod, constraints, e.nodes, heeded)
+	obstacles := findObstacles(pod, constraints, e.nodes, honored)
 	e.tallies = make([]tally, 0, len(constraints))
 	for _, c := range constraints {
 		t := newTally(c, c.selector.Matches(pod.Labels), e.nodes.Column(c.key), obstacles, e.countPerNode(index, c))
@@ -123,7 +123,7 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation {
 	next, b, row := *e, new(immutable.Batch), e.nodes.Row(node)
-	if !countsBeside(e.pod, pod) || !next.own.Shift(pod, row, delta) {
+	if !canCountFor(e.pod, pod) || !next.own.Shift(pod, row, delta) {
 		return e
 	}
 	next.tallies = slices.Clone(e.tallies)
@@ -139,14 +139,15 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation 
 // eligible node. A scheduler can leave a refused pod waiting when a pod that
 // does not count comes or goes. It is false for nil or invalid arguments.
 func (s *Snapshot) Counts(pod, other *v1.Pod, options Options) bool {
-	if pod == nil || !countsBeside(pod, other) || options.Validate() != nil {
+	if pod == nil || !canCountFor(pod, other) || options.Validate() != nil {
 		return false
 	}
 	constraints, _ := s.constraintsOf(pod, options)
 	return slices.ContainsFunc(constraints, func(c constraint) bool { return c.counts(other) })
 }
 
-func countsBeside(pod, other *v1.Pod) bool {
+// canCountFor reports whether other could count for pod, whatever their labels.
+func canCountFor(pod, other *v1.Pod) bool {
 	return other != nil && other.Namespace == pod.Namespace && canCount(other)
 }
 

@@ -40,8 +40,8 @@ type HardCheck struct {
 	Emptiest EmptiestDomain `json:"emptiest,omitzero"`
 }
 
-// An EmptiestDomain is an eligible domain with the lowest count. Among several,
-// it is one that the pod cannot enter, since that keeps the minimum from rising.
+// An EmptiestDomain is an eligible domain with the lowest count. If several tie,
+// one that the pod cannot enter is preferred: it stays empty, and so holds the minimum down.
 type EmptiestDomain struct {
 	Domain
 	// Of its Nodes, Tainted have a taint that the pod does not tolerate, and
@@ -94,8 +94,9 @@ func (e *Evaluation) explainHard(explanations []Explanation) {
 				continue
 			}
 			check := everywhere
-			if check.Reason = t.filter(row); t.hasKey(row) {
-				check.Domain, check.Pods, check.Skew = e.domainValue(t, row), t.podsAround(row)+t.self, t.skew(row)
+			check.Reason = t.filter(row)
+			if t.hasKey(row) {
+				check.Domain, check.Pods, check.Skew = e.domainValue(t, row), t.podsInDomain(row)+t.self, t.skew(row)
 			}
 			x.Hard = append(x.Hard, check)
 		}
@@ -157,7 +158,7 @@ func (e *Evaluation) explainSoft(explanations []Explanation) {
 			row := e.nodes.Row(x.Node)
 			term := SoftTerm{Constraint: constraint, MissingLabel: !t.hasKey(row), Weight: weights[i]}
 			if t.hasKey(row) {
-				term.Domain, term.Pods = e.domainValue(t, row), t.podsAround(row)
+				term.Domain, term.Pods = e.domainValue(t, row), t.podsInDomain(row)
 			}
 			if t.hasKey(row) && scored.Has(row) {
 				term.Penalty = t.term(row, weights[i])

@@ -109,7 +109,8 @@ func (s naive) domains(c naiveConstraint) map[string]int {
 	counts := map[string]int{}
 	for _, node := range s.Objects.Nodes {
 		inAffinity, _ := nodeaffinity.GetRequiredNodeAffinity(s.Pod).Match(node)
-		affinityOK := inAffinity || c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == v1.NodeInclusionPolicyIgnore
+		ignoresAffinity := c.NodeAffinityPolicy != nil && *c.NodeAffinityPolicy == v1.NodeInclusionPolicyIgnore
+		affinityOK := inAffinity || ignoresAffinity
 		taintsOK := c.NodeTaintsPolicy == nil || *c.NodeTaintsPolicy == v1.NodeInclusionPolicyIgnore ||
 			taints.Blocking(node.Spec.Taints, s.Pod.Spec.Tolerations) == nil
 		if affinityOK && taintsOK && s.hasKeys(node, s.constraints(c.WhenUnsatisfiable)) {
@@ -130,7 +131,8 @@ func (s naive) filter(node *v1.Node) topologyspread.Reason {
 		if c.selector.Matches(labels.Set(s.Pod.Labels)) {
 			skew++
 		}
-		if len(domains) > 0 && (c.MinDomains == nil || len(domains) >= int(*c.MinDomains)) {
+		enoughDomains := c.MinDomains == nil || len(domains) >= int(*c.MinDomains)
+		if len(domains) > 0 && enoughDomains {
 			skew -= slices.Min(slices.Collect(maps.Values(domains)))
 		}
 		if skew > int(c.MaxSkew) {

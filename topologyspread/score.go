@@ -39,11 +39,11 @@ func (e *Evaluation) scoreRows(candidates nodeset.Rows, scores []uint8) {
 
 // addTerms adds the constraint's term to the sum of each row that has its key.
 func (t *tally) addTerms(sums []float64, rows nodeset.Rows, weight float64, buffer *[]int32) {
-	counts, length := &t.perDomain, t.domainSlots()
+	counts, length := &t.perDomain, t.domainCount()
 	if t.byNode {
 		counts, length = &t.perNode, len(sums)
 	}
-	pods, column, byNode := counts.settled(length, buffer), t.column, t.byNode
+	pods, column, byNode := counts.flattened(length, buffer), t.column, t.byNode
 	for row := range rows.All() {
 		switch domain := column.At(row); {
 		case domain == nodeset.None:
@@ -55,7 +55,8 @@ func (t *tally) addTerms(sums []float64, rows nodeset.Rows, weight float64, buff
 	}
 }
 
-// rounded is math.Round for a sum of terms, which is 0 or at least ln 2.
+// rounded is a quicker math.Round. Adding a half goes wrong only for negative numbers
+// and just below 0.5, and a sum of terms is 0 or at least ln 2.
 func rounded(sum float64) int64 { return int64(sum + 0.5) }
 
 // normalize gives the lowest penalty 100, and the rest less in proportion.
@@ -77,17 +78,17 @@ func (e *Evaluation) penalty(row int32, weights []float64) int64 {
 	return rounded(sum)
 }
 
-// term grows with the pods in the node's domain. Adding maxSkew to every node
-// alike makes the differences between them matter less.
-func (t *tally) term(row int32, weight float64) float64 { return t.termOf(t.podsAround(row), weight) }
+// term is the constraint's part of a node's penalty: pods × weight + maxSkew − 1. A
+// larger maxSkew raises all nodes alike, so their differences shrink once normalized.
+func (t *tally) term(row int32, weight float64) float64 { return t.termOf(t.podsInDomain(row), weight) }
 
 func (t *tally) termOf(pods int, weight float64) float64 {
 	// The conversion forbids a fused multiply-add, so that all CPUs agree.
 	return float64(float64(pods)*weight) + float64(t.maxSkew-1)
 }
 
-// podsAround is the count that the constraint holds against a node.
-func (t *tally) podsAround(row int32) int {
+// podsInDomain is the count that the constraint holds against a node.
+func (t *tally) podsInDomain(row int32) int {
 	if t.byNode {
 		return t.perNode.at(row)
 	}
@@ -109,7 +110,7 @@ func (t *tally) distinctDomains(rows nodeset.Rows) int {
 	if t.byNode {
 		return rows.Len()
 	}
-	seen, distinct := make([]bool, t.domainSlots()), 0
+	seen, distinct := make([]bool, t.domainCount()), 0
 	for row := range rows.All() {
 		if domain := t.domainOf(row); !seen[domain] {
 			seen[domain] = true

@@ -25,9 +25,9 @@ func (c *counters) at(i int32) int {
 	return int(n)
 }
 
-// settled returns the same counts in one array of at least this length, which is
+// flattened returns the same counts in one array of at least this length, which is
 // quicker for a sweep over all nodes. It may use the buffer.
-func (c *counters) settled(length int, buffer *[]int32) []int32 {
+func (c *counters) flattened(length int, buffer *[]int32) []int32 {
 	if c.changes.Len() == 0 && len(c.base) >= length {
 		return c.base
 	}
@@ -59,7 +59,7 @@ type layout struct {
 	constraint
 	column    *nodeset.Column
 	obstacles []obstacles // by row
-	heeded    obstacles
+	honored   obstacles
 	// self is 1 if the pod would itself be selected, else 0.
 	self int
 	// unlabelled is the domain that nodes without the key count in.
@@ -70,12 +70,13 @@ type layout struct {
 }
 
 func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles []obstacles, perNode []int32) tally {
-	l := &layout{constraint: c, column: column, obstacles: obstacles, heeded: c.heeds()}
+	l := &layout{constraint: c, column: column, obstacles: obstacles, honored: c.honoredObstacles()}
 	if selectsPod {
 		l.self = 1
 	}
 	// kube-scheduler reads a missing label as an empty one.
-	if l.unlabelled = column.Domain(""); l.unlabelled == nodeset.None {
+	l.unlabelled = column.Domain("")
+	if l.unlabelled == nodeset.None {
 		l.unlabelled = int32(column.Size())
 	}
 	t := tally{layout: l, perNode: counters{base: perNode}}
@@ -83,15 +84,15 @@ func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles [
 		t.countDomains()
 	}
 	if t.hard {
-		t.rankDomains()
+		t.findLowest()
 	}
 	return t
 }
 
-func (l *layout) eligible(row int32) bool { return l.obstacles[row]&l.heeded == 0 }
+func (l *layout) eligible(row int32) bool { return l.obstacles[row]&l.honored == 0 }
 
-// domainSlots is one more than the highest domain that domainOf returns.
-func (l *layout) domainSlots() int { return l.column.Size() + 1 }
+// domainCount is the length of an array by domain, with a place for unlabelled nodes.
+func (l *layout) domainCount() int { return l.column.Size() + 1 }
 
 func (l *layout) domainOf(row int32) int32 {
 	if domain := l.column.At(row); domain != nodeset.None {
@@ -103,8 +104,8 @@ func (l *layout) domainOf(row int32) int32 {
 func (l *layout) hasKey(row int32) bool { return l.column.At(row) != nodeset.None }
 
 func (t *tally) countDomains() {
-	counts := make([]int32, t.domainSlots())
-	t.hasEligible = make([]bool, t.domainSlots())
+	counts := make([]int32, t.domainCount())
+	t.hasEligible = make([]bool, t.domainCount())
 	for i, pods := range t.perNode.base {
 		if row := int32(i); t.eligible(row) {
 			domain := t.domainOf(row)
@@ -115,7 +116,8 @@ func (t *tally) countDomains() {
 	t.perDomain.base = counts
 }
 
-func (t *tally) rankDomains() {
+// findLowest finds the lowest count of an eligible domain, and fills domainsWith.
+func (t *tally) findLowest() {
 	lowest, highest := int32(math.MaxInt32), int32(0)
 	for domain, pods := range t.perDomain.base {
 		if t.hasEligible[domain] {
@@ -146,7 +148,11 @@ func (t *tally) shift(b *immutable.Batch, row, delta int32) {
 	}
 	t.domainsWith.add(b, before, -1)
 	t.domainsWith.add(b, before+delta, +1)
-	if int(before) == t.lowest && (delta < 0 || t.domainsWith.at(before) == 0) {
+	if int(before) != t.lowest {
+		return
+	}
+	// The minimum falls with any lowest domain, and rises with the last of them.
+	if delta < 0 || t.domainsWith.at(before) == 0 {
 		t.lowest += int(delta)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
-// A tally sums the ties of one effect in each domain of one topology key. A pod
+// A tally sums the contributions to one effect in each domain of one topology key. A pod
 // on a node without the key is in no domain, and does not count.
 type tally struct {
 	key      string
@@ -30,46 +30,47 @@ func anyPods(tallies []tally) bool {
 	return slices.ContainsFunc(tallies, func(t tally) bool { return t.pods > 0 })
 }
 
-// tallyOf returns the tie's tally, adding it if it is new. The pointer is good
-// until the next is added.
-func (e *Evaluation) tallyOf(t tie) *tally {
-	tallies := &e.tallies[t.effect]
-	i := slices.IndexFunc(*tallies, func(other tally) bool { return other.key == t.key })
+// tallyOf returns the tally for a contribution, and appends one if there is none. The
+// next call may move the tallies, so the pointer must not be kept.
+func (e *Evaluation) tallyOf(c contribution) *tally {
+	tallies := &e.tallies[c.effect]
+	i := slices.IndexFunc(*tallies, func(other tally) bool { return other.key == c.key })
 	if i < 0 {
-		i, *tallies = len(*tallies), append(*tallies, tally{key: t.key, column: e.nodes.Column(t.key)})
+		i = len(*tallies)
+		*tallies = append(*tallies, tally{key: c.key, column: e.nodes.Column(c.key)})
 	}
 	return &(*tallies)[i]
 }
 
-// add counts a tie to this many pods in a row, which may be None.
-func (e *Evaluation) add(b *immutable.Batch, t tie, row, pods int32) {
-	tally := e.tallyOf(t)
+// add counts a contribution for this many pods in a row, which may be None.
+func (e *Evaluation) add(b *immutable.Batch, c contribution, row, pods int32) {
+	tally := e.tallyOf(c)
 	if domain := tally.column.At(row); domain != nodeset.None {
-		*tally.byDomain.Slot(b, domain) += t.weight * int64(pods)
+		*tally.byDomain.Slot(b, domain) += c.weight * int64(pods)
 		tally.pods += int64(pods)
 	}
 }
 
 func (e *Evaluation) addAttraction(b *immutable.Batch, row, pods int32) {
 	for _, t := range e.required {
-		e.add(b, tie{attracts, t.TopologyKey, 1}, row, pods)
+		e.add(b, contribution{requiredAffinity, t.TopologyKey, 1}, row, pods)
 	}
 }
 
-// countSnapshot finds every tie through the indexes. countPod finds the same for
-// one pod, by trying each term.
+// countSnapshot counts all placed pods through the indexes. countPod does the same
+// for one pod, by trying each term.
 func (e *Evaluation) countSnapshot(b *immutable.Batch) {
 	if len(e.required) > 0 {
 		e.addAttraction(b, nodeset.None, 0) // so that each key has its tally
 		e.countSelected(e.required, func(row, pods int32) { e.addAttraction(b, row, pods) })
 	}
 	for i, t := range e.others {
-		e.countSelected(e.others[i:i+1], func(row, pods int32) { e.add(b, e.ownTie(t), row, pods) })
+		e.countSelected(e.others[i:i+1], func(row, pods int32) { e.add(b, e.ownContribution(t), row, pods) })
 	}
-	for t, owners := range e.termsOnSubject() {
-		if tie, ok := e.placedTie(t); ok {
+	for t, owners := range e.termsSelectingPod() {
+		if c, ok := e.placedContribution(t); ok {
 			for entry, n := range owners.All() {
-				e.add(b, tie, e.index.RowOf(entry), n)
+				e.add(b, c, e.index.RowOf(entry), n)
 			}
 		}
 	}
@@ -82,28 +83,28 @@ func (e *Evaluation) countPod(b *immutable.Batch, pod *v1.Pod, row, sign int32) 
 	}
 	for _, t := range e.others {
 		if e.selects(t, pod) {
-			e.add(b, e.ownTie(t), row, sign)
+			e.add(b, e.ownContribution(t), row, sign)
 		}
 	}
 	terms, _ := affinity.TermsOf(pod) // A malformed term selects nothing.
 	for _, t := range terms {
-		if tie, ok := e.placedTie(t); ok && e.selects(t, e.pod) {
-			e.add(b, tie, row, sign)
+		if c, ok := e.placedContribution(t); ok && e.selects(t, e.pod) {
+			e.add(b, c, row, sign)
 		}
 	}
 }
 
 // countSelected counts the placed pods that all the terms select.
-func (s *subject) countSelected(terms []*affinity.Term, add func(row, pods int32)) {
-	for namespace, sel := range s.scopes(terms) {
-		namespace.CountByNode(sel, podindex.Placed, func(node string, pods int32) { add(s.nodes.Row(node), pods) })
+func (in *incomingPod) countSelected(terms []*affinity.Term, add func(row, pods int32)) {
+	for namespace, sel := range in.scopes(terms) {
+		namespace.CountByNode(sel, podindex.Placed, func(node string, pods int32) { add(in.nodes.Row(node), pods) })
 	}
 }
 
 // scopes yields each namespace that all the terms cover, with their joint selector.
-func (s *subject) scopes(terms []*affinity.Term) iter.Seq2[podindex.Namespace, selector.Selector] {
+func (in *incomingPod) scopes(terms []*affinity.Term) iter.Seq2[podindex.Namespace, selector.Selector] {
 	var joint selector.Selector
-	candidates := s.index.Pods.Namespaces()
+	candidates := in.index.Pods.Namespaces()
 	for _, t := range terms {
 		joint = append(joint, t.Selector...)
 		if !t.HasNamespaceSelector {
@@ -112,19 +113,19 @@ func (s *subject) scopes(terms []*affinity.Term) iter.Seq2[podindex.Namespace, s
 	}
 	return func(yield func(podindex.Namespace, selector.Selector) bool) {
 		for name := range candidates {
-			missed := slices.ContainsFunc(terms, func(t *affinity.Term) bool { return !s.covers(t, name) })
-			if !missed && !yield(s.index.Pods.Namespace(name), joint) {
+			missed := slices.ContainsFunc(terms, func(t *affinity.Term) bool { return !in.covers(t, name) })
+			if !missed && !yield(in.index.Pods.Namespace(name), joint) {
 				return
 			}
 		}
 	}
 }
 
-// termsOnSubject yields the placed pods' terms that select the subject.
-func (s *subject) termsOnSubject() iter.Seq2[*affinity.Term, affinity.Owners] {
+// termsSelectingPod yields the placed pods' terms that select the incoming pod.
+func (in *incomingPod) termsSelectingPod() iter.Seq2[*affinity.Term, affinity.Owners] {
 	return func(yield func(*affinity.Term, affinity.Owners) bool) {
-		for t, owners := range s.index.Terms.Matching(s.pod) {
-			if s.covers(t, s.pod.Namespace) && !yield(t, owners) {
+		for t, owners := range in.index.Terms.Matching(in.pod) {
+			if in.covers(t, in.pod.Namespace) && !yield(t, owners) {
 				return
 			}
 		}

@@ -15,10 +15,10 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
-// An Evaluation is one pod's ties to the pods of a snapshot, counted by domain.
+// An Evaluation counts, by domain, the placed pods that attract or repel one pod.
 type Evaluation struct {
 	rowAccess
-	*subject
+	*incomingPod
 	own core.OwnCopy
 	// tallies holds, for each effect, a tally for each topology key that has any.
 	tallies [effects][]tally
@@ -27,19 +27,20 @@ type Evaluation struct {
 
 type rowAccess = byrow.Access[Evaluation]
 
-// An effect is what a tie between the pod and a placed pod does.
+// An effect is what a placed pod does to the incoming pod, through a term of either.
 type effect int
 
 const (
-	attracts  effect = iota // the placed pod meets all of the pod's required affinity
-	isAvoided               // the pod's required anti-affinity selects it
-	repels                  // its required anti-affinity selects the pod
-	sways                   // it adds to the score, or takes from it
+	requiredAffinity     effect = iota // the placed pod meets all of the pod's required affinity
+	requiredAntiAffinity               // the pod's required anti-affinity selects it
+	existingAntiAffinity               // its required anti-affinity selects the pod
+	scoring                            // it adds to the score, or takes from it
 	effects
 )
 
-// A subject is the pod being evaluated, with all that no other pod changes.
-type subject struct {
+// An incomingPod is the pod being evaluated, with its parsed terms and the snapshot.
+// It is the part of an evaluation that WithPod and WithoutPod share unchanged.
+type incomingPod struct {
 	pod        *v1.Pod
 	options    Options
 	index      *core.Index
@@ -50,7 +51,8 @@ type subject struct {
 	required, others []*affinity.Term
 	// selectsItself is whether the pod meets its own required affinity.
 	selectsItself bool
-	scored        bool
+	// scored is false if the options leave the pod without a score.
+	scored bool
 }
 
 // Evaluate counts the pods that the pod's terms select, and those whose terms
@@ -60,11 +62,11 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	sub, err := s.newSubject(pod, options)
+	in, err := s.newIncomingPod(pod, options)
 	if err != nil {
 		return nil, err
 	}
-	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), subject: sub, own: sub.index.OwnCopy(pod, podindex.Placed)}
+	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), incomingPod: in, own: in.index.OwnCopy(pod, podindex.Placed)}
 	b := new(immutable.Batch)
 	e.countSnapshot(b)
 	if e.own.Pod != nil {
@@ -73,7 +75,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	return e, nil
 }
 
-func (s *Snapshot) newSubject(pod *v1.Pod, options Options) (*subject, error) {
+func (s *Snapshot) newIncomingPod(pod *v1.Pod, options Options) (*incomingPod, error) {
 	if pod == nil {
 		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
 	}
@@ -82,28 +84,28 @@ func (s *Snapshot) newSubject(pod *v1.Pod, options Options) (*subject, error) {
 		return nil, &byrow.Rejection{Plugin: byrow.InterPodAffinity, Message: fmt.Sprintf("%v: %v", ErrInvalidPod, err), Kind: ErrInvalidPod}
 	}
 	index := core.Of(s)
-	sub := &subject{pod: pod, options: options, index: index, nodes: &index.Nodes, namespaces: s.namespaces}
+	in := &incomingPod{pod: pod, options: options, index: index, nodes: &index.Nodes, namespaces: s.namespaces}
 	for _, t := range terms {
 		if t.Kind == (affinity.Kind{}) {
-			sub.required = append(sub.required, t)
+			in.required = append(in.required, t)
 		} else {
-			sub.others = append(sub.others, t)
+			in.others = append(in.others, t)
 		}
 	}
-	sub.selectsItself = sub.allSelect(sub.required, pod)
-	sub.scored = !options.IgnorePreferredTermsOfExistingPods || slices.ContainsFunc(terms, func(t *affinity.Term) bool { return t.Preferred })
-	return sub, nil
+	in.selectsItself = in.allSelect(in.required, pod)
+	in.scored = !options.IgnorePreferredTermsOfExistingPods || slices.ContainsFunc(terms, func(t *affinity.Term) bool { return t.Preferred })
+	return in, nil
 }
 
 // HasFilter reports whether the pod has required terms, or a placed pod keeps it
 // away. If not, every known node passes.
 func (e *Evaluation) HasFilter() bool {
-	return len(e.required) > 0 || anyPods(e.tallies[repels]) || slices.ContainsFunc(e.others, isRequiredAnti)
+	return len(e.required) > 0 || anyPods(e.tallies[existingAntiAffinity]) || slices.ContainsFunc(e.others, isRequiredAnti)
 }
 
-// HasScore reports whether any placed pod sways the score. If not, every node
+// HasScore reports whether any placed pod affects the score. If not, every node
 // scores 0.
-func (e *Evaluation) HasScore() bool { return anyPods(e.tallies[sways]) }
+func (e *Evaluation) HasScore() bool { return anyPods(e.tallies[scoring]) }
 
 // Unchecked says what the snapshot leaves open for this pod.
 func (e *Evaluation) Unchecked() []string {

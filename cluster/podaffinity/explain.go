@@ -68,7 +68,7 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 		reason, row := e.Filter(node), e.nodes.Row(node)
 		x := Explanation{Node: node, Fits: reason.Fits(), Reason: reason, Sum: e.sum(row), First: len(e.required) > 0 && e.isFirst()}
 		for _, f := range findings {
-			if match := f.around(row); e.bearsOn(reason, row, f, match) {
+			if match := f.around(row); e.explains(reason, row, f, match) {
 				x.Matches = append(x.Matches, match)
 			}
 		}
@@ -86,16 +86,18 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 	return explanations
 }
 
-func (e *Evaluation) bearsOn(reason Reason, row int32, f *finding, match Match) bool {
+// explains reports whether a match belongs in the explanation of this verdict.
+func (e *Evaluation) explains(reason Reason, row int32, f *finding, match Match) bool {
 	switch reason {
 	case ReasonFits:
-		return match.Pods > 0 && (f.effect == attracts || f.effect == sways)
+		attractsOrScores := f.effect == requiredAffinity || f.effect == scoring
+		return match.Pods > 0 && attractsOrScores
 	case ReasonAffinity:
-		return f.effect == attracts && f.TopologyKey == e.unmetAffinity(row).key
+		return f.effect == requiredAffinity && f.TopologyKey == e.unmetAffinity(row).key
 	case ReasonAntiAffinity:
-		return match.Pods > 0 && f.effect == isAvoided
+		return match.Pods > 0 && f.effect == requiredAntiAffinity
 	case ReasonExistingAntiAffinity:
-		return match.Pods > 0 && f.effect == repels
+		return match.Pods > 0 && f.effect == existingAntiAffinity
 	default:
 		return false
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
-// A finding is one term with the pods that it ties to the subject, by domain.
+// A finding is one term with the placed pods that it matches with the incoming pod, by domain.
 type finding struct {
 	Term
 	effect   effect
@@ -36,42 +36,42 @@ type group struct {
 func (e *Evaluation) findings() []*finding {
 	var own []*finding
 	moved := e.index.Settle(e.moves)
-	for _, tally := range e.tallies[attracts] {
-		own = append(own, e.findSelected(e.required, tie{attracts, tally.key, 0}, moved))
+	for _, tally := range e.tallies[requiredAffinity] {
+		own = append(own, e.findSelected(e.required, contribution{requiredAffinity, tally.key, 0}, moved))
 	}
 	for i, t := range e.others {
-		own = append(own, e.findSelected(e.others[i:i+1], e.ownTie(t), moved))
+		own = append(own, e.findSelected(e.others[i:i+1], e.ownContribution(t), moved))
 	}
 	return append(own, e.findSelecting(moved)...)
 }
 
-// findSelected finds the pods that all these terms of the subject select.
-func (e *Evaluation) findSelected(terms []*affinity.Term, t tie, moved core.Moved) *finding {
+// findSelected finds the pods that all these terms of the incoming pod select.
+func (e *Evaluation) findSelected(terms []*affinity.Term, c contribution, moved core.Moved) *finding {
 	joint := e.join(terms)
-	f := e.newFinding(joint, t)
+	f := e.newFinding(joint, c)
 	if len(terms) > 1 {
 		f.Joined = len(terms)
 	}
 	for namespace, sel := range e.scopes(terms) {
 		for entry := range namespace.Selected(sel) {
 			if !moved.Left[entry] {
-				f.note(entry.NamespacedName, e.index.RowOf(entry))
+				f.count(entry.NamespacedName, e.index.RowOf(entry))
 			}
 		}
 	}
 	for _, m := range moved.Arrived {
 		if e.allSelect(terms, m.Pod) {
-			f.note(object.Key(m.Pod), m.Row)
+			f.count(object.Key(m.Pod), m.Row)
 		}
 	}
-	if t.effect == attracts && f.pods == 0 {
+	if c.effect == requiredAffinity && f.pods == 0 {
 		f.outOfScope = e.firstOutOfScope(joint, moved)
 	}
 	return f
 }
 
 // join returns one term that selects what all of these do.
-func (s *subject) join(terms []*affinity.Term) *affinity.Term {
+func (in *incomingPod) join(terms []*affinity.Term) *affinity.Term {
 	joint := &affinity.Term{Kind: terms[0].Kind, HasNamespaceSelector: true}
 	for _, t := range terms {
 		joint.Selector = append(joint.Selector, t.Selector...)
@@ -81,26 +81,27 @@ func (s *subject) join(terms []*affinity.Term) *affinity.Term {
 	}
 	slices.Sort(joint.Namespaces)
 	joint.Namespaces = slices.DeleteFunc(slices.Compact(joint.Namespaces), func(name string) bool {
-		return slices.ContainsFunc(terms, func(t *affinity.Term) bool { return !s.covers(t, name) })
+		return slices.ContainsFunc(terms, func(t *affinity.Term) bool { return !in.covers(t, name) })
 	})
 	return joint
 }
 
-// firstOutOfScope looks for the common slip of leaving out a term's namespaces.
-func (s *subject) firstOutOfScope(t *affinity.Term, moved core.Moved) string {
+// firstOutOfScope names a pod that has the labels but is in another namespace. It
+// points to a common mistake: a term that leaves out its namespaces.
+func (in *incomingPod) firstOutOfScope(t *affinity.Term, moved core.Moved) string {
 	var names []string
-	for namespace := range s.index.Pods.Namespaces() {
-		if s.covers(t, namespace) {
+	for namespace := range in.index.Pods.Namespaces() {
+		if in.covers(t, namespace) {
 			continue
 		}
-		for entry := range s.index.Pods.Namespace(namespace).Selected(t.Selector) {
-			if s.index.RowOf(entry) != nodeset.None && !moved.Left[entry] {
+		for entry := range in.index.Pods.Namespace(namespace).Selected(t.Selector) {
+			if in.index.RowOf(entry) != nodeset.None && !moved.Left[entry] {
 				names = append(names, entry.String())
 			}
 		}
 	}
 	for _, m := range moved.Arrived {
-		if !s.covers(t, m.Pod.Namespace) && t.Selector.Matches(m.Pod.Labels) {
+		if !in.covers(t, m.Pod.Namespace) && t.Selector.Matches(m.Pod.Labels) {
 			names = append(names, object.Key(m.Pod).String())
 		}
 	}
@@ -110,24 +111,25 @@ func (s *subject) firstOutOfScope(t *affinity.Term, moved core.Moved) string {
 	return slices.Min(names)
 }
 
-// findSelecting finds the placed pods' terms that select the subject. A term that a
+// findSelecting finds the placed pods' terms that select the incoming pod. A term that a
 // pod has twice counts twice, and so has two findings.
 func (e *Evaluation) findSelecting(moved core.Moved) []*finding {
 	copies := map[string][]*finding{}
 	findingsOf := func(t *affinity.Term, key string, n int) []*finding {
 		for len(copies[key]) < n {
-			tie, _ := e.placedTie(t)
-			f := e.newFinding(t, tie)
-			f.Existing, copies[key] = true, append(copies[key], f)
+			c, _ := e.placedContribution(t)
+			f := e.newFinding(t, c)
+			f.Existing = true
+			copies[key] = append(copies[key], f)
 		}
 		return copies[key][:n]
 	}
-	for t, owners := range e.termsOnSubject() {
+	for t, owners := range e.termsSelectingPod() {
 		key := sortKey(t)
 		for entry, n := range owners.All() {
-			if _, counts := e.placedTie(t); counts && !moved.Left[entry] {
+			if _, counts := e.placedContribution(t); counts && !moved.Left[entry] {
 				for _, f := range findingsOf(t, key, int(n)) {
-					f.note(entry.NamespacedName, e.index.RowOf(entry))
+					f.count(entry.NamespacedName, e.index.RowOf(entry))
 				}
 			}
 		}
@@ -136,10 +138,10 @@ func (e *Evaluation) findSelecting(moved core.Moved) []*finding {
 		terms, _ := affinity.TermsOf(m.Pod) // A malformed term selects nothing.
 		seen := map[string]int{}
 		for _, t := range terms {
-			if _, counts := e.placedTie(t); counts && e.selects(t, e.pod) {
+			if _, counts := e.placedContribution(t); counts && e.selects(t, e.pod) {
 				key := sortKey(t)
 				seen[key]++
-				findingsOf(t, key, seen[key])[seen[key]-1].note(object.Key(m.Pod), m.Row)
+				findingsOf(t, key, seen[key])[seen[key]-1].count(object.Key(m.Pod), m.Row)
 			}
 		}
 	}
@@ -154,16 +156,16 @@ func sortKey(t *affinity.Term) string {
 	return fmt.Sprintf("%s %d %q", t.Kind, t.Weight, append([]string{t.TopologyKey, t.Selector.String(), t.NamespaceSelector.String()}, t.Namespaces...))
 }
 
-func (e *Evaluation) newFinding(t *affinity.Term, tie tie) *finding {
+func (e *Evaluation) newFinding(t *affinity.Term, c contribution) *finding {
 	f := &finding{
-		Term:   Term{Anti: t.Anti, Required: !t.Preferred, TopologyKey: tie.key, Selector: t.Selector.String(), Namespaces: slices.Clone(t.Namespaces)},
-		effect: tie.effect, column: e.nodes.Column(tie.key), byDomain: map[int32]group{},
+		Term:   Term{Anti: t.Anti, Required: !t.Preferred, TopologyKey: c.key, Selector: t.Selector.String(), Namespaces: slices.Clone(t.Namespaces)},
+		effect: c.effect, column: e.nodes.Column(c.key), byDomain: map[int32]group{},
 	}
 	if slices.ContainsFunc(t.Selector, func(r selector.Requirement) bool { return r.Key == "" }) {
 		f.Selector = selector.Nothing().String()
 	}
-	if tie.effect == sways {
-		f.Weight = tie.weight
+	if c.effect == scoring {
+		f.Weight = c.weight
 	}
 	if t.HasNamespaceSelector {
 		f.NamespaceSelector = new(t.NamespaceSelector.String())
@@ -171,8 +173,8 @@ func (e *Evaluation) newFinding(t *affinity.Term, tie tie) *finding {
 	return f
 }
 
-// note counts a pod in a row, which may be None.
-func (f *finding) note(pod types.NamespacedName, row int32) {
+// count adds a pod in a row, which may be None.
+func (f *finding) count(pod types.NamespacedName, row int32) {
 	domain := f.column.At(row)
 	if domain == nodeset.None {
 		return

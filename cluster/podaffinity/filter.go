@@ -46,9 +46,9 @@ func (e *Evaluation) filterRow(row int32) Reason {
 	switch {
 	case len(e.required) > 0 && e.unmetAffinity(row) != nil:
 		return ReasonAffinity
-	case anyAround(e.tallies[isAvoided], row):
+	case anyAround(e.tallies[requiredAntiAffinity], row):
 		return ReasonAntiAffinity
-	case anyAround(e.tallies[repels], row):
+	case anyAround(e.tallies[existingAntiAffinity], row):
 		return ReasonExistingAntiAffinity
 	default:
 		return ReasonFits
@@ -58,9 +58,10 @@ func (e *Evaluation) filterRow(row int32) Reason {
 // unmetAffinity returns the tally of a key that the node lacks, or in whose domain
 // there is no pod to be near to. If there is none, it returns nil.
 func (e *Evaluation) unmetAffinity(row int32) *tally {
-	for i := range e.tallies[attracts] {
-		t := &e.tallies[attracts][i]
-		if t.column.At(row) == nodeset.None || t.at(row) <= 0 && !e.isFirst() {
+	for i := range e.tallies[requiredAffinity] {
+		t := &e.tallies[requiredAffinity][i]
+		lacksKey, lacksPod := t.column.At(row) == nodeset.None, t.at(row) <= 0 && !e.isFirst()
+		if lacksKey || lacksPod {
 			return t
 		}
 	}
@@ -69,7 +70,7 @@ func (e *Evaluation) unmetAffinity(row int32) *tally {
 
 // isFirst reports whether the pod is the first of a group that wants to be
 // together. It may then go anywhere, or the group could never start.
-func (e *Evaluation) isFirst() bool { return e.selectsItself && !anyPods(e.tallies[attracts]) }
+func (e *Evaluation) isFirst() bool { return e.selectsItself && !anyPods(e.tallies[requiredAffinity]) }
 
 func anyAround(tallies []tally, row int32) bool {
 	for i := range tallies {

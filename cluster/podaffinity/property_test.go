@@ -64,7 +64,8 @@ func agreesWithNaive(t *rapid.T, eval *podaffinity.Evaluation, s clustertest.Sce
 		cf.Same(t, "sum and scores of "+x.Node, []int64{eval.Sum(x.Node), x.Sum, x.Score, ofAll[i]}, []int64{sum, sum, amongFitting, amongAll})
 		cf.Same(t, "being first", x.First, len(termsOf(s.Pod).near) > 0 && twin.first())
 		refused := nodes[x.Node] != nil && !reason.Fits()
-		if refused && !eval.HasFilter() || sum != 0 && !eval.HasScore() {
+		hidesRefusal, hidesScore := refused && !eval.HasFilter(), sum != 0 && !eval.HasScore()
+		if hidesRefusal || hidesScore {
 			t.Fatalf("HasFilter is %t and HasScore %t, but %#v", eval.HasFilter(), eval.HasScore(), x)
 		}
 	}
@@ -104,7 +105,8 @@ func TestMatchesAccountForTheVerdictAndTheSum(t *testing.T) {
 					t.Fatalf("%+v has pods and no name, or a name and no pods", m)
 				}
 			}
-			if x.Fits && sum != x.Sum || !x.Fits && len(x.Matches) == 0 {
+			wrongSum, noCause := x.Fits && sum != x.Sum, !x.Fits && len(x.Matches) == 0
+			if wrongSum || noCause {
 				t.Fatalf("the matches do not account for %#v", x)
 			}
 		}

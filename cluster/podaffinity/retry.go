@@ -15,51 +15,51 @@ import (
 //
 // Of the snapshot it reads only the namespaces.
 func (s *Snapshot) PodChangeMayHelp(pod, before, after *v1.Pod) bool {
-	sub, err := s.newSubject(pod, Options{})
+	in, err := s.newIncomingPod(pod, Options{})
 	if err != nil {
 		return false
 	}
 	moved := before != nil && after != nil && before.Spec.NodeName != after.Spec.NodeName
 	if moved {
-		return sub.isHelpedBy(before, nil) || sub.isHelpedBy(nil, after)
+		return in.isHelpedBy(before, nil) || in.isHelpedBy(nil, after)
 	}
-	return sub.isHelpedBy(before, after)
+	return in.isHelpedBy(before, after)
 }
 
 // isHelpedBy compares two states of one pod on one node. Either may be nil.
-func (s *subject) isHelpedBy(before, after *v1.Pod) bool {
-	attractedBefore, attractedAfter := s.isAttractedBy(before), s.isAttractedBy(after)
+func (in *incomingPod) isHelpedBy(before, after *v1.Pod) bool {
+	attractedBefore, attractedAfter := in.isAttractedBy(before), in.isAttractedBy(after)
 	if attractedAfter && !attractedBefore {
 		return true
 	}
-	// If that was the last pod of its group, the subject is now the first.
-	if attractedBefore && !attractedAfter && s.selectsItself {
+	// If that was the last pod of its group, the incoming pod is now the first.
+	if attractedBefore && !attractedAfter && in.selectsItself {
 		return true
 	}
-	remaining := s.keysKeptApart(after)
-	return slices.ContainsFunc(s.keysKeptApart(before), func(key string) bool { return !slices.Contains(remaining, key) })
+	remaining := in.keysKeptApart(after)
+	return slices.ContainsFunc(in.keysKeptApart(before), func(key string) bool { return !slices.Contains(remaining, key) })
 }
 
-func (s *subject) isAttractedBy(other *v1.Pod) bool {
-	return other != nil && len(s.required) > 0 && s.allSelect(s.required, other)
+func (in *incomingPod) isAttractedBy(other *v1.Pod) bool {
+	return other != nil && len(in.required) > 0 && in.allSelect(in.required, other)
 }
 
 // keysKeptApart returns the topology keys in which the required anti-affinity of
 // either pod keeps the two apart.
-func (s *subject) keysKeptApart(other *v1.Pod) (keys []string) {
+func (in *incomingPod) keysKeptApart(other *v1.Pod) (keys []string) {
 	if other == nil {
 		return nil
 	}
 	add := func(terms []*affinity.Term, target *v1.Pod) {
 		for _, t := range terms {
-			if isRequiredAnti(t) && s.selects(t, target) {
+			if isRequiredAnti(t) && in.selects(t, target) {
 				keys = append(keys, t.TopologyKey)
 			}
 		}
 	}
 	theirs, _ := affinity.TermsOf(other) // A malformed term selects nothing.
-	add(s.others, other)
-	add(theirs, s.pod)
+	add(in.others, other)
+	add(theirs, in.pod)
 	return keys
 }
 
@@ -69,11 +69,11 @@ func (s *subject) keysKeptApart(other *v1.Pod) (keys []string) {
 //
 // The snapshot must be the one that refused the pod, or a later one.
 func (s *Snapshot) NodeChangeMayHelp(pod *v1.Pod, before, after *v1.Node) bool {
-	sub, err := s.newSubject(pod, Options{})
+	in, err := s.newIncomingPod(pod, Options{})
 	if err != nil {
 		return false
 	}
-	if before == nil && len(sub.required) == 0 {
+	if before == nil && len(in.required) == 0 {
 		return after != nil
 	}
 	changesDomain := func(t *affinity.Term) bool {
@@ -81,14 +81,14 @@ func (s *Snapshot) NodeChangeMayHelp(pod *v1.Pod, before, after *v1.Node) bool {
 		newValue, has := labelOf(after, t.TopologyKey)
 		return had != has || oldValue != newValue
 	}
-	if slices.ContainsFunc(sub.required, changesDomain) {
+	if slices.ContainsFunc(in.required, changesDomain) {
 		return true
 	}
 	if before == nil {
 		return false // The new node has none of the keys that the pod's affinity needs.
 	}
-	terms := slices.Clone(sub.others)
-	for t := range sub.termsOnSubject() {
+	terms := slices.Clone(in.others)
+	for t := range in.termsSelectingPod() {
 		terms = append(terms, t)
 	}
 	return slices.ContainsFunc(terms, func(t *affinity.Term) bool { return isRequiredAnti(t) && changesDomain(t) })

@@ -35,8 +35,8 @@ func (e *Evaluation) scoreRows(rows nodeset.Rows, scores []uint8) {
 func (e *Evaluation) Sum(node string) int64 { return e.sum(e.nodes.Row(node)) }
 
 func (e *Evaluation) sum(row int32) (sum int64) {
-	for i := range e.tallies[sways] {
-		sum += e.tallies[sways][i].at(row)
+	for i := range e.tallies[scoring] {
+		sum += e.tallies[scoring][i].at(row)
 	}
 	return sum
 }

@@ -48,16 +48,17 @@ func (x *Index) CountPod(b *immutable.Batch, entry *podindex.Entry, pod *v1.Pod,
 	for _, t := range terms {
 		id := idOf(t)
 		if x.owners.Peek(id) == nil {
-			x.editShelves(b, t, func(m *selector.Map[termID, filed]) { m.Set(b, id, t.Selector, filed{t, id}) })
+			x.editMapsOf(b, t, func(m *selector.Map[termID, filed]) { m.Set(b, id, t.Selector, filed{t, id}) })
 		}
 		immutable.Edit(b, &x.owners, id, func(owners *Owners) { owners.Add(b, entry, sign) })
 		if x.owners.Peek(id) == nil {
-			x.editShelves(b, t, func(m *selector.Map[termID, filed]) { m.Delete(b, id) })
+			x.editMapsOf(b, t, func(m *selector.Map[termID, filed]) { m.Delete(b, id) })
 		}
 	}
 }
 
-func (x *Index) editShelves(b *immutable.Batch, t *Term, change func(*selector.Map[termID, filed])) {
+// editMapsOf applies a change to each map that the term is filed in.
+func (x *Index) editMapsOf(b *immutable.Batch, t *Term, change func(*selector.Map[termID, filed])) {
 	if t.HasNamespaceSelector {
 		change(&x.anyNamespace)
 		return

@@ -44,7 +44,10 @@ type Term struct {
 
 // Covers reports whether the term looks in the namespace, which has these labels.
 func (t *Term) Covers(namespace string, labels map[string]string) bool {
-	return slices.Contains(t.Namespaces, namespace) || t.HasNamespaceSelector && t.NamespaceSelector.Matches(labels)
+	if slices.Contains(t.Namespaces, namespace) {
+		return true
+	}
+	return t.HasNamespaceSelector && t.NamespaceSelector.Matches(labels)
 }
 
 // TermsOf returns the pod's terms. As in kube-scheduler, a list with a malformed
@@ -94,10 +97,12 @@ func (p *parser) addList(kind Kind, length int, item func(i int) (term *v1.PodAf
 func parseTerm(pod *v1.Pod, api *v1.PodAffinityTerm) (*Term, error) {
 	t := &Term{TopologyKey: api.TopologyKey, HasNamespaceSelector: api.NamespaceSelector != nil}
 	var err error
-	if t.Selector, err = selector.Parse(withLabelKeys(pod, api)); err != nil {
+	t.Selector, err = selector.Parse(withLabelKeys(pod, api))
+	if err != nil {
 		return nil, fmt.Errorf("labelSelector: %w", err)
 	}
-	if t.NamespaceSelector, err = selector.Parse(api.NamespaceSelector); err != nil {
+	t.NamespaceSelector, err = selector.Parse(api.NamespaceSelector)
+	if err != nil {
 		return nil, fmt.Errorf("namespaceSelector: %w", err)
 	}
 	t.Namespaces = slices.Compact(slices.Sorted(slices.Values(api.Namespaces)))

@@ -60,7 +60,10 @@ func (acc account) lists(pod *v1.Pod) bool {
 
 func (acc account) releasesUnready() bool {
 	policy, desired := acc.Spec.UnhealthyPodEvictionPolicy, int(acc.Status.DesiredHealthy)
-	return policy != nil && *policy == policyv1.AlwaysAllow || desired > 0 && acc.healthy >= desired
+	if policy != nil && *policy == policyv1.AlwaysAllow {
+		return true
+	}
+	return desired > 0 && acc.healthy >= desired
 }
 
 func ready(pod *v1.Pod) bool {
@@ -69,22 +72,27 @@ func ready(pod *v1.Pod) bool {
 	})
 }
 
-// payers returns the accounts that the pod spends from.
-func (a audit) payers(pod *v1.Pod) []account {
+// accountsOf returns the accounts that the pod spends from.
+func (a audit) accountsOf(pod *v1.Pod) []account {
 	eviction := a.Rules == pdb.Eviction
-	if (eviction || a.Recount) && podstate.Terminating(pod) || eviction && (podstate.Finished(pod) || pod.Status.Phase == v1.PodPending) {
+	notRunning := podstate.Terminating(pod) || podstate.Finished(pod) || pod.Status.Phase == v1.PodPending
+	if eviction && notRunning {
 		return nil
 	}
-	var payers []account
+	if a.Recount && podstate.Terminating(pod) {
+		return nil
+	}
+	var accounts []account
 	for _, acc := range a.accounts {
-		if acc.selects(pod) && (eviction || !acc.lists(pod)) {
-			payers = append(payers, acc)
+		alreadyCounted := !eviction && acc.lists(pod)
+		if acc.selects(pod) && !alreadyCounted {
+			accounts = append(accounts, acc)
 		}
 	}
-	if eviction && len(payers) == 1 && !ready(pod) && payers[0].releasesUnready() {
+	if eviction && len(accounts) == 1 && !ready(pod) && accounts[0].releasesUnready() {
 		return nil
 	}
-	return payers
+	return accounts
 }
 
 // check returns nil if all the pods may go, and otherwise says why not.
@@ -94,10 +102,11 @@ func (a audit) check(pods []*v1.Pod) error {
 		if hasPod(pods[:i], pod) {
 			continue
 		}
-		payers := a.payers(pod)
-		for _, acc := range payers {
-			switch spent[acc.PodDisruptionBudget]++; {
-			case a.Rules == pdb.Eviction && len(payers) > 1:
+		accounts := a.accountsOf(pod)
+		for _, acc := range accounts {
+			spent[acc.PodDisruptionBudget]++
+			switch {
+			case a.Rules == pdb.Eviction && len(accounts) > 1:
 				return fmt.Errorf("pod %s has more than one budget", object.Key(pod))
 			case a.Rules == pdb.Eviction && acc.Status.ObservedGeneration < acc.Generation:
 				return fmt.Errorf("budget %s of pod %s has a stale status", object.Key(acc), object.Key(pod))

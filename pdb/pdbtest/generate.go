@@ -201,7 +201,8 @@ func drawControllers(t *rapid.T, objects *pdb.Objects) {
 		if drawn[meta.UID] {
 			return
 		}
-		if drawn[meta.UID] = true; draw.OneIn(t, "missing "+kind, 16) {
+		drawn[meta.UID] = true
+		if draw.OneIn(t, "missing "+kind, 16) {
 			return
 		}
 		replicas := new(rapid.Int32Range(0, 7).Draw(t, "replicas"))

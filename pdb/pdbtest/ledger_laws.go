@@ -128,7 +128,8 @@ func LedgerAgrees(s Scenario, newLedger, reference LedgerFunc) error {
 func (newLedger LedgerFunc) try(s Scenario) []bool {
 	ledger, allowed := newLedger(s), make([]bool, len(s.Evictions))
 	for i, pod := range s.Evictions {
-		if allowed[i] = ledger.Allows(pod); allowed[i] {
+		allowed[i] = ledger.Allows(pod)
+		if allowed[i] {
 			ledger = ledger.Charge(pod)
 		}
 	}

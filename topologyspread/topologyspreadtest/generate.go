@@ -181,7 +181,8 @@ func drawDefaultConstraint(t *rapid.T) v1.TopologySpreadConstraint {
 
 func drawOwnConstraint(t *rapid.T) v1.TopologySpreadConstraint {
 	c := drawDefaultConstraint(t)
-	if c.LabelSelector = draw.Selector(t, podLabels()); c.LabelSelector == nil {
+	c.LabelSelector = draw.Selector(t, podLabels())
+	if c.LabelSelector == nil {
 		c.MatchLabelKeys = nil
 	}
 	return c

@@ -97,7 +97,8 @@ func (v *View[S, Objects]) compare(nodes []fwk.NodeInfo) (changed []fwk.NodeInfo
 func (v *View[S, Objects]) apply(s S, changed []fwk.NodeInfo, gone []string) S {
 	for _, name := range gone {
 		node := &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		if s = v.WithNode(s, node, nil); v.Nodes != nil {
+		s = v.WithNode(s, node, nil)
+		if v.Nodes != nil {
 			s = s.Without(v.Nodes([]*v1.Node{node}))
 		}
 	}

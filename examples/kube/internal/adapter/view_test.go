@@ -77,7 +77,8 @@ func TestAViewPassesOnExactlyWhatChanged(t *testing.T) {
 		touched := map[string]bool{}
 		if i := random.IntN(12); i < len(s.nodes) {
 			name := s.nodes[i].Node().Name
-			if touched[name] = true; random.IntN(3) == 0 {
+			touched[name] = true
+			if random.IntN(3) == 0 {
 				s.nodes = slices.Delete(s.nodes, i, i+1)
 				delete(want, name)
 			} else {

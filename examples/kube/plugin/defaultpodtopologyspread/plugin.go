@@ -76,7 +76,8 @@ func (p *plugin) ScoreExtensions() fwk.ScoreExtensions { return p }
 func (*plugin) NormalizeScore(_ context.Context, state fwk.CycleState, _ *v1.Pod, list fwk.NodeScoreList) *fwk.Status {
 	for i := range list {
 		var status *fwk.Status
-		if list[i].Score, status = scores.Of(state, list[i].Name); !status.IsSuccess() {
+		list[i].Score, status = scores.Of(state, list[i].Name)
+		if !status.IsSuccess() {
 			return status
 		}
 	}

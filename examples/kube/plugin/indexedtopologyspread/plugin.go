@@ -112,7 +112,8 @@ func (p *plugin) PreScore(ctx context.Context, state fwk.CycleState, pod *v1.Pod
 	if !status.IsSuccess() {
 		// A profile may enable the plugin for scoring only.
 		var err error
-		if eval, err = p.evaluate(ctx, state, pod); err != nil {
+		eval, err = p.evaluate(ctx, state, pod)
+		if err != nil {
 			return fwk.AsStatus(err)
 		}
 	}

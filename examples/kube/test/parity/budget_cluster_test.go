@@ -112,7 +112,8 @@ func (c budgetCluster) installPod(meta metav1.ObjectMeta, generated *v1.Pod) *v1
 	pod.Status.Phase, pod.Status.Conditions = generated.Status.Phase, generated.Status.Conditions
 	pod, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	if err == nil && generated.DeletionTimestamp != nil {
-		if err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{}); err == nil {
+		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{})
+		if err == nil {
 			pod, err = pods.Get(ctx, pod.Name, metav1.GetOptions{})
 		}
 	}

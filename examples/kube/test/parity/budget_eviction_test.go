@@ -43,7 +43,8 @@ func TestBudgetEvictionsMatchTheAPIServer(t *testing.T) {
 			if code != budgetStatusCode(verdict.Reason) || verdict.Reason.Retryable() != (code == http.StatusTooManyRequests) {
 				t.Fatalf("scenario %d, pod %s: the server answers %d, the ledger %q%#v", i, pod.Name, code, verdict, s)
 			}
-			if seen[verdict.Reason]++; verdict.Allowed() {
+			seen[verdict.Reason]++
+			if verdict.Allowed() {
 				ledger, gone[pod] = ledger.Charge(pod), true
 			}
 		}
@@ -55,7 +56,8 @@ func TestBudgetEvictionsMatchTheAPIServer(t *testing.T) {
 	}
 	// The server refuses to store a negative allowance, so that reason cannot arise.
 	for _, reason := range []pdb.Reason{pdb.ReasonAllowed, pdb.ReasonExhausted, pdb.ReasonSeveralBudgets, pdb.ReasonStaleStatus, pdb.ReasonBacklog} {
-		if t.Logf("%4d evictions: %q", seen[reason], reason); seen[reason] == 0 {
+		t.Logf("%4d evictions: %q", seen[reason], reason)
+		if seen[reason] == 0 {
 			t.Errorf("no eviction met the reason %q", reason)
 		}
 	}

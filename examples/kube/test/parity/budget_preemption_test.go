@@ -138,7 +138,8 @@ func budgetOrderMatters(t *testing.T, s pdbtest.Scenario, ledger *pdb.Ledger, no
 		if byOne == ledger.Check(pod).Allowed() {
 			t.Fatalf("pod %s: some budget marks it: %t; the ledger says %q%#v", pod.Name, byOne, ledger.Check(pod), s)
 		}
-		if ledger = ledger.Charge(pod); byOne {
+		ledger = ledger.Charge(pod)
+		if byOne {
 			refused = append(refused, pod)
 		}
 	}

@@ -54,7 +54,8 @@ func TestBudgetStatusMatchesTheController(t *testing.T) {
 		seen[theirs.Conditions[0].Reason]++
 	}
 	for _, reason := range []string{policyv1.SufficientPodsReason, policyv1.InsufficientPodsReason, policyv1.SyncFailedReason} {
-		if t.Logf("%4d budgets: %s", seen[reason], reason); seen[reason] == 0 {
+		t.Logf("%4d budgets: %s", seen[reason], reason)
+		if seen[reason] == 0 {
 			t.Errorf("no budget ended as %s", reason)
 		}
 	}
