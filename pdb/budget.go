@@ -41,12 +41,12 @@ func (bu *budget) lists(pod string) bool {
 	return listed
 }
 
-// keysOf returns the budgets' names, sorted, in the empty buffer if they fit.
+// keysOf returns the budgets' names, sorted. It reuses the buffer's space.
 func keysOf(budgets []*budget, buffer []types.NamespacedName) []types.NamespacedName {
 	if len(budgets) == 0 {
 		return nil
 	}
-	keys := buffer
+	keys := buffer[:0]
 	for _, bu := range budgets {
 		keys = append(keys, bu.key())
 	}

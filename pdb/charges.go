@@ -103,10 +103,14 @@ func (list *chargeList) spentFrom(bu *budget) spending {
 	return spent
 }
 
-// withCharge returns the ledger with one more charge, of a pod that it has not
-// charged yet. The list's new node lives inside the new ledger, so that a charge is
-// one allocation. The slice is not kept.
-func (l *Ledger) withCharge(pod *v1.Pod, h nameHash, budgets []*budget) *Ledger {
+// withCharge returns the ledger with the pod charged, or l if it is charged already. The
+// list's new node lives inside the new ledger, so that a charge is one allocation.
+func (l *Ledger) withCharge(pod *v1.Pod) *Ledger {
+	h := hashName(pod.Name)
+	if l.charges.has(pod, h) {
+		return l
+	}
+	budgets := l.base.budgetsToCharge(pod, make([]*budget, 0, usualBudgets))
 	next := &Ledger{base: l.base}
 	list, earlier := &next.charges, &l.charges
 	list.pod, list.podHash, list.budgets = idOf(pod), h, append(list.oneBudget[:0], budgets...)

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// BudgetsOf returns the budgets that select the pod, sorted, whatever its state and
-// theirs. The pod need not be in the snapshot.
+// BudgetsOf returns the budgets that select the pod, sorted. Unlike [Ledger.Check]
+// it looks only at labels and namespace, not at any status. The pod need not be in the snapshot.
 func (s *Snapshot) BudgetsOf(pod *v1.Pod) []types.NamespacedName {
 	if pod == nil {
 		return nil

@@ -15,9 +15,11 @@ import (
 // first. A set that frees less than is lacking is taken not to fit, without a
 // call. One that frees enough must still be accepted by the [FitsFunc].
 type Hints struct {
-	// Lacking holds how much more of each resource is needed, in any unit.
+	// Lacking holds how much more of each resource is needed, in any unit. Too high a
+	// figure hides victims that would do; too low a one only costs calls.
 	Lacking map[v1.ResourceName]int64
 	// Frees returns how much of a resource a candidate frees, in the same unit.
+	// If it is nil, the hints are ignored.
 	Frees func(candidate *v1.Pod, resource v1.ResourceName) int64
 }
 

@@ -50,11 +50,8 @@ func (l *Ledger) check(pod *v1.Pod, buffer []types.NamespacedName) Verdict {
 // entries are skipped.
 func (l *Ledger) Charge(pods ...*v1.Pod) *Ledger {
 	for _, pod := range pods {
-		if pod == nil {
-			continue
-		}
-		if h := hashName(pod.Name); !l.charges.has(pod, h) {
-			l = l.withCharge(pod, h, l.base.budgetsToCharge(pod, make([]*budget, 0, usualBudgets)))
+		if pod != nil {
+			l = l.withCharge(pod)
 		}
 	}
 	return l

@@ -34,14 +34,15 @@ const (
 )
 
 // Options shape a [Ledger]. The zero value applies [Preemption] rules to the
-// statuses as reported.
+// statuses as reported. To predict a drain, set Rules to [Eviction].
 type Options struct {
 	// Rules, if empty, are Preemption.
 	Rules Rules `json:"rules,omitempty"`
 	// Recount guards against a status that lags. A budget then allows no more
 	// than the snapshot's healthy pods less status.desiredHealthy, so the
-	// snapshot must hold the pods. A pod goes free if it, or its copy in the
-	// snapshot, is terminating.
+	// snapshot must hold the pods. It only ever lowers an allowance: to raise one,
+	// work out a new status with [Snapshot.Status]. A pod goes free if it, or its
+	// copy in the snapshot, is terminating.
 	Recount bool `json:"recount,omitempty"`
 }
 

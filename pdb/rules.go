@@ -43,13 +43,12 @@ func (base *ledgerBase) currentHealthy(bu *budget) int64 {
 	return min(reported, base.snapshot.healthy.At(bu))
 }
 
-// budgetsToCharge returns the budgets that the pod spends from, in the empty buffer if
-// they fit.
+// budgetsToCharge returns the budgets that the pod spends from. It reuses the buffer's space.
 func (base *ledgerBase) budgetsToCharge(pod *v1.Pod, buffer []*budget) []*budget {
 	if base == nil || base.goesFree(pod) {
 		return nil
 	}
-	budgets := base.snapshot.budgets.appendSelecting(buffer, pod)
+	budgets := base.snapshot.budgets.appendSelecting(buffer[:0], pod)
 	if base.Rules != Eviction {
 		unlisted := budgets[:0]
 		for _, bu := range budgets {

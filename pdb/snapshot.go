@@ -18,7 +18,7 @@ import (
 type Objects struct {
 	Budgets []*policyv1.PodDisruptionBudget
 
-	// Pods matter only to [Options.Recount] and [Snapshot.Status].
+	// Pods matter only to [Options.Recount], [Snapshot.Status] and [Snapshot.PodsOf].
 	Pods []*v1.Pod
 
 	// The rest matter only to [Snapshot.Status]. A controller must have the UID

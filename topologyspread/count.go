@@ -10,8 +10,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
-// countPerNode returns, for each row, how many of pod's neighbours in its
-// namespace sel selects there. An empty selector counts nothing.
+// countPerNode returns, for each row, how many other pods of pod's namespace
+// sel selects there. An empty selector counts nothing.
 func countPerNode(index *core.Index, pod *v1.Pod, sel selector.Selector) []int32 {
 	counts := make([]int32, index.Nodes.Size())
 	if len(sel) == 0 {

@@ -64,8 +64,9 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 }
 
 // HasConstraints reports whether any constraint applies to the pod, its own or a
-// default one. That depends on no node and no other pod, so a scheduler can leave
-// those out of date until it is true. It is false for nil or invalid arguments.
+// default one. It reads only the snapshot's Services and controllers, so a scheduler
+// can ask it first, and skip updating nodes and pods for a pod that has none. It is
+// false for nil or invalid arguments.
 func (s *Snapshot) HasConstraints(pod *v1.Pod, options Options) bool {
 	if pod == nil || options.Validate() != nil {
 		return false
@@ -122,11 +123,13 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, delta int32) *Evaluation {
-	next, b, row := *e, new(immutable.Batch), e.nodes.Row(node)
-	if !canCountFor(e.pod, pod) || !next.own.Shift(pod, row, delta) {
+	row := e.nodes.Row(node)
+	own, counts := e.own.After(pod, row, delta)
+	if !counts || !canCountFor(e.pod, pod) {
 		return e
 	}
-	next.tallies = slices.Clone(e.tallies)
+	next, b := *e, new(immutable.Batch)
+	next.own, next.tallies = own, slices.Clone(e.tallies)
 	for i := range next.tallies {
 		if t := &next.tallies[i]; t.counts(pod) && t.perNode.at(row)+int(delta) >= 0 {
 			t.shift(b, row, delta)

@@ -12,8 +12,8 @@ const maxScore = 100
 
 // Score rates the nodes by the soft constraints, in the order given, from 0 to
 // 100; the emptier a node's domains, the higher. A node that is unknown, or
-// lacks the key of a soft constraint, scores 0. Scores are relative to the
-// list, so pass all the candidates at once.
+// lacks the key of a soft constraint, scores 0. Score does not filter, and its scores
+// are relative to the list. So pass the nodes that passed every filter, all at once.
 func (e *Evaluation) Score(nodes []string) []int64 {
 	if !e.HasScore() {
 		return make([]int64, len(nodes))
@@ -30,10 +30,11 @@ func (e *Evaluation) scoreRows(candidates nodeset.Rows, scores []uint8) {
 	}
 	lowest, highest := int64(math.MaxInt64), int64(0)
 	for row := range rows.All() {
-		lowest, highest = min(lowest, rounded(sums[row])), max(highest, rounded(sums[row]))
+		sums[row] = math.Round(sums[row])
+		lowest, highest = min(lowest, int64(sums[row])), max(highest, int64(sums[row]))
 	}
 	for row := range rows.All() {
-		scores[row] = uint8(normalize(rounded(sums[row]), lowest, highest))
+		scores[row] = uint8(normalize(int64(sums[row]), lowest, highest))
 	}
 }
 
@@ -55,10 +56,6 @@ func (t *tally) addTerms(sums []float64, rows nodeset.Rows, weight float64, buff
 	}
 }
 
-// rounded is a quicker math.Round. Adding a half goes wrong only for negative numbers
-// and just below 0.5, and a sum of terms is 0 or at least ln 2.
-func rounded(sum float64) int64 { return int64(sum + 0.5) }
-
 // normalize gives the lowest penalty 100, and the rest less in proportion.
 func normalize(penalty, lowest, highest int64) int64 {
 	if penalty == lowest {
@@ -75,7 +72,7 @@ func (e *Evaluation) penalty(row int32, weights []float64) int64 {
 			sum += t.term(row, weights[i])
 		}
 	}
-	return rounded(sum)
+	return int64(math.Round(sum))
 }
 
 // term is the constraint's part of a node's penalty: pods × weight + maxSkew − 1. A

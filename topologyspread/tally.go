@@ -125,7 +125,7 @@ func (t *tally) findLowest() {
 			lowest, highest = min(lowest, pods), max(highest, pods)
 		}
 	}
-	t.lowest = int(min(lowest, highest))
+	t.lowest = int(min(lowest, highest)) // 0 if no domain is eligible
 	t.domainsWith.base = make([]int32, highest+1)
 	for domain, pods := range t.perDomain.base {
 		if t.hasEligible[domain] {
@@ -151,7 +151,8 @@ func (t *tally) shift(b *immutable.Batch, row, delta int32) {
 	if int(before) != t.lowest {
 		return
 	}
-	// The minimum falls with any lowest domain, and rises with the last of them.
+	// The domain was at the minimum. If it lost a pod, the minimum falls with it. If it
+	// gained one, the minimum rises only if no other domain is left there.
 	if delta < 0 || t.domainsWith.at(before) == 0 {
 		t.lowest += int(delta)
 	}

@@ -24,7 +24,8 @@ type Evaluation struct {
 	usages []immutable.Vector[usage.Usage]
 	// portConflicts counts, by row, the open ports that are in the pod's way.
 	portConflicts immutable.Vector[int32]
-	// moves are those of the pods that have such ports.
+	// moves are the calls of WithPod and WithoutPod that changed portConflicts, so
+	// that an explanation can name the pod that holds a port.
 	moves *core.Move
 }
 
@@ -84,8 +85,8 @@ func (e *Evaluation) HasFilter() bool { return len(e.checks) > 0 }
 // HasScore is always true: resources are scored for every pod.
 func (e *Evaluation) HasScore() bool { return true }
 
-// Unchecked says what the snapshot leaves open for this pod. The filter lets a
-// node pass on these points.
+// Unchecked lists, in words, what could not be checked for this pod, such as its
+// requests on nodes without a status. The filter lets a node pass on these points.
 func (e *Evaluation) Unchecked() []string {
 	var gaps []string
 	if !e.options.filters(byrow.NodeResourcesFit) {
@@ -114,10 +115,13 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
-	next, row := *e, e.nodes.Row(node)
-	if !next.own.Shift(pod, row, sign) {
+	row := e.nodes.Row(node)
+	own, counts := e.own.After(pod, row, sign)
+	if !counts {
 		return e
 	}
+	next := *e
+	next.own = own
 	next.usages = slices.Clone(e.usages)
 	next.count(new(immutable.Batch), pod, row, sign)
 	return &next

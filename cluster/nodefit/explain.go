@@ -24,19 +24,22 @@ type Explanation struct {
 	// Messages are kube-scheduler's words for the refusal, such as "Insufficient cpu".
 	Messages []string `json:"messages,omitempty"`
 
-	// For a refused node, the fields that concern the Reason are set.
+	// Cordoned is set with ReasonCordoned, and UntoleratedTaint with ReasonTaint.
 	Cordoned         bool   `json:"cordoned,omitempty"`
 	UntoleratedTaint string `json:"untoleratedTaint,omitempty"`
-	OutsideAffinity  bool   `json:"outsideAffinity,omitempty"`
-	// Mismatches says for each term of the affinity why the node fails it.
-	Mismatches    []string       `json:"mismatches,omitempty"`
+	// OutsideAffinity is set with ReasonNotNamed, ReasonAddedAffinity and ReasonAffinity.
+	// Mismatches then says for each term why the node fails it.
+	OutsideAffinity bool     `json:"outsideAffinity,omitempty"`
+	Mismatches      []string `json:"mismatches,omitempty"`
+	// PortConflicts is set with ReasonPorts.
 	PortConflicts []PortConflict `json:"portConflicts,omitempty"`
-	Shortages     []Shortage     `json:"shortages,omitempty"`
+	// Shortages is set with ReasonInsufficient and ReasonTooSmall.
+	Shortages []Shortage `json:"shortages,omitempty"`
 
 	// Score is relative to the explained nodes that fit, and 0 for the others.
 	Score int64 `json:"score"`
-	// For a node that fits, Scores holds the score of each plugin that applies, by
-	// its name, and the rest is what those rest on.
+	// Scores holds the score of each plugin that applies, by its name. It and the
+	// fields below, which give the causes, are set only for a node that fits.
 	Scores map[string]int64 `json:"scores,omitempty"`
 	// Utilization is the percentage of each scored resource that would be
 	// requested with the pod on the node.
@@ -65,14 +68,14 @@ type Shortage struct {
 	Allocatable resource.Quantity `json:"allocatable"`
 	// Parts is what Requested is made of.
 	Parts RequestParts `json:"parts,omitzero"`
-	// Largest is set if the request exceeds even an empty node, of all those that
-	// the pod's names, tolerations and affinity allow. It is the most that any of
-	// them has.
+	// Largest is set if the request is too large for every node that the pod's node
+	// names, tolerations and affinity allow, even when empty. It is the largest
+	// allocatable amount among them.
 	Largest *resource.Quantity `json:"largest,omitempty"`
 }
 
-// RequestParts break down a request. It is Overhead plus PodLevel if that is set,
-// or else plus the larger of Init and Containers + Sidecars.
+// RequestParts break down a request, which is Overhead + max(Containers + Sidecars, Init).
+// If PodLevel is set, the request is Overhead + PodLevel instead.
 type RequestParts struct {
 	Containers resource.Quantity `json:"containers,omitzero"`
 	Sidecars   resource.Quantity `json:"sidecars,omitzero"`
@@ -119,7 +122,7 @@ func (e *Evaluation) newExplainer() explainer {
 		whyNotAdded:    sync.OnceValue(func() *nodeset.Diagnosis { return e.nodes.Diagnose(e.added.selector) }),
 		malformed:      sync.OnceValue(e.malformedTerms),
 		largest:        sync.OnceValue(e.largestEligible),
-		moved:          e.index.Settle(e.moves),
+		moved:          e.index.Replay(e.moves),
 	}
 }
 
@@ -178,17 +181,18 @@ func (e *Evaluation) malformedTerms() (causes []string) {
 	return causes
 }
 
-// largestEligible returns, for each of e.resources, the most that any node has
-// which only its pods or its size could rule out.
+// largestEligible returns, for each of e.resources, the largest allocatable amount among
+// the nodes that the pod's node names, tolerations and affinity allow.
 func (e *Evaluation) largestEligible() []int64 {
 	largest := make([]int64, len(e.resources))
 	for row := range e.nodes.ByName() {
-		if reason := e.filterRow(row); !reason.Fits() && !reason.Resolvable() && reason != ReasonTooSmall {
+		reason := e.filterRow(row)
+		if eligible := reason.Fits() || reason.Resolvable() || reason == ReasonTooSmall; !eligible {
 			continue
 		}
 		for _, r := range e.requests {
 			allocatable := e.usages[r.resource].At(row).Allocatable
-			if e.excused(&r, row) {
+			if e.supplyUnknown(&r, row) {
 				allocatable = r.amount
 			}
 			largest[r.resource] = max(largest[r.resource], allocatable)

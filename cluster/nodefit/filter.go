@@ -13,11 +13,11 @@ import (
 // numbers, so that like refusals can be counted together.
 type Reason string
 
-// The verdicts, in the order of the checks. They are in kube-scheduler's words,
-// except where it names plugins or resources: see [Explanation.Messages].
+// The verdicts, in the order of the checks. Most are in kube-scheduler's words. Where
+// its message names a plugin or a resource, [Explanation.Messages] has that message.
 const (
 	ReasonFits        Reason = ""
-	ReasonUnknownNode Reason = byrow.UnknownNode
+	ReasonUnknownNode Reason = "node(s) were not in the snapshot"
 	// ReasonNotNamed: the pod names other nodes, in spec.nodeName or in every term
 	// of its node affinity, as a DaemonSet's pod does.
 	ReasonNotNamed      Reason = "node(s) didn't match the requested node name"
@@ -129,10 +129,10 @@ func (e *Evaluation) filterResources(row int32) Reason {
 	for i := range e.requests {
 		r := &e.requests[i]
 		u := e.usages[r.resource].At(row)
-		if r.amount <= u.Allocatable-u.Requested || e.excused(r, row) {
+		if r.amount <= u.Allocatable-u.Requested || e.supplyUnknown(r, row) {
 			continue
 		}
-		// kube-scheduler would try preemption even on a node that takes no pods.
+		// kube-scheduler takes "Too many pods" as resolvable, even where the limit is 0.
 		if r.amount > u.Allocatable && e.resources[r.resource] != v1.ResourcePods {
 			return ReasonTooSmall
 		}
@@ -141,9 +141,10 @@ func (e *Evaluation) filterResources(row int32) Reason {
 	return reason
 }
 
-// excused reports whether the snapshot cannot tell what the node has of a resource.
-func (e *Evaluation) excused(r *request, row int32) bool {
-	return e.index.Usage.Unsized(row) || r.backedByDevices && e.usages[r.resource].At(row).Allocatable == 0
+// supplyUnknown reports whether the snapshot cannot tell what the node has of a resource.
+func (e *Evaluation) supplyUnknown(r *request, row int32) bool {
+	onlyFromDevices := r.backedByDevices && e.usages[r.resource].At(row).Allocatable == 0
+	return onlyFromDevices || e.index.Usage.Unsized(row)
 }
 
 // shortOf returns the requests that the node has no room for.
@@ -151,7 +152,7 @@ func (e *Evaluation) shortOf(row int32) []*request {
 	var short []*request
 	for i := range e.requests {
 		r := &e.requests[i]
-		if u := e.usages[r.resource].At(row); r.amount > u.Allocatable-u.Requested && !e.excused(r, row) {
+		if u := e.usages[r.resource].At(row); r.amount > u.Allocatable-u.Requested && !e.supplyUnknown(r, row) {
 			short = append(short, r)
 		}
 	}

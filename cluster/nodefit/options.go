@@ -28,11 +28,10 @@ var (
 // Options are the args of the plugins, under kube-scheduler's names. The zero
 // value is its default.
 type Options struct {
-	// IgnoredResources are extended resources that the filter does not check, and
-	// IgnoredResourceGroups are the prefixes of such, as example.com is of
-	// example.com/gpu.
-	IgnoredResources      []v1.ResourceName `json:"ignoredResources,omitempty"`
-	IgnoredResourceGroups []string          `json:"ignoredResourceGroups,omitempty"`
+	// IgnoredResources are extended resources that the filter does not check.
+	IgnoredResources []v1.ResourceName `json:"ignoredResources,omitempty"`
+	// IgnoredResourceGroups do the same by prefix: example.com covers example.com/gpu.
+	IgnoredResourceGroups []string `json:"ignoredResourceGroups,omitempty"`
 	// ScoringStrategy is that of NodeResourcesFit.
 	ScoringStrategy ScoringStrategy `json:"scoringStrategy,omitzero"`
 	// BalancedResources are those that NodeResourcesBalancedAllocation keeps
@@ -40,7 +39,8 @@ type Options struct {
 	BalancedResources []v1.ResourceName `json:"balancedResources,omitempty"`
 	// AddedAffinity applies to every pod, on top of its own.
 	AddedAffinity *v1.NodeAffinity `json:"addedAffinity,omitempty"`
-	// DisabledFilters names the plugins that refuse no node, such as NodePorts.
+	// DisabledFilters turns off the filters of these plugins, such as "NodePorts".
+	// Their scores stay.
 	DisabledFilters []string `json:"disabledFilters,omitempty"`
 
 	preFilters `json:"-"`
@@ -140,8 +140,8 @@ func (s ScoringStrategy) validate(path *field.Path) field.ErrorList {
 
 func (o *Options) filters(plugin string) bool { return !slices.Contains(o.DisabledFilters, plugin) }
 
-// narrowers returns, in order, the plugins that may narrow the search to named nodes.
-func (o *Options) narrowers() []string {
+// preFilterPlugins returns, in order, the plugins that may narrow the search to named nodes.
+func (o *Options) preFilterPlugins() []string {
 	if o.preFilters != nil {
 		return o.preFilters
 	}
@@ -150,7 +150,8 @@ func (o *Options) narrowers() []string {
 
 func (o *Options) ignores(name v1.ResourceName) bool {
 	group, _, _ := strings.Cut(string(name), "/")
-	return usage.Extended(name) && (slices.Contains(o.IgnoredResources, name) || slices.Contains(o.IgnoredResourceGroups, group))
+	listed := slices.Contains(o.IgnoredResources, name) || slices.Contains(o.IgnoredResourceGroups, group)
+	return listed && usage.Extended(name)
 }
 
 func (o *Options) scoredResources() []ResourceWeight {

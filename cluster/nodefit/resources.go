@@ -53,9 +53,11 @@ func (n *needs) listResources(s *Snapshot) {
 	}
 }
 
-// isScored keeps a node's GPUs, say, from swaying a pod that wants none.
+// isScored leaves out a resource such as GPUs if the pod requests none, so that a
+// node's idle GPUs do not change its score for that pod.
 func isScored(name v1.ResourceName, amount int64) bool {
-	return usage.Basic(name) || usage.Tracked(name) && amount > 0
+	requested := usage.Tracked(name) && amount > 0
+	return usage.Basic(name) || requested
 }
 
 // resource returns the name's place in resources, adding it if it is new.

@@ -120,7 +120,7 @@ func parsePreferences(affinity *v1.NodeAffinity) ([]preference, error) {
 // findNamed finds the nodes that kube-scheduler would narrow its search to.
 func (n *needs) findNamed() error {
 	var names sets.Set[string]
-	for _, plugin := range n.options.narrowers() {
+	for _, plugin := range n.options.preFilterPlugins() {
 		named := namedFor(plugin, n.pod)
 		if named == nil {
 			continue

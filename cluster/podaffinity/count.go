@@ -30,21 +30,15 @@ func anyPods(tallies []tally) bool {
 	return slices.ContainsFunc(tallies, func(t tally) bool { return t.pods > 0 })
 }
 
-// tallyOf returns the tally for a contribution, and appends one if there is none. The
-// next call may move the tallies, so the pointer must not be kept.
-func (e *Evaluation) tallyOf(c contribution) *tally {
-	tallies := &e.tallies[c.effect]
-	i := slices.IndexFunc(*tallies, func(other tally) bool { return other.key == c.key })
-	if i < 0 {
-		i = len(*tallies)
-		*tallies = append(*tallies, tally{key: c.key, column: e.nodes.Column(c.key)})
-	}
-	return &(*tallies)[i]
-}
-
-// add counts a contribution for this many pods in a row, which may be None.
+// add counts a contribution for this many pods in a row, which may be None. It starts
+// a tally if the effect has none for the key.
 func (e *Evaluation) add(b *immutable.Batch, c contribution, row, pods int32) {
-	tally := e.tallyOf(c)
+	i := slices.IndexFunc(e.tallies[c.effect], func(other tally) bool { return other.key == c.key })
+	if i < 0 {
+		i = len(e.tallies[c.effect])
+		e.tallies[c.effect] = append(e.tallies[c.effect], tally{key: c.key, column: e.nodes.Column(c.key)})
+	}
+	tally := &e.tallies[c.effect][i]
 	if domain := tally.column.At(row); domain != nodeset.None {
 		*tally.byDomain.Slot(b, domain) += c.weight * int64(pods)
 		tally.pods += int64(pods)

@@ -107,7 +107,8 @@ func (e *Evaluation) HasFilter() bool {
 // scores 0.
 func (e *Evaluation) HasScore() bool { return anyPods(e.tallies[scoring]) }
 
-// Unchecked says what the snapshot leaves open for this pod.
+// Unchecked lists, in words, what could not be checked for this pod. The one case is a
+// term that selects namespaces by their labels, in a snapshot without Namespaces.
 func (e *Evaluation) Unchecked() []string {
 	if e.namespaces.Len() > 0 {
 		return nil
@@ -117,9 +118,10 @@ func (e *Evaluation) Unchecked() []string {
 		terms = append(terms, t)
 	}
 	needsObjects := func(r selector.Requirement) bool { return r.Key != v1.LabelMetadataName }
-	if slices.ContainsFunc(terms, func(t *affinity.Term) bool {
+	selectsByLabel := func(t *affinity.Term) bool {
 		return t.HasNamespaceSelector && slices.ContainsFunc(t.NamespaceSelector, needsObjects)
-	}) {
+	}
+	if slices.ContainsFunc(terms, selectsByLabel) {
 		return []string{"the namespace selectors of pod affinity terms, as there are no Namespaces to take labels from"}
 	}
 	return nil
@@ -137,10 +139,13 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
-	next, row := *e, e.nodes.Row(node)
-	if !next.own.Shift(pod, row, sign) {
+	row := e.nodes.Row(node)
+	own, counts := e.own.After(pod, row, sign)
+	if !counts {
 		return e
 	}
+	next := *e
+	next.own = own
 	for i := range next.tallies {
 		next.tallies[i] = slices.Clone(e.tallies[i])
 	}

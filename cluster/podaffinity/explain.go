@@ -13,8 +13,8 @@ type Explanation struct {
 	// First is set if no placed pod meets the pod's required affinity but the pod
 	// itself does. Any node with the topology keys then meets it.
 	First bool `json:"first,omitempty"`
-	// Matches are the terms that refuse the node, or else those that it meets and
-	// is scored by.
+	// Matches are the terms that refuse the node. For a node that fits, they are the
+	// required affinity that it meets and the terms that add to its Sum.
 	Matches []Match `json:"matches,omitempty"`
 }
 
@@ -22,12 +22,13 @@ type Explanation struct {
 type Match struct {
 	Term
 	// MissingLabel is set if the node lacks the topology key, and UnusedKey if every
-	// node does. Domain is otherwise its value.
-	MissingLabel bool   `json:"missingLabel,omitempty"`
-	UnusedKey    bool   `json:"unusedKey,omitempty"`
-	Domain       string `json:"domain"`
-	// Pods counts the pods in the domain that the term selects, or that have it.
-	// Pod is the namespace and name of the first.
+	// node lacks it.
+	MissingLabel bool `json:"missingLabel,omitempty"`
+	UnusedKey    bool `json:"unusedKey,omitempty"`
+	// Domain is the node's value of the topology key.
+	Domain string `json:"domain"`
+	// Pods counts the domain's pods that the term selects, or for an Existing term those
+	// that have it. Pod is the namespace and name of the first.
 	Pods int    `json:"pods"`
 	Pod  string `json:"pod,omitempty"`
 	// Elsewhere counts such pods in the key's other domains.
@@ -44,6 +45,7 @@ type Match struct {
 type Term struct {
 	// Existing is set for a placed pod's term that selects the pod being evaluated.
 	Existing bool `json:"existing,omitempty"`
+	// Anti is set for anti-affinity, and Required unless the term is only preferred.
 	Anti     bool `json:"anti,omitempty"`
 	Required bool `json:"required,omitempty"`
 	// Weight is what each of the pods adds to the sum.

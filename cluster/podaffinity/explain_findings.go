@@ -35,7 +35,7 @@ type group struct {
 // findings has the pod's own terms in their order, and then the placed pods', sorted.
 func (e *Evaluation) findings() []*finding {
 	var own []*finding
-	moved := e.index.Settle(e.moves)
+	moved := e.index.Replay(e.moves)
 	for _, tally := range e.tallies[requiredAffinity] {
 		own = append(own, e.findSelected(e.required, contribution{requiredAffinity, tally.key, 0}, moved))
 	}

@@ -1,7 +1,6 @@
 package podaffinity
 
 import (
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/nodeset"
 )
 
@@ -12,7 +11,7 @@ type Reason string
 // The verdicts, in the order of the checks. The last three are in kube-scheduler's words.
 const (
 	ReasonFits                 Reason = ""
-	ReasonUnknownNode          Reason = byrow.UnknownNode
+	ReasonUnknownNode          Reason = "node(s) were not in the snapshot"
 	ReasonAffinity             Reason = "node(s) didn't match pod affinity rules"
 	ReasonAntiAffinity         Reason = "node(s) didn't match pod anti-affinity rules"
 	ReasonExistingAntiAffinity Reason = "node(s) didn't satisfy existing pods anti-affinity rules"

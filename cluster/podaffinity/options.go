@@ -18,8 +18,8 @@ type Options struct {
 	// HardPodAffinityWeight, from 0 to 100, is how much a placed pod attracts the
 	// pods that its required affinity selects. If nil, it is 1.
 	HardPodAffinityWeight *int32 `json:"hardPodAffinityWeight,omitempty"`
-	// IgnorePreferredTermsOfExistingPods leaves a pod unscored unless it has
-	// preferred terms of its own.
+	// IgnorePreferredTermsOfExistingPods makes a pod without preferred terms of its own
+	// score 0 everywhere. A pod that has any is still scored by all pods' terms.
 	IgnorePreferredTermsOfExistingPods bool `json:"ignorePreferredTermsOfExistingPods,omitempty"`
 }
 

@@ -125,10 +125,13 @@ func (e *Evaluation) WithoutPod(pod *v1.Pod, node string) *Evaluation {
 }
 
 func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
-	next, row := *e, e.nodes.Row(node)
-	if !next.own.Shift(pod, row, sign) {
+	row := e.nodes.Row(node)
+	own, counts := e.own.After(pod, row, sign)
+	if !counts {
 		return e
 	}
+	next := *e
+	next.own = own
 	next.count(new(immutable.Batch), pod, row, sign)
 	return &next
 }

@@ -55,7 +55,7 @@ type Binding struct {
 // Explain returns an explanation for each node, in the order given.
 func (e *Evaluation) Explain(nodes []string) []Explanation {
 	explanations, scores := make([]Explanation, len(nodes)), e.Score(nodes)
-	d := &diagnoser{Evaluation: e, moved: e.index.Settle(e.moves), diagnoses: map[*reach]*nodeset.Diagnosis{}, surveys: map[*unboundClaim]*survey{}}
+	d := &diagnoser{Evaluation: e, moved: e.index.Replay(e.moves), diagnoses: map[*reach]*nodeset.Diagnosis{}, surveys: map[*unboundClaim]*survey{}}
 	for i, node := range nodes {
 		reason, row := e.Filter(node), e.nodes.Row(node)
 		x := Explanation{Node: node, Fits: reason.Fits(), Reason: reason, Messages: e.messages(reason, row), Obstacles: d.obstacles(reason, row)}

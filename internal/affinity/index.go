@@ -17,15 +17,15 @@ import (
 type Index struct {
 	// A term is filed under each of its namespaces, or if it has a namespace
 	// selector, in anyNamespace instead.
-	byNamespace  immutable.Map[string, selector.Map[termID, filed]]
-	anyNamespace selector.Map[termID, filed]
+	byNamespace  immutable.Map[string, selector.Map[termID, indexedTerm]]
+	anyNamespace selector.Map[termID, indexedTerm]
 	owners       immutable.Map[termID, Owners]
 }
 
 // Owners counts how often each pod has a term.
 type Owners = immutable.Counts[*podindex.Entry]
 
-type filed struct {
+type indexedTerm struct {
 	*Term
 	id termID
 }
@@ -48,17 +48,17 @@ func (x *Index) CountPod(b *immutable.Batch, entry *podindex.Entry, pod *v1.Pod,
 	for _, t := range terms {
 		id := idOf(t)
 		if x.owners.Peek(id) == nil {
-			x.editMapsOf(b, t, func(m *selector.Map[termID, filed]) { m.Set(b, id, t.Selector, filed{t, id}) })
+			x.editMapsOf(b, t, func(m *selector.Map[termID, indexedTerm]) { m.Set(b, id, t.Selector, indexedTerm{t, id}) })
 		}
 		immutable.Edit(b, &x.owners, id, func(owners *Owners) { owners.Add(b, entry, sign) })
 		if x.owners.Peek(id) == nil {
-			x.editMapsOf(b, t, func(m *selector.Map[termID, filed]) { m.Delete(b, id) })
+			x.editMapsOf(b, t, func(m *selector.Map[termID, indexedTerm]) { m.Delete(b, id) })
 		}
 	}
 }
 
 // editMapsOf applies a change to each map that the term is filed in.
-func (x *Index) editMapsOf(b *immutable.Batch, t *Term, change func(*selector.Map[termID, filed])) {
+func (x *Index) editMapsOf(b *immutable.Batch, t *Term, change func(*selector.Map[termID, indexedTerm])) {
 	if t.HasNamespaceSelector {
 		change(&x.anyNamespace)
 		return
@@ -68,8 +68,9 @@ func (x *Index) editMapsOf(b *immutable.Batch, t *Term, change func(*selector.Ma
 	}
 }
 
-// Matching yields each term whose label selector matches the pod, and that names
-// its namespace or has a namespace selector, which is for the caller to apply.
+// Matching yields the terms that may select the pod: their label selectors match it,
+// and they either name its namespace or have a namespace selector. The index knows
+// no namespace's labels, so the caller finishes the check with [Term.Covers].
 func (x *Index) Matching(pod *v1.Pod) iter.Seq2[*Term, Owners] {
 	return func(yield func(*Term, Owners) bool) {
 		named := x.byNamespace.At(pod.Namespace)

@@ -57,7 +57,8 @@ func Parse(text string) int64 {
 	// The parser's time grows with the digits that the text stands for.
 	const maxLength, maxExponent = 64, len("e+99")
 	exponent := strings.LastIndexAny(text, "eE")
-	if len(text) > maxLength || exponent >= 0 && len(text)-exponent > maxExponent {
+	hugeExponent := exponent >= 0 && len(text)-exponent > maxExponent
+	if len(text) > maxLength || hugeExponent {
 		return Invalid
 	}
 	q, err := resource.ParseQuantity(text)

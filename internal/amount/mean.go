@@ -38,8 +38,9 @@ func Emptiness(scale int64, shares []Share) int64 {
 // scaledMean returns floor(scale × mean), and whether nothing was rounded off.
 // Floating point settles every case but those next to a whole number.
 func scaledMean(scale int64, shares []Share) (floor int64, whole bool) {
-	// The error of the estimate stays far below tolerance, and a fraction with a
-	// smaller denominator than coarse is whole or much further from whole.
+	// The estimate's error is far below tolerance. A fraction whose denominator is
+	// below coarse is either whole or at least 1/coarse from whole. So if its estimate
+	// is within tolerance of a whole number, it is that number.
 	const tolerance, coarse = 1e-9, 1e8
 	var sum float64
 	for _, s := range shares {

@@ -23,8 +23,8 @@ type Filter struct {
 	// Refusal gives kube-scheduler's words for a row that does not pass, and
 	// whether preempting pods could help.
 	Refusal func(row int32) (messages []string, resolvable bool)
-	// Lacking, unless nil, returns how much more of each resource a row needs. The
-	// filter then asks for nothing else.
+	// Lacking returns how much more of each resource a row needs. It is set only for a
+	// filter that refuses for no other reason, so a row that lacks nothing passes.
 	Lacking func(row int32) map[v1.ResourceName]int64
 }
 
@@ -60,7 +60,7 @@ type Plugins struct {
 }
 
 // An Access leads from a policy's evaluation E to its plugins. E embeds one under
-// an unexported name, which shows its users nothing.
+// an unexported name, so package cluster can reach them and the public API does not grow.
 type Access[E any] struct{ plugins func(*E) Plugins }
 
 // Through returns the Access that calls this function.

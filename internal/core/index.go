@@ -4,6 +4,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -16,8 +17,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/usage"
 )
 
-// Parts says which of an index's optional parts are kept. Every update of one
-// index must name the same.
+// Parts says which of an index's optional parts are kept. The first update of an
+// empty index decides that for all the indexes that come from it.
 type Parts uint8
 
 // The parts.
@@ -32,6 +33,7 @@ const (
 
 // An Index never changes. The zero Index is empty.
 type Index struct {
+	parts Parts
 	Nodes nodeset.Table
 	// Pods holds every pod. The rest count only those that are placed on a node
 	// of the table.
@@ -103,12 +105,13 @@ func (x *Index) WithNode(parts Parts, node *v1.Node, pods []*v1.Pod) *Index {
 // An update is an index that is being written.
 type update struct {
 	*Index
-	parts Parts
 	batch *immutable.Batch
 }
 
 func (x *Index) update(parts Parts) update {
-	return update{new(*x), parts, new(immutable.Batch)}
+	next := *x
+	next.parts = cmp.Or(x.parts, parts)
+	return update{&next, new(immutable.Batch)}
 }
 
 // repeatsAName reports whether one of the pods has the name of one that stays on the node.

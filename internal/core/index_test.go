@@ -192,7 +192,7 @@ func TestMovesSettle(t *testing.T) {
 	} {
 		m.Earlier, last = last, &m
 	}
-	moved := index.Settle(last)
+	moved := index.Replay(last)
 	cf.Same(t, "pods on a", index.PodsIn(a, moved), []*v1.Pod{guest, stays})
 	cf.Same(t, "pods on b", index.PodsIn(b, moved), []*v1.Pod{guest})
 	cf.Same(t, "pods that left", len(moved.Left), 1)

@@ -9,16 +9,16 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
-// A Move is a pod that an evaluation has counted into a row (+1) or out of it (-1).
-// It is the head of a list, whose tail other evaluations share. nil is no moves.
+// A Move records one call of WithPod (Sign +1) or WithoutPod (-1). Moves form a linked
+// list, newest first, so an evaluation shares those of the one that it came from.
 type Move struct {
 	Pod       *v1.Pod
 	Row, Sign int32
 	Earlier   *Move
 }
 
-// Moved is what a list of moves comes to. It lets an explanation name the pods
-// that the verdict counted.
+// Moved is the net effect of a list of moves. Verdicts need only counts, but an
+// explanation names pods, and must not name one that WithoutPod has taken away.
 type Moved struct {
 	// Arrived are the pods that came and are still there.
 	Arrived []*Move
@@ -26,9 +26,9 @@ type Moved struct {
 	Left map[*podindex.Entry]bool
 }
 
-// Settle pairs each departure with a pod of that name in that row: one that
-// arrived before, or else the index's.
-func (x *Index) Settle(last *Move) Moved {
+// Replay works out the net effect of the moves. A removal cancels an earlier addition
+// of the same name to the same row, or else removes the index's pod of that name.
+func (x *Index) Replay(last *Move) Moved {
 	var moves []*Move
 	for m := last; m != nil; m = m.Earlier {
 		moves = append(moves, m)
@@ -41,7 +41,8 @@ func (x *Index) Settle(last *Move) Moved {
 		}
 		key := object.Key(m.Pod)
 		i := slices.IndexFunc(moved.Arrived, func(a *Move) bool { return a.Row == m.Row && object.Key(a.Pod) == key })
-		if entry := x.Pods.Find(key); i >= 0 {
+		entry := x.Pods.Find(key)
+		if i >= 0 {
 			moved.Arrived = slices.Delete(moved.Arrived, i, i+1)
 		} else if x.RowOf(entry) == m.Row {
 			moved.Left[entry] = true

@@ -1,7 +1,7 @@
 package core
 
 // A Ref is a snapshot's pointer to its index. A public snapshot embeds one under
-// an unexported name. That shows its users nothing, and yet lets package cluster
+// an unexported name. That keeps it out of the public API, and yet lets package cluster
 // point it at the index that all policies share.
 type Ref struct{ index *Index }
 

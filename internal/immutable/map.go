@@ -71,8 +71,8 @@ func (m Map[K, V]) At(key K) (value V) {
 	return value
 }
 
-// Peek returns the place of key's value, or nil. It saves copying a large
-// value, and is for reading only: forks share the place.
+// Peek returns a pointer to key's value, or nil. It saves copying a large value,
+// and is for reading only: forks share the value.
 func (m Map[K, V]) Peek(key K) *V {
 	n := m.root
 	if n == nil {
@@ -80,7 +80,8 @@ func (m Map[K, V]) Peek(key K) *V {
 	}
 	hash := hashOf(key)
 	for rest := hash; n.children != nil; rest >>= levelBits {
-		if n = n.children[rest%fanOut]; n == nil {
+		n = n.children[rest%fanOut]
+		if n == nil {
 			return nil
 		}
 	}
@@ -114,8 +115,8 @@ func (m *Map[K, V]) Set(b *Batch, key K, value V) {
 	*m.Slot(b, key) = value
 }
 
-// Slot returns the place of key's value for writing, after adding a zero value
-// if there was none. The pointer is good until the next write to m.
+// Slot returns a pointer through which key's value can be written, after adding a
+// zero value if there was none. The pointer is good until the next write to m.
 func (m *Map[K, V]) Slot(b *Batch, key K) *V {
 	hash := hashOf(key)
 	link := &m.root

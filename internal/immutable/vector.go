@@ -33,7 +33,7 @@ func (v *Vector[T]) At(i int32) (item T) {
 // Set replaces item i. Forks of v do not see the change.
 func (v *Vector[T]) Set(b *Batch, i int32, item T) { *v.Slot(b, i) = item }
 
-// Slot returns the place of item i for writing.
+// Slot returns a pointer through which item i can be written.
 func (v *Vector[T]) Slot(b *Batch, i int32) *T {
 	if v.owner != b {
 		v.chunks, v.owner = slices.Clone(v.chunks), b

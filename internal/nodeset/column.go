@@ -56,7 +56,8 @@ func (c *Column) Domain(value string) int32 {
 	return None
 }
 
-// assign is for columns in which an empty value means no domain.
+// assign sets the row's value, or clears it if the value is empty. That suits the columns
+// of zones and taints, but not those of labels, for which empty is a value like any other.
 func (c *Column) assign(b *immutable.Batch, row int32, value string) {
 	switch value {
 	case c.Value(c.At(row)):

@@ -105,21 +105,23 @@ func (d *directory) NamesWhere(passes func(row int32) bool) []string {
 	return d.Names(rows)
 }
 
-// add gives rows to names that have none. It reorders the list.
-func (d *directory) add(b *immutable.Batch, names []string) {
+// add gives a row to each node that has none.
+func (d *directory) add(b *immutable.Batch, nodes []*v1.Node) {
+	names := d.newNames(nodes)
 	if len(names) == 0 {
 		return
 	}
-	slices.Sort(names)
-	names = slices.Compact(names)
 	d.size = max(d.size, d.Len()+len(names))
 	d.occupied = d.occupied.grownTo(d.size)
 
-	// The rebuild of the Go map is spread over a sixteenth as many additions.
+	// The Go map is rebuilt once a sixteenth of the names are new, so the amortized
+	// cost of that is constant.
 	rebuild := d.newRows.Len()+len(names) > d.Len()/16
 	merged, rest, row := make([]int32, 0, d.Len()+len(names)), d.byName, int32(0)
 	for _, name := range names {
-		row = d.occupied.firstAbsentFrom(row)
+		for d.occupied.Has(row) {
+			row++
+		}
 		d.occupied.Add(row)
 		d.names.Set(b, row, name)
 		if !rebuild {
@@ -166,21 +168,23 @@ type Directory struct{ directory }
 
 // Put adds the nodes that are new, and reports whether there were any.
 func (d *Directory) Put(b *immutable.Batch, nodes []*v1.Node) bool {
-	names := d.newNames(nodes)
-	d.add(b, names)
-	return len(names) > 0
+	before := d.Len()
+	d.add(b, nodes)
+	return d.Len() > before
 }
 
 // Delete removes the nodes of these names.
 func (d *Directory) Delete(b *immutable.Batch, nodes []*v1.Node) { d.remove(b, d.rowsOf(nodes)) }
 
+// newNames returns the distinct names that have no row, sorted.
 func (d *directory) newNames(nodes []*v1.Node) (names []string) {
 	for node := range object.NonNil(nodes) {
 		if d.Row(node.Name) == None {
 			names = append(names, node.Name)
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (d *directory) rowsOf(nodes []*v1.Node) (rows []int32) {

@@ -37,7 +37,8 @@ func (t *Table) narrow(rows Rows, r *Requirement) {
 	}
 }
 
-// acceptedDomains holds the verdict on None first, and then that on each domain.
+// acceptedDomains says which domains meet the requirement. It is indexed by domain plus
+// one, so that entry 0 is for the nodes without the label, whose domain is None.
 func acceptedDomains(column *Column, r *Requirement) []bool {
 	accepted := make([]bool, 1+column.Size())
 	accepted[0] = r.Accepts("", false)

@@ -81,12 +81,3 @@ func (r Rows) grownTo(size int) Rows {
 	copy(grown, r)
 	return grown
 }
-
-// firstAbsentFrom needs every earlier row to be in the set, and some row not.
-func (r Rows) firstAbsentFrom(row int32) int32 {
-	word := row / wordBits
-	for ^r[word] == 0 {
-		word++
-	}
-	return word*wordBits + int32(bits.TrailingZeros64(^r[word]))
-}

@@ -104,13 +104,14 @@ func ParseTerm(api v1.NodeSelectorTerm) (Term, error) {
 
 func (r Requirement) validate() error {
 	operator := r.selectionOperator()
+	inOrNotIn := operator == selection.In || operator == selection.NotIn
 	switch {
 	case operator == "":
 		return fmt.Errorf("operator %q is not In, NotIn, Exists, DoesNotExist, Gt or Lt", r.Operator)
 	case !r.Field:
 		_, err := labels.NewRequirement(r.Key, operator, r.Values)
 		return err
-	case len(r.Values) != 1 || operator != selection.In && operator != selection.NotIn:
+	case len(r.Values) != 1 || !inOrNotIn:
 		return fmt.Errorf("the field %s needs In or NotIn, with one value", r.Key)
 	default:
 		return nil

@@ -30,7 +30,7 @@ type Table struct {
 // Node returns the node in a row, or nil.
 func (t *Table) Node(row int32) *v1.Node { return t.nodes.At(row) }
 
-// Column returns the column of a label key. The caller must not change it.
+// Column returns the column of a label key. It is empty if no node has that label.
 func (t *Table) Column(key string) *Column {
 	if column := t.columns.Peek(key); column != nil {
 		return column
@@ -41,7 +41,7 @@ func (t *Table) Column(key string) *Column {
 // Put adds or replaces the nodes. It tells changed, unless that is nil, of each
 // row that it writes; old is nil for a new node.
 func (t *Table) Put(b *immutable.Batch, nodes []*v1.Node, changed func(row int32, old, node *v1.Node)) {
-	t.add(b, t.newNames(nodes))
+	t.add(b, nodes)
 	for node := range object.NonNil(nodes) {
 		t.replace(b, t.Row(node.Name), node, changed)
 	}

@@ -73,7 +73,7 @@ func (ns Namespace) Selected(sel selector.Selector) iter.Seq[*Entry] {
 	}
 }
 
-// Which says what becomes of terminating pods in a count.
+// Which says whether a count of placed pods includes the terminating ones.
 type Which bool
 
 // Spreading leaves terminating pods out. Affinity counts them until they are gone.
@@ -83,10 +83,15 @@ const (
 )
 
 // Includes reports whether the pod is one of those to count. It may be nil.
-func (w Which) Includes(e *Entry) bool { return e.Placed() && (w == Placed || !e.Terminating) }
+func (w Which) Includes(e *Entry) bool {
+	if w == Running {
+		return e.Placed() && !e.Terminating
+	}
+	return e.Placed()
+}
 
-// CountByNode counts the matching pods on each node: a node's count is the sum
-// of the numbers, some of them negative, that add is given for it.
+// CountByNode counts the matching pods on each node. It may call add several times
+// for a node, also with a negative number, and the node's count is their sum.
 func (ns Namespace) CountByNode(sel selector.Selector, which Which, add func(node string, n int32)) {
 	if slices.ContainsFunc(sel, func(r selector.Requirement) bool { return !r.Negated }) {
 		for e := range ns.Selected(sel) {

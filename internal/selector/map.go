@@ -11,25 +11,26 @@ import (
 // selectors match given labels without trying the rest. It forks by assignment,
 // as an [immutable.Map] does. The zero Map is empty.
 //
-// Each value is filed under an anchor, one requirement of its selector that
-// asks for a label. Labels that match the selector have that label, so one of
-// their own pairs leads to the value.
+// It is an inverted index. Of each selector it picks one requirement that asks for a
+// label, the anchor, and puts the value in the bucket of that label. The selector
+// app=web,env=prod may go under app=web. A pod that it matches must have app=web, so
+// it is enough to try the selectors in the buckets of the pod's own labels.
 type Map[Name comparable, V any] struct {
-	byName     immutable.Map[Name, *filed[V]]
-	byKey      immutable.Map[string, keyShelves[V]]
-	unanchored shelf[V] // selectors that are empty, or only exclude
+	byName     immutable.Map[Name, *entry[V]]
+	byKey      immutable.Map[string, keyBuckets[V]]
+	unanchored bucket[V] // selectors that are empty, or only exclude
 }
 
-type filed[V any] struct {
+type entry[V any] struct {
 	value    V
 	selector Selector
 	anchor   *Requirement // nil if unanchored
 }
 
-// keyShelves hold what is anchored on one label key.
-type keyShelves[V any] struct {
-	byValue  immutable.Map[string, shelf[V]]
-	anyValue shelf[V]
+// keyBuckets hold what is anchored on one label key.
+type keyBuckets[V any] struct {
+	byValue  immutable.Map[string, bucket[V]]
+	anyValue bucket[V]
 }
 
 // Len returns the number of values.
@@ -37,8 +38,8 @@ func (m Map[Name, V]) Len() int { return m.byName.Len() }
 
 // At returns the value of this name, or the zero value.
 func (m Map[Name, V]) At(name Name) (value V) {
-	if f := m.byName.At(name); f != nil {
-		return f.value
+	if e := m.byName.At(name); e != nil {
+		return e.value
 	}
 	return value
 }
@@ -46,8 +47,8 @@ func (m Map[Name, V]) At(name Name) (value V) {
 // Values yields every value, in no particular order.
 func (m Map[Name, V]) Values() iter.Seq[V] {
 	return func(yield func(V) bool) {
-		for _, f := range m.byName.All() {
-			if !yield(f.value) {
+		for _, e := range m.byName.All() {
+			if !yield(e.value) {
 				return
 			}
 		}
@@ -56,26 +57,26 @@ func (m Map[Name, V]) Values() iter.Seq[V] {
 
 // Set adds or replaces the value of this name.
 func (m *Map[Name, V]) Set(b *immutable.Batch, name Name, s Selector, value V) {
-	slot := m.byName.Slot(b, name)
-	old, f := *slot, &filed[V]{value: value, selector: s}
-	*slot = f
+	current := m.byName.Slot(b, name)
+	old, e := *current, &entry[V]{value: value, selector: s}
+	*current = e
 	if old != nil && old.selector.Equal(s) {
-		f.anchor = old.anchor
-		m.reshelve(b, f.anchor, old, f)
+		e.anchor = old.anchor
+		m.replace(b, e.anchor, old, e)
 		return
 	}
 	if old != nil {
-		m.reshelve(b, old.anchor, old, nil)
+		m.replace(b, old.anchor, old, nil)
 	}
-	f.anchor = m.leastCrowded(s)
-	m.reshelve(b, f.anchor, nil, f)
+	e.anchor = m.leastCrowded(s)
+	m.replace(b, e.anchor, nil, e)
 }
 
 // Delete removes the value of this name, if there is one.
 func (m *Map[Name, V]) Delete(b *immutable.Batch, name Name) {
 	if old := m.byName.At(name); old != nil {
 		m.byName.Delete(b, name)
-		m.reshelve(b, old.anchor, old, nil)
+		m.replace(b, old.anchor, old, nil)
 	}
 }
 
@@ -87,22 +88,22 @@ func (m *Map[Name, V]) AppendMatching(values []V, labels map[string]string) []V 
 	}
 	// Selectors tend to share a key or two, so that is usually the shorter list.
 	if m.byKey.Len() <= len(labels) {
-		for key, shelves := range m.byKey.All() {
+		for key, buckets := range m.byKey.All() {
 			if value, has := labels[key]; has {
-				values = shelves.appendMatching(values, value, labels)
+				values = buckets.appendMatching(values, value, labels)
 			}
 		}
 		return values
 	}
 	for key, value := range labels {
-		if shelves := m.byKey.Peek(key); shelves != nil {
-			values = shelves.appendMatching(values, value, labels)
+		if buckets := m.byKey.Peek(key); buckets != nil {
+			values = buckets.appendMatching(values, value, labels)
 		}
 	}
 	return values
 }
 
-func (k *keyShelves[V]) appendMatching(values []V, value string, labels map[string]string) []V {
+func (k *keyBuckets[V]) appendMatching(values []V, value string, labels map[string]string) []V {
 	if !k.anyValue.empty() {
 		values = k.anyValue.appendMatching(values, labels)
 	}
@@ -112,20 +113,21 @@ func (k *keyShelves[V]) appendMatching(values []V, value string, labels map[stri
 	return values
 }
 
-// reshelve puts f in the place of old on each of the anchor's shelves, and
-// leaves no empty one. Either may be nil.
-func (m *Map[Name, V]) reshelve(b *immutable.Batch, anchor *Requirement, old, f *filed[V]) {
+// replace swaps old for e in each of the anchor's buckets, and drops those that
+// become empty. With a nil old it adds, and with a nil e it removes.
+func (m *Map[Name, V]) replace(b *immutable.Batch, anchor *Requirement, old, e *entry[V]) {
 	if anchor == nil {
-		m.unanchored.replace(b, old, f)
+		m.unanchored.replace(b, old, e)
 		return
 	}
 	k := m.byKey.Slot(b, anchor.Key)
 	if anchor.AnyValue {
-		k.anyValue.replace(b, old, f)
+		k.anyValue.replace(b, old, e)
 	}
 	for _, value := range anchor.Values {
 		s := k.byValue.Slot(b, value)
-		if s.replace(b, old, f); s.empty() {
+		s.replace(b, old, e)
+		if s.empty() {
 			k.byValue.Delete(b, value)
 		}
 	}
@@ -134,8 +136,8 @@ func (m *Map[Name, V]) reshelve(b *immutable.Batch, anchor *Requirement, old, f 
 	}
 }
 
-// leastCrowded keeps a label that many selectors share, such as env=prod, from
-// gathering them all.
+// leastCrowded picks as anchor the requirement with the smallest buckets. Otherwise a
+// label that many selectors share, such as env=prod, would gather them all in one.
 func (m *Map[Name, V]) leastCrowded(s Selector) *Requirement {
 	var best *Requirement
 	fewest := math.MaxInt
@@ -143,63 +145,65 @@ func (m *Map[Name, V]) leastCrowded(s Selector) *Requirement {
 		if r.Negated {
 			continue
 		}
-		k, crowd := m.byKey.At(r.Key), 0
+		k, size := m.byKey.At(r.Key), 0
 		if r.AnyValue {
-			crowd = k.anyValue.len()
+			size = k.anyValue.len()
 		}
 		for _, value := range r.Values {
-			crowd += k.byValue.At(value).len()
+			size += k.byValue.At(value).len()
 		}
-		if crowd < fewest {
-			best, fewest = &s[i], crowd
+		if size < fewest {
+			best, fewest = &s[i], size
 		}
 	}
 	return best
 }
 
-// A shelf is the set filed under one anchor. Most hold one member, which is
-// therefore kept in place.
-type shelf[V any] struct {
-	one    *filed[V]
-	others immutable.Map[*filed[V], struct{}]
+// A bucket is the set of entries with one anchor. Most hold a single entry, which
+// is therefore kept inline.
+type bucket[V any] struct {
+	one    *entry[V]
+	others immutable.Map[*entry[V], struct{}]
 }
 
-func (s *shelf[V]) empty() bool { return s.one == nil && s.others.Len() == 0 }
+func (s *bucket[V]) empty() bool { return s.one == nil && s.others.Len() == 0 }
 
-func (s shelf[V]) len() int {
+func (s bucket[V]) len() int {
 	if s.one == nil {
 		return s.others.Len()
 	}
 	return 1 + s.others.Len()
 }
 
-func (s *shelf[V]) replace(b *immutable.Batch, old, f *filed[V]) {
+func (s *bucket[V]) replace(b *immutable.Batch, old, e *entry[V]) {
 	if s.one == old {
-		s.one = f
+		s.one = e
 		return
 	}
 	s.others.Delete(b, old)
-	if f != nil {
-		s.others.Set(b, f, struct{}{})
+	if e != nil {
+		s.others.Set(b, e, struct{}{})
 	}
 }
 
-func (s *shelf[V]) appendMatching(values []V, labels map[string]string) []V {
+func (s *bucket[V]) appendMatching(values []V, labels map[string]string) []V {
 	if s.one != nil && s.one.matches(labels) {
 		values = append(values, s.one.value)
 	}
 	if s.others.Len() == 0 {
 		return values
 	}
-	for f := range s.others.Keys() {
-		if f.matches(labels) {
-			values = append(values, f.value)
+	for e := range s.others.Keys() {
+		if e.matches(labels) {
+			values = append(values, e.value)
 		}
 	}
 	return values
 }
 
-// matches takes labels that meet the anchor, which is often all there is.
-func (f *filed[V]) matches(labels map[string]string) bool {
-	return f.anchor != nil && len(f.selector) == 1 || f.selector.Matches(labels)
+// matches is for labels that led to the entry's bucket. They already meet its anchor,
+// which is often the selector's only requirement.
+func (e *entry[V]) matches(labels map[string]string) bool {
+	anchorIsAll := e.anchor != nil && len(e.selector) == 1
+	return anchorIsAll || e.selector.Matches(labels)
 }

@@ -78,7 +78,8 @@ func (s Selector) Matches(labels map[string]string) bool {
 	for i := range s {
 		r := &s[i]
 		value, has := labels[r.Key]
-		if (has && (r.AnyValue || slices.Contains(r.Values, value))) == r.Negated {
+		found := has && (r.AnyValue || slices.Contains(r.Values, value))
+		if found == r.Negated {
 			return false
 		}
 	}

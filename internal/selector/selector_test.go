@@ -46,7 +46,8 @@ func TestTheIndexFindsWhatApimachineryMatches(t *testing.T) {
 				want = append(want, id)
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%v matches %v, want %v", set, got, want)
 		}
 	})
@@ -62,7 +63,8 @@ func TestAMapKeepsItsForksAndDoesNotAllocate(t *testing.T) {
 	second, b := first, new(immutable.Batch)
 	var wantFirst, wantSecond []int
 	for name := range 40 {
-		switch wantFirst = append(wantFirst, name); name % 3 {
+		wantFirst = append(wantFirst, name)
+		switch name % 3 {
 		case 0:
 			second.Delete(b, name)
 		case 1:
@@ -75,7 +77,8 @@ func TestAMapKeepsItsForksAndDoesNotAllocate(t *testing.T) {
 	for m, want := range map[*selector.Map[int, int]][]int{&first: wantFirst, &second: wantSecond} {
 		got := make([]int, 0, 40)
 		allocs := testing.AllocsPerRun(5, func() { got = m.AppendMatching(got[:0], web) })
-		if slices.Sort(got); !slices.Equal(got, want) || allocs > 0 {
+		slices.Sort(got)
+		if !slices.Equal(got, want) || allocs > 0 {
 			t.Errorf("got %v with %v allocations, want %v with none", got, allocs, want)
 		}
 	}

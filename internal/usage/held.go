@@ -50,9 +50,12 @@ func Of(pod *v1.Pod, name v1.ResourceName) Usage {
 	}
 	b := held(pod, name, 0)
 	u := Usage{Requested: b.Total(name), NonZero: b.Total(name)}
-	// A pod with requests of its own is assumed nothing for what it names anywhere.
+	// If a pod has pod-level resources and names this resource anywhere, kube-scheduler
+	// takes its request as it is, and assumes nothing for containers that name none.
 	_, inOverhead := pod.Spec.Overhead[name]
-	if settled := hasPodRequests(pod) && (b.named || b.HasPod || inOverhead); !settled && assumed(name) > 0 {
+	namedAnywhere := b.named || b.HasPod || inOverhead
+	takenAsIs := hasPodRequests(pod) && namedAnywhere
+	if !takenAsIs && assumed(name) > 0 {
 		u.NonZero = HeldOrAssumed(pod, name)
 	}
 	return u
@@ -63,30 +66,33 @@ func hasPodRequests(pod *v1.Pod) bool {
 	return own != nil && len(own.Requests)+len(own.Limits) > 0
 }
 
-// held returns the containers' part as one figure, in Containers.
+// held returns the largest of the three stages of a resize: the spec, what the node has
+// granted and what is running. Sidecars and init containers are folded into Containers.
+// The pod-level status is used where the pod has one, and else those of its containers.
 func held(pod *v1.Pod, name v1.ResourceName, ifUnnamed int64) Breakdown {
 	r := resize{pod: pod, name: name, infeasible: resizeIsInfeasible(pod)}
 	spec := BreakdownOf(pod, name)
 	b := Breakdown{Overhead: spec.Overhead}
 	if !r.infeasible {
-		b.cover(sumContainers(pod, ifUnnamed, r.wanted))
+		b.raiseTo(sumContainers(pod, ifUnnamed, r.wanted))
 		b.Pod, b.HasPod = spec.Pod, spec.HasPod
 	}
 
 	podGranted, podRunning := newer.PodStatusAllocatedResources.Of(&pod.Status), newer.PodStatusResources.Of(&pod.Status)
 	if podRunning == nil {
-		r.coverStatuses(&b, ifUnnamed)
+		r.raiseToStatuses(&b, ifUnnamed)
 		b.Pod, b.HasPod = spec.Pod, spec.HasPod
 		return b
 	}
 	granted, isGranted := milliIn(podGranted, name)
 	running, isRunning := milliIn(podRunning.Requests, name)
+	inStatus := isGranted || isRunning
 	if podGranted != nil && podRunning.Requests != nil {
-		b.Containers, b.named = max(b.Containers, granted, running), b.named || isGranted || isRunning
+		b.Containers, b.named = max(b.Containers, granted, running), b.named || inStatus
 	} else {
-		r.coverStatuses(&b, ifUnnamed)
+		r.raiseToStatuses(&b, ifUnnamed)
 	}
-	if hasPodRequests(pod) && podLevel(name) && (isGranted || isRunning) {
+	if inStatus && hasPodRequests(pod) && podLevel(name) {
 		b.Pod, b.HasPod = max(b.Pod, granted, running), true
 	}
 	return b
@@ -100,17 +106,17 @@ type resize struct {
 	infeasible bool
 }
 
-// cover raises Containers to what one stage of a resize needs.
-func (b *Breakdown) cover(stage Breakdown) {
+// raiseTo raises Containers to what one stage of a resize needs.
+func (b *Breakdown) raiseTo(stage Breakdown) {
 	b.Containers, b.named = max(b.Containers, stage.peak()), b.named || stage.named
 }
 
-func (r resize) coverStatuses(b *Breakdown, ifUnnamed int64) {
+func (r resize) raiseToStatuses(b *Breakdown, ifUnnamed int64) {
 	if len(r.pod.Status.ContainerStatuses)+len(r.pod.Status.InitContainerStatuses) == 0 && !r.infeasible {
 		return
 	}
-	b.cover(sumContainers(r.pod, ifUnnamed, r.granted))
-	b.cover(sumContainers(r.pod, ifUnnamed, r.running))
+	b.raiseTo(sumContainers(r.pod, ifUnnamed, r.granted))
+	b.raiseTo(sumContainers(r.pod, ifUnnamed, r.running))
 }
 
 func (r resize) wanted(c *v1.Container) (int64, bool) {
@@ -157,7 +163,7 @@ func resizeIsInfeasible(pod *v1.Pod) bool {
 // Allocatable returns what the node offers of a resource.
 func Allocatable(node *v1.Node, name v1.ResourceName) int64 {
 	quantity := Offered(node)[name]
-	// Staying below maxAmount keeps a request that was cut off from fitting.
+	// A larger request is capped at maxAmount. It must not fit, so no node offers that much.
 	if name == v1.ResourceCPU {
 		return min(amount.Milli(quantity), maxAmount-1)
 	}

@@ -28,7 +28,7 @@ type Binding struct {
 	IP  string
 }
 
-// Overlaps reports whether the port could not be opened beside its like on this IP.
+// Overlaps reports whether p clashes with the same port and protocol on this IP.
 func (p HostPort) Overlaps(ip string) bool { return p.IP == ip || p.IP == AnyIP || ip == AnyIP }
 
 // Conflicts reports whether two ports cannot both be open on one node.

@@ -34,7 +34,8 @@ func VictimsBreakNoBudget(s Scenario, choose VictimsFunc) error {
 	return choose.eachFound(s, func(_ string, victims []*v1.Pod) error { return audit.check(victims) })
 }
 
-// VictimsAreNeeded checks that no victim could stay.
+// VictimsAreNeeded checks that each victim has to go: with any one of them put
+// back, the preemptor no longer fits.
 func VictimsAreNeeded(s Scenario, choose VictimsFunc) error {
 	return choose.eachFound(s, func(node string, victims []*v1.Pod) error {
 		for i, pod := range victims {
