@@ -34,7 +34,15 @@ func Tolerated(taint *v1.Taint, tolerations []v1.Toleration) bool {
 func tolerates(t v1.Toleration, taint *v1.Taint) bool {
 	effectMatches := t.Effect == "" || t.Effect == taint.Effect
 	keyMatches := t.Key == "" || t.Key == taint.Key
-	valueMatches := t.Operator == v1.TolerationOpExists ||
-		(t.Operator == v1.TolerationOpEqual || t.Operator == "") && t.Value == taint.Value
-	return effectMatches && keyMatches && valueMatches
+	if !effectMatches || !keyMatches {
+		return false
+	}
+	switch t.Operator {
+	case v1.TolerationOpExists:
+		return true
+	case v1.TolerationOpEqual, "":
+		return t.Value == taint.Value
+	default:
+		return false
+	}
 }
