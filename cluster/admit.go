@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,20 +77,20 @@ func (s *Snapshot) admitPod(pod *v1.Pod) (*v1.Pod, error) {
 var builtInPriorities = map[string]int32{"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 func (s *Snapshot) setPriority(spec *v1.PodSpec) error {
-	if spec.Priority != nil {
-		return nil
-	}
 	name := spec.PriorityClassName
 	class := get[*schedulingv1.PriorityClass](s, "", name)
+	if spec.Priority != nil {
+		if class != nil {
+			spec.PreemptionPolicy = cmp.Or(class.PreemptionPolicy, spec.PreemptionPolicy)
+		}
+		return nil
+	}
 	if name == "" {
 		class = s.defaultPriorityClass()
 	}
 	switch value, builtIn := builtInPriorities[name]; {
 	case class != nil:
-		spec.Priority = &class.Value
-		if class.PreemptionPolicy != nil {
-			spec.PreemptionPolicy = class.PreemptionPolicy
-		}
+		spec.Priority, spec.PreemptionPolicy = &class.Value, cmp.Or(class.PreemptionPolicy, spec.PreemptionPolicy)
 	case builtIn:
 		spec.Priority = &value
 	case name != "" && !has[*schedulingv1.PriorityClass](s):

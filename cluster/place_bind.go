@@ -12,7 +12,7 @@ import (
 // node, which is how the storage policies know that its space is spoken for.
 func (d *Decision) bind(pod *v1.Pod, node string) Objects {
 	running := *pod
-	running.Spec.NodeName = node
+	running.Spec.NodeName, running.Labels = node, withTopologyLabels(pod.Labels, d.question.snapshot.Node(node))
 	running.Status = v1.PodStatus{Phase: v1.PodRunning, Conditions: []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}}
 	bound := Objects{Pods: []*v1.Pod{&running}}
 
@@ -36,6 +36,21 @@ func (d *Decision) bind(pod *v1.Pod, node string) Objects {
 		bound.PersistentVolumeClaims = append(bound.PersistentVolumeClaims, claim)
 	}
 	return bound
+}
+
+// withTopologyLabels adds the node's zone and region, as the API server does when it
+// binds a pod.
+func withTopologyLabels(labels map[string]string, node *v1.Node) map[string]string {
+	topology := map[string]string{}
+	for _, key := range []string{v1.LabelTopologyZone, v1.LabelTopologyRegion} {
+		if value, ok := node.Labels[key]; ok {
+			topology[key] = value
+		}
+	}
+	if len(topology) == 0 {
+		return labels
+	}
+	return withDefaults(topology, labels)
 }
 
 // matchedVolumes returns, by claim, the Available volume that it gets on the node.

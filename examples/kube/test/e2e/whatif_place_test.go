@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -144,12 +145,15 @@ func outlines(snap *whatif.Snapshot) (lines []string) {
 }
 
 // claimOutlines lists the claims by name, or by app if they belong to a pod, and then
-// the volumes that are taken.
+// the volumes that are taken. A prediction also holds the claims of a StatefulSet's
+// pods that are not created yet, ready for a later Place. Those are left out.
 func claimOutlines(snap *whatif.Snapshot) (lines []string) {
 	for _, claim := range snap.Objects().PersistentVolumeClaims {
 		name := claim.Name
 		if owner := metav1.GetControllerOf(claim); owner != nil {
 			name = "of a pod of " + snap.Pod(namespace, owner.Name).Labels["app"]
+		} else if snap.Pod(namespace, strings.TrimPrefix(name, "data-")) == nil {
+			continue
 		}
 		lines = append(lines, fmt.Sprintf("claim %s: %s of %s", name, claim.Spec.Resources.Requests.Storage(), *claim.Spec.StorageClassName))
 		if claim.Spec.VolumeName != "" {

@@ -39,7 +39,7 @@ func TestFallbackIsDefaultPreemptionsChoiceAmongBudgets(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if len(evictions.Evictions[0].Covering) == 0 {
+				if len(evictions.Pods[0].Covering) == 0 {
 					pod.Spec.Priority = s.Pod.Spec.Priority
 				}
 			}
