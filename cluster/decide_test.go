@@ -10,6 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
 )
 
 func decide(t *testing.T, snap *cluster.Snapshot, name string, options cluster.Options) *cluster.Decision {
@@ -32,6 +33,25 @@ func TestADecision(t *testing.T) {
 	d = decide(t, snap, "p", cluster.Options{Nodes: []string{"a2", "typo"}})
 	same(t, d.Summary(), "1/2 nodes are available: 1 node(s) were not in the snapshot.")
 	same(t, d.Refusal("a1").Messages, []string{"node(s) were not among the candidates"})
+}
+
+func TestARejectionCarriesThePolicysError(t *testing.T) {
+	s := snapshot(t, node("a1", 1, ""))
+	for _, test := range []struct {
+		pod, policy string
+		want        error
+	}{
+		{pending("big", 2, ""), "", nil},
+		{pending("db", 1, "volumes: [{name: v, persistentVolumeClaim: {claimName: gone}}]"), cluster.PolicyVolumeFit, volumefit.ErrMissingObject},
+	} {
+		d, err := s.Decide(t.Context(), parse(t, test.pod).Pods[0], cluster.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if policy, cause := d.Rejection(); policy != test.policy || !errors.Is(cause, test.want) {
+			t.Errorf("got %q and %v, want %q and %v", policy, cause, test.policy, test.want)
+		}
+	}
 }
 
 func TestRoomIsHeldForNomineesThatAreNoLessImportant(t *testing.T) {

@@ -90,6 +90,16 @@ func (d *Decision) refusal(row int32) *Refusal {
 	return &Refusal{Policy: p.parts[f.part].policy, Plugin: f.Plugin, Messages: messages, Resolvable: resolvable}
 }
 
+// Rejection returns the first policy that admits no node at all, and its error.
+// That wraps an error of the policy's package, so [errors.Is] can tell a missing
+// claim from an invalid pod. It is nil if the nodes were judged one by one.
+func (d *Decision) Rejection() (policy string, cause error) {
+	if p := d.rejecting(); p != nil {
+		return p.policy, p.err
+	}
+	return "", nil
+}
+
 // chainFor returns the chain whose verdict on a row holds. kube-scheduler first
 // tries a node with its nominees, and only if that passes without them.
 func (d *Decision) chainFor(row int32) (p chain, withNominees bool) {

@@ -14,10 +14,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
-	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
-	"github.com/schedpolicy/schedpolicy/localstorage"
-	"github.com/schedpolicy/schedpolicy/priorities"
-	"github.com/schedpolicy/schedpolicy/topologyspread"
+	"github.com/schedpolicy/schedpolicy/cluster"
 )
 
 const benchNodes, benchPods = 5000, 150_000
@@ -39,39 +36,25 @@ func BenchmarkLatency(b *testing.B) {
 		claims[0].Name, claims[0].Annotations = fmt.Sprint("other-", i%20), map[string]string{"volume.kubernetes.io/selected-node": names[i%benchNodes]}
 		return claims
 	}
+	addClaim := func(i int) cluster.Objects { return cluster.Objects{PersistentVolumeClaims: otherClaim(i)} }
 
-	b.Run("localstorage", func(b *testing.B) {
-		m := carinaMirror(sizes)
-		benchmarkVerbs(b, localStoragePolicy(m, localstorage.Options{}), args, func(i int) {
-			m.Update(func(s *localstorage.Snapshot) *localstorage.Snapshot {
-				return s.With(localstorage.Objects{PersistentVolumeClaims: otherClaim(i)})
-			})
-		})
-	})
-	b.Run("priorities", func(b *testing.B) {
-		m := openLocalMirror(sizes)
-		benchmarkVerbs(b, prioritiesPolicy(m, priorities.Options{}), args, func(i int) {
-			m.Update(func(s *priorities.Snapshot) *priorities.Snapshot {
-				return s.With(priorities.Objects{PersistentVolumeClaims: otherClaim(i)})
-			})
-		})
-	})
+	b.Run("localstorage", func(b *testing.B) { benchmarkVerbs(b, carinaOf(sizes), args, addClaim) })
+	b.Run("priorities", func(b *testing.B) { benchmarkVerbs(b, openLocalOf(sizes), args, addClaim) })
 	b.Run("topologyspread", func(b *testing.B) {
 		pods := make([]*v1.Pod, benchPods)
 		for i := range pods {
 			pods[i] = testPod(fmt.Sprint("pod-", i), fmt.Sprint("app-", i/300), names[i%benchNodes])
 		}
-		m := mirror.New(topologyspread.NewSnapshot(topologyspread.Objects{Nodes: testNodes(names...), Pods: pods}))
-		benchmarkVerbs(b, topologySpreadPolicy(m, topologyspread.Options{}), args, func(i int) {
-			m.Update(func(s *topologyspread.Snapshot) *topologyspread.Snapshot {
-				return s.With(topologyspread.Objects{Pods: []*v1.Pod{testPod("moving", "app-0", names[i%benchNodes])}})
-			})
+		benchmarkVerbs(b, spreadOf(testNodes(names...), pods...), args, func(i int) cluster.Objects {
+			return cluster.Objects{Pods: []*v1.Pod{testPod("moving", "app-0", names[i%benchNodes])}}
 		})
 	})
 }
 
-func benchmarkVerbs(b *testing.B, p policy, args extenderv1.ExtenderArgs, change func(i int)) {
-	server := httptest.NewServer(NewMux(policiesOf(p.as("measured"))))
+func benchmarkVerbs(b *testing.B, chosen choice, args extenderv1.ExtenderArgs, changed func(i int) cluster.Objects) {
+	policies := policiesOf(chosen)
+	change := func(i int) { policies.add(changed(i)) }
+	server := httptest.NewServer(NewMux(policies))
 	defer server.Close()
 	b.Run("filter", func(b *testing.B) {
 		benchmarkCalls(b, server.URL+"/filter", args, change, func(r filterResult) bool { return r.NodeNames != nil && len(*r.NodeNames) > benchNodes/2 })
@@ -109,7 +92,8 @@ func roundTrip[Result any](url string, args extenderv1.ExtenderArgs) (result Res
 		return result, err
 	}
 	defer response.Body.Close() //nolint:errcheck // It is only read.
-	if body, err = io.ReadAll(response.Body); err != nil {
+	body, err = io.ReadAll(response.Body)
+	if err != nil {
 		return result, err
 	}
 	err = json.Unmarshal(body, &result)

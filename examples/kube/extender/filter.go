@@ -4,11 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
 // Filter is the filter verb.
@@ -31,25 +36,28 @@ func (f *Filter) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (*ex
 	if err := f.policies.Ready(); err != nil {
 		return nil, err
 	}
-	checks, err := f.policies.checks(ctx, r)
+	refusals, err := f.policies.refusals(ctx, r, nil)
 	if err != nil {
 		return &extenderv1.ExtenderFilterResult{Error: err.Error()}, nil //nolint:nilerr // The protocol carries it.
 	}
+	f.policies.metrics.countRefusals(refusals)
 
 	result := &extenderv1.ExtenderFilterResult{FailedNodes: extenderv1.FailedNodesMap{}, FailedAndUnresolvableNodes: extenderv1.FailedNodesMap{}}
 	names, nodes, unknown := make([]string, 0, len(r.names)), make([]v1.Node, 0, len(r.nodes)), 0
 	for i, name := range r.names {
-		switch v := checks.judge(name, nil); {
-		case v.fits():
-			if names = append(names, name); r.nodes != nil {
-				nodes = append(nodes, *r.nodes[i])
-			}
-		case v.resolvable:
-			result.FailedNodes[name] = v.reason
+		refusal := refusals[i]
+		switch {
+		case refusal == nil && r.nodes == nil:
+			names = append(names, name)
+		case refusal == nil:
+			names, nodes = append(names, name), append(nodes, *r.nodes[i])
+		case refusal.Resolvable:
+			result.FailedNodes[name] = strings.Join(refusal.Messages, ", ")
 		default:
-			if result.FailedAndUnresolvableNodes[name] = v.reason; v.unknownNode {
-				unknown++
-			}
+			result.FailedAndUnresolvableNodes[name] = strings.Join(refusal.Messages, ", ")
+		}
+		if refusal != nil && slices.Contains(refusal.Messages, notCached) {
+			unknown++
 		}
 	}
 	if len(names) == 0 && unknown > 0 {
@@ -63,38 +71,46 @@ func (f *Filter) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (*ex
 	return result, nil
 }
 
-// checks are those of the policies that have something to say about one pod.
-type checks []check
+// notCached is the reason for a node that the extender does not know yet.
+const notCached = string(topologyspread.ReasonUnknownNode)
 
-// checks fails only for an object that may yet arrive. A pod that a policy finds
-// invalid gets a check that refuses every node.
-func (p *Policies) checks(ctx context.Context, r request) (checks, error) {
-	var all checks
-	for _, policy := range p.chosen {
-		if policy.filter == nil {
-			continue
-		}
-		c, err := policy.filter(r)
-		if err != nil {
-			p.report(ctx, policy.name, r.pod, err)
-			if errors.Is(err, localstorage.ErrMissingObject) {
-				return nil, fmt.Errorf("%s: %w", policy.name, err)
-			}
-			refusal := verdict{reason: err.Error()}
-			c = func(string, []*v1.Pod) verdict { return refusal }
-		}
-		if c != nil {
-			all = append(all, p.metrics.countingRefusals(policy.name, c))
+// refusals judges each candidate as it would be without the victims. The entry of
+// one that fits is nil. It fails for an object that may yet arrive.
+func (p *Policies) refusals(ctx context.Context, r request, victims []*v1.Pod) ([]*cluster.Refusal, error) {
+	refusals := make([]*cluster.Refusal, len(r.names))
+	filters := p.options.among(TopologySpread, LocalStorage, Priorities)
+	if len(filters) == 0 || len(r.names) == 0 {
+		return refusals, nil
+	}
+	known := p.snapshotFor(r).Without(cluster.Objects{Pods: victims})
+	decision, err := withStandIns(known, r.names).Decide(ctx, r.pod, p.toFilter(filters, r.names))
+	if err != nil {
+		return nil, err
+	}
+	if policy, cause := decision.Rejection(); cause != nil {
+		p.report(ctx, Policy(policy), r.pod, cause)
+		// Both storage policies use the same error.
+		if errors.Is(cause, localstorage.ErrMissingObject) {
+			return nil, fmt.Errorf("%s: %w", policy, cause)
 		}
 	}
-	return all, nil
+	for i, name := range r.names {
+		refusals[i] = decision.Refusal(name)
+		if refusals[i] != nil && known.Node(name) == nil {
+			refusals[i] = &cluster.Refusal{Policy: refusals[i].Policy, Messages: []string{notCached}}
+		}
+	}
+	return refusals, nil
 }
 
-func (all checks) judge(node string, victims []*v1.Pod) verdict {
-	for _, c := range all {
-		if v := c(node, victims); !v.fits() {
-			return v
+// withStandIns adds a bare node for each name that the snapshot lacks. It passes if
+// no policy needs to know more about it, so a new node delays no other pod.
+func withStandIns(snapshot *cluster.Snapshot, names []string) *cluster.Snapshot {
+	var standIns []*v1.Node
+	for _, name := range names {
+		if snapshot.Node(name) == nil {
+			standIns = append(standIns, &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		}
 	}
-	return verdict{}
+	return snapshot.With(cluster.Objects{Nodes: standIns})
 }

@@ -79,3 +79,25 @@ func TestFilterRefusesAnInvalidPodEverywhere(t *testing.T) {
 		t.Errorf("got %s, want both nodes refused for maxSkew", show(got))
 	}
 }
+
+func TestFilterHoldsASpreadsPlaceForANominatedPod(t *testing.T) {
+	nominee := testPod("web-0", "web", "")
+	nominee.Status.NominatedNodeName = "a1"
+	pod := spreading(testPod("web-1", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule)
+	got := call[filterResult](t, policiesOf(spreadOf(testNodes("a1", "b1"), nominee)), "/filter", byName(pod, "a1", "b1"))
+	wantEqual(t, "refused", got.FailedNodes, failures{"a1": string(topologyspread.ReasonSkew)})
+}
+
+func TestFilterRefusesALocalClaimWhileNoNodeReports(t *testing.T) {
+	for _, storage := range []choice{carinaOf(nil), openLocalOf(nil)} {
+		storage.objects.Nodes = testNodes("a1")
+		got := call[filterResult](t, policiesOf(storage), "/filter", byName(claiming(testPod("db", "db", ""), "data"), "a1"))
+		wantEqual(t, "refused", got.FailedAndUnresolvableNodes, failures{"a1": string(localstorage.ReasonNoReport)})
+	}
+}
+
+func TestFilterTakesAPodWrittenByHandAsAdmitted(t *testing.T) {
+	pod := &v1.Pod{Spec: v1.PodSpec{PriorityClassName: "unwatched"}}
+	got := call[filterResult](t, policiesOf(spreadOf(testNodes("a1"))), "/filter", byName(pod, "a1"))
+	wantEqual(t, "passing", got.NodeNames, &[]string{"a1"})
+}

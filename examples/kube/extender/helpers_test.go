@@ -2,6 +2,7 @@ package extender
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,9 +19,9 @@ import (
 	"k8s.io/klog/v2"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
-	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/localstorage"
-	"github.com/schedpolicy/schedpolicy/topologyspread"
+	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
 func TestMain(m *testing.M) {
@@ -28,11 +29,44 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func policiesOf(chosen ...policy) *Policies { return &Policies{chosen: chosen, metrics: newMetrics()} }
+// A choice is a policy, with the objects and settings that a test gives it.
+type choice struct {
+	name    Policy
+	weight  int64
+	objects cluster.Objects
+	// set, unless nil, changes the options.
+	set     func(*Options)
+	scripts *scripts
+}
 
-func (p policy) as(name Policy) policy {
-	p.name, p.weight = name, 1
+func (c choice) weighing(weight int64) choice {
+	c.weight = weight
+	return c
+}
+
+func (c choice) with(set func(*Options)) choice {
+	c.set = set
+	return c
+}
+
+func policiesOf(choices ...choice) *Policies {
+	options := Options{Policies: map[Policy]int64{}}
+	for _, c := range choices {
+		options.Policies[c.name] = c.weight
+		if c.set != nil {
+			c.set(&options)
+		}
+	}
+	p := newPolicies(options)
+	for _, c := range choices {
+		p.add(c.objects)
+		p.scripts = cmp.Or(c.scripts, p.scripts)
+	}
 	return p
+}
+
+func (p *Policies) add(objects cluster.Objects) {
+	p.cluster.Update(func(s *cluster.Snapshot) *cluster.Snapshot { return s.With(objects) })
 }
 
 // testNode is in the zone that its name starts with.
@@ -50,7 +84,8 @@ func testNodes(names ...string) (nodes []*v1.Node) {
 // testPod is running and ready, if it has a node. Its UID is its name.
 func testPod(name, app, node string) *v1.Pod {
 	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name), Labels: map[string]string{"app": app}}}
-	if pod.Spec.NodeName = node; node != "" {
+	pod.Spec.NodeName = node
+	if node != "" {
 		pod.Status = v1.PodStatus{Phase: v1.PodRunning, Conditions: []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}}
 	}
 	return pod
@@ -71,14 +106,13 @@ func claiming(pod *v1.Pod, claim string) *v1.Pod {
 	return pod
 }
 
-func spreadOf(nodes []*v1.Node, pods ...*v1.Pod) policy {
-	m := mirror.New(topologyspread.NewSnapshot(topologyspread.Objects{Nodes: nodes, Pods: pods}))
-	return topologySpreadPolicy(m, topologyspread.Options{}).as(TopologySpread)
+func spreadOf(nodes []*v1.Node, pods ...*v1.Pod) choice {
+	return choice{name: TopologySpread, weight: 1, objects: cluster.Objects{Nodes: nodes, Pods: pods}}
 }
 
 // dataClaim is the claim shop/data, for 10 GiB, and its class.
 func dataClaim(provisioner string, parameters map[string]string) ([]*v1.PersistentVolumeClaim, []*storagev1.StorageClass) {
-	claim := &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "data"}}
+	claim := &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "data", UID: "data"}}
 	claim.Spec.StorageClassName, claim.Spec.Resources.Requests = new("local"), v1.ResourceList{v1.ResourceStorage: resource.MustParse("10Gi")}
 	return []*v1.PersistentVolumeClaim{claim}, []*storagev1.StorageClass{{
 		ObjectMeta: metav1.ObjectMeta{Name: "local"}, Provisioner: provisioner, Parameters: parameters,
@@ -86,19 +120,27 @@ func dataClaim(provisioner string, parameters map[string]string) ([]*v1.Persiste
 	}}
 }
 
-func carinaMirror(freeGiB map[string]int) *mirror.LocalStorage {
-	var o localstorage.Objects
+func carinaOf(freeGiB map[string]int) choice {
+	var o cluster.Objects
 	o.PersistentVolumeClaims, o.StorageClasses = dataClaim("carina.storage.io", map[string]string{"carina.storage.io/disk-group-name": "fast"})
 	for name, free := range freeGiB {
 		report := &localstorage.NodeStorageResource{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		report.Status.Allocatable = map[string]localstorage.Amount{"carina.storage.io/fast": localstorage.Amount(free)}
 		o.Nodes, o.NodeStorageResources = append(o.Nodes, testNode(name)), append(o.NodeStorageResources, report)
 	}
-	return mirror.New(localstorage.NewSnapshot(o))
+	return choice{name: LocalStorage, weight: 1, objects: o}
 }
 
-func carinaOf(freeGiB map[string]int) policy {
-	return localStoragePolicy(carinaMirror(freeGiB), localstorage.Options{}).as(LocalStorage)
+func openLocalOf(groupGiB map[string]int) choice {
+	var o cluster.Objects
+	o.PersistentVolumeClaims, o.StorageClasses = dataClaim("local.csi.aliyun.com", map[string]string{"volumeType": "LVM"})
+	for name, size := range groupGiB {
+		report := &priorities.NodeLocalStorage{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		report.Status.FilteredStorageInfo.VolumeGroups = []string{"vg"}
+		report.Status.NodeStorageInfo.VolumeGroups = []priorities.VolumeGroup{{Name: "vg", Allocatable: priorities.Amount(size) << 30}}
+		o.Nodes, o.NodeLocalStorages = append(o.Nodes, testNode(name)), append(o.NodeLocalStorages, report)
+	}
+	return choice{name: Priorities, weight: 1, objects: o}
 }
 
 func byName(pod *v1.Pod, names ...string) extenderv1.ExtenderArgs {

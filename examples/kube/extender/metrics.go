@@ -6,32 +6,47 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
 )
 
 const metricPrefix = "schedpolicy_extender_"
 
 type metrics struct {
-	refusals, errors *prometheus.CounterVec
+	refusals, errors *prometheus.CounterVec // by policy
+	cacheUp          *prometheus.GaugeVec   // by resource
+	cacheErrors      *prometheus.CounterVec // by resource
 }
 
-func newMetrics() *metrics {
-	byPolicy := func(name, help string) *prometheus.CounterVec {
-		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: metricPrefix + name, Help: help}, []string{"policy"})
+func newMetrics(chosen []Policy) *metrics {
+	counter := func(name, label, help string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: metricPrefix + name, Help: help}, []string{label})
 	}
-	return &metrics{
-		refusals: byPolicy("refused_nodes_total", "Nodes refused in filter and preempt calls, by the first policy to refuse each."),
-		errors:   byPolicy("policy_errors_total", "Calls in which a policy could not evaluate the pod, or a script failed."),
+	m := &metrics{
+		refusals:    counter("refused_nodes_total", "policy", "Nodes refused in filter and preempt calls, by the first policy to refuse each."),
+		errors:      counter("policy_errors_total", "policy", "Calls in which a policy could not evaluate the pod, or a script failed."),
+		cacheErrors: counter("cache_errors_total", "resource", "Requests to list or watch a resource that failed."),
+		cacheUp: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: metricPrefix + "cache_up", Help: "1 while a resource's cache follows the API server, and 0 while it cannot.",
+		}, []string{"resource"}),
 	}
+	// A counter that first appears at 1 shows no increase to alert on.
+	for _, name := range chosen {
+		m.refusals.WithLabelValues(string(name))
+		m.errors.WithLabelValues(string(name))
+	}
+	return m
 }
 
-func (m *metrics) countingRefusals(name Policy, c check) check {
-	refusals := m.refusals.WithLabelValues(string(name))
-	return func(node string, victims []*v1.Pod) verdict {
-		v := c(node, victims)
-		if !v.fits() {
-			refusals.Inc()
+func (m *metrics) collectors() []prometheus.Collector {
+	return []prometheus.Collector{m.refusals, m.errors, m.cacheUp, m.cacheErrors}
+}
+
+func (m *metrics) countRefusals(refusals []*cluster.Refusal) {
+	for _, refusal := range refusals {
+		if refusal != nil {
+			m.refusals.WithLabelValues(refusal.Policy).Inc()
 		}
-		return v
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -33,14 +34,9 @@ func NewMux(policies *Policies) *http.ServeMux {
 		Name: metricPrefix + "request_duration_seconds", Help: "Time to read, decide and answer a call, by verb and status code.",
 		Buckets: prometheus.ExponentialBuckets(0.00025, 2, 16),
 	}, []string{"verb", "code"})
-	// A counter that first appears at 1 shows no increase to alert on.
-	for _, policy := range policies.chosen {
-		policies.metrics.refusals.WithLabelValues(string(policy.name))
-		policies.metrics.errors.WithLabelValues(string(policy.name))
-	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(durations, policies.metrics.refusals, policies.metrics.errors,
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(durations, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(policies.metrics.collectors()...)
 
 	mux := http.NewServeMux()
 	route := func(verb string, handler http.Handler, aliases ...string) {
@@ -78,11 +74,25 @@ func overJSON[Args, Result any](verb func(context.Context, Args) (Result, error)
 			http.Error(w, err.Error(), statusOf(err))
 			return
 		}
-		w.Header().Set("Content-Type", "application/json")
-		if err := json.NewEncoder(w).Encode(result); err != nil {
+		if err := reply(w, result); err != nil {
 			klog.FromContext(r.Context()).Error(err, "Could not answer a call", "path", r.URL.Path)
 		}
 	}
+}
+
+// reply sends the length, and nothing after the value. kube-scheduler stops reading
+// at the value's end, and a connection with a byte or a last chunk left unread is
+// closed, which would cost the next call a TLS handshake.
+func reply[Result any](w http.ResponseWriter, result Result) error {
+	body, err := json.Marshal(result)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, err = w.Write(body)
+	return err
 }
 
 // decode lets unknown fields pass, since a newer scheduler may send some.

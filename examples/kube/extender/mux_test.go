@@ -7,6 +7,13 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes/fake"
+
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
+	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
 func wantAnswer(t *testing.T, response *httptest.ResponseRecorder, code int, text string) {
@@ -95,8 +102,13 @@ func TestABodyOverTheLimitGetsA413(t *testing.T) {
 }
 
 func TestNothingIsDecidedUntilTheCachesHaveSynced(t *testing.T) {
-	synced := false
-	mux := NewMux(policiesOf(spreadOf(nil), policy{name: PDB, synced: func() bool { return synced }}))
+	policies := policiesOf(spreadOf(nil), choice{name: PDB})
+	policies.budgets = webBudget(nil, 0, 0)
+	informer := informers.NewSharedInformerFactory(fake.NewClientset(), 0).Core().V1().Pods().Informer()
+	if err := mirror.Follow(policies.budgets, informer, func(pods []*v1.Pod) pdb.Objects { return pdb.Objects{Pods: pods} }); err != nil {
+		t.Fatal(err)
+	}
+	mux := NewMux(policies)
 	wantAll := func(code int, text string) {
 		t.Helper()
 		wantAnswer(t, send(mux, http.MethodGet, "/healthz", nil), http.StatusOK, "ok")
@@ -106,7 +118,10 @@ func TestNothingIsDecidedUntilTheCachesHaveSynced(t *testing.T) {
 		}
 	}
 	wantAll(http.StatusServiceUnavailable, "caches have not synced: [pdb]")
-	synced = true
+	go informer.RunWithContext(t.Context())
+	if err := policies.budgets.WaitUntilSynced(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	wantAll(http.StatusOK, "")
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/guard"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
@@ -43,7 +44,11 @@ type Options struct {
 	LocalStorage   localstorage.Options
 	// CarinaNamespace holds Carina's ConfigMap. The default is kube-system.
 	CarinaNamespace string
-	Priorities      priorities.Options
+	// CarinaConfigMap is its name. The default is carina-csi-config.
+	CarinaConfigMap string
+	// LocalStorageStrategy, if set, takes the place of the one in that ConfigMap.
+	LocalStorageStrategy localstorage.Strategy
+	Priorities           priorities.Options
 	// Arbiter has safer defaults than the library's, since a script can end the
 	// process: ScriptNamespaces is the home namespace alone, CallTimeout is 2s,
 	// and there is a Limiter.
@@ -64,5 +69,19 @@ func (o Options) Validate() error {
 		}
 	}
 	_, scriptsFault := guard.Scripts(o.Arbiter)
-	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.Priorities.Validate(), scriptsFault)...)
+	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.carina().Validate(), o.Priorities.Validate(), scriptsFault)...)
+}
+
+func (o Options) carina() mirror.Carina {
+	return mirror.Carina{Namespace: o.CarinaNamespace, ConfigMap: o.CarinaConfigMap, Strategy: o.LocalStorageStrategy}
+}
+
+// among returns those of these policies that are chosen.
+func (o Options) among(policies ...Policy) (chosen []Policy) {
+	for _, name := range policies {
+		if _, ok := o.Policies[name]; ok {
+			chosen = append(chosen, name)
+		}
+	}
+	return chosen
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 )
@@ -30,19 +31,13 @@ func (p *Preempt) Handler(ctx context.Context, args extenderv1.ExtenderPreemptio
 	if err := p.policies.Ready(); err != nil {
 		return nil, err
 	}
-	checks, err := p.policies.checks(ctx, request{pod: args.Pod})
+	kept, err := p.helpful(ctx, admitted(args.Pod), p.judgeable(offers))
 	if err != nil {
 		return nil, err
 	}
-	var kept []offer
-	for _, o := range offers {
-		// An empty list in the reply would fail the whole preemption.
-		if len(o.meta.Pods) > 0 && p.lookUp(&o) && checks.judge(o.node, o.pods).fits() {
-			kept = append(kept, o)
-		}
-	}
 	if p.policies.budgets != nil {
-		if kept, err = p.withinBudgets(kept); err != nil {
+		kept, err = p.withinBudgets(kept)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -53,6 +48,44 @@ func (p *Preempt) Handler(ctx context.Context, args extenderv1.ExtenderPreemptio
 		result.NodeNameToMetaVictims[o.node] = o.meta
 	}
 	return result, nil
+}
+
+// judgeable returns the offers whose victims are known. It drops one without any,
+// since an empty list in the reply would fail the whole preemption.
+func (p *Preempt) judgeable(offers []offer) (kept []offer) {
+	for _, o := range offers {
+		if len(o.meta.Pods) > 0 && p.lookUp(&o) {
+			kept = append(kept, o)
+		}
+	}
+	return kept
+}
+
+// helpful returns the offers whose node passes the filters once its victims are gone.
+// One decision serves all but the nodes whose refusal the victims might lift.
+func (p *Preempt) helpful(ctx context.Context, pod *v1.Pod, offers []offer) (kept []offer, err error) {
+	r := request{pod: pod}
+	for _, o := range offers {
+		r.names = append(r.names, o.node)
+	}
+	refusals, err := p.policies.refusals(ctx, r, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i, o := range offers {
+		if refusals[i] != nil && refusals[i].Resolvable {
+			after, err := p.policies.refusals(ctx, request{pod: pod, names: []string{o.node}}, o.pods)
+			if err != nil {
+				return nil, err
+			}
+			refusals[i] = after[0]
+		}
+		if refusals[i] == nil {
+			kept = append(kept, o)
+		}
+	}
+	p.policies.metrics.countRefusals(refusals)
+	return kept, nil
 }
 
 // lookUp finds the victims by UID, if a policy needs them. It fails on one that

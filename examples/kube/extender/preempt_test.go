@@ -113,7 +113,8 @@ func TestAVictimThatStaysIsForgotten(t *testing.T) {
 	}{{0, 0, 1}, {preempted.Memory, 1, 0}, {preempted.Memory + time.Second, 1, 1}} {
 		o := offer{node: pods[step.victim].Spec.NodeName, meta: new(extenderv1.MetaVictims), pods: pods[step.victim:][:1]}
 		next, kept, _, err := b.choose([]offer{o}, start.Add(step.after))
-		if b = next; err != nil || len(kept) != step.kept {
+		b = next
+		if err != nil || len(kept) != step.kept {
 			t.Errorf("after %v, %d nodes are kept, want %d (%v)", step.after, len(kept), step.kept, err)
 		}
 	}
@@ -134,10 +135,13 @@ func TestPreemptDropsANodeWithAVictimThatItCannotJudge(t *testing.T) {
 func TestPreemptDropsTheNodesThatAFilterWouldStillRefuse(t *testing.T) {
 	pods := []*v1.Pod{testPod("web-0", "web", "a1"), testPod("job", "job", "b1"), testPod("web-1", "web", "b1")}
 	preemptInBothForms(t, pods, func(p preemption) {
-		p.policies.chosen = []policy{spreadOf(testNodes("a1", "b1", "c1"), pods...)}
+		byUID := p.policies.podByUID
+		p.policies = policiesOf(spreadOf(testNodes("a1", "b1", "c1"), pods...))
+		p.policies.podByUID = byUID
 		p.wantKept(spreading(testPod("web-2", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule), pods[:2], "a1")
+		wantMetrics(p.t, NewMux(p.policies), `schedpolicy_extender_refused_nodes_total{policy="topologyspread"} 1`)
 
-		p.policies.chosen, p.policies.podByUID = []policy{carinaOf(map[string]int{"a1": 1, "b1": 50})}, nil
+		p.policies = policiesOf(carinaOf(map[string]int{"a1": 1, "b1": 50}))
 		p.wantKept(claiming(testPod("db", "db", ""), "data"), pods, "b1")
 	})
 }

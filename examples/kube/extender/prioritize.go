@@ -2,8 +2,13 @@ package extender
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
 // pointsPerPriority converts the library's 0 to 100 to the protocol's 0 to 10.
@@ -28,28 +33,58 @@ func (p *Prioritize) Handler(ctx context.Context, args extenderv1.ExtenderArgs) 
 	if err := p.policies.Ready(); err != nil {
 		return nil, err
 	}
-	list, weights := InitHostPriorityList(r.names), int64(0)
-	for _, policy := range p.policies.chosen {
-		if policy.score == nil || policy.weight == 0 {
-			continue
-		}
-		scores, err := policy.score(ctx, r)
-		if err != nil {
-			p.policies.report(ctx, policy.name, r.pod, err)
-		}
-		if scores != nil {
-			weights += policy.weight
-		}
-		for i, score := range scores {
-			list[i].Score += policy.weight * score
-		}
+	list := InitHostPriorityList(r.names)
+	snapshot, scorers, err := p.policies.scorersOf(ctx, r)
+	if err != nil || len(scorers) == 0 {
+		return list, err
 	}
-	if divisor := weights * pointsPerPriority; divisor > 0 {
-		for i := range list {
-			list[i].Score = (list[i].Score + divisor/2) / divisor
-		}
+	decision, err := snapshot.Decide(ctx, r.pod, p.policies.toScore(scorers, r.names))
+	if err != nil {
+		return nil, err
+	}
+	totals, divisor := decision.Totals(), int64(0)
+	for _, name := range scorers {
+		divisor += p.policies.options.Policies[name] * pointsPerPriority
+	}
+	for i := range list {
+		list[i].Score = (totals[list[i].Host] + divisor/2) / divisor
 	}
 	return list, nil
+}
+
+// scorersOf returns the policies that have a score for the pod, and the snapshot
+// to ask. A decision on one node shows which policies are idle and which fail.
+func (p *Policies) scorersOf(ctx context.Context, r request) (snapshot *cluster.Snapshot, scorers []Policy, err error) {
+	snapshot = p.snapshotFor(r)
+	i := slices.IndexFunc(r.names, func(name string) bool { return snapshot.Node(name) != nil })
+	if i < 0 {
+		return snapshot, nil, nil
+	}
+	one, builtIn := r.names[i:i+1], p.options.among(TopologySpread, SelectorSpread, LocalStorage, Priorities)
+	builtIn = slices.DeleteFunc(builtIn, func(name Policy) bool { return p.options.Policies[name] == 0 })
+	trial, err := snapshot.Decide(ctx, r.pod, p.toScore(builtIn, one))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, verdict := range trial.Explain(one)[0].Verdicts {
+		if verdict.Error != "" {
+			p.report(ctx, Policy(verdict.Policy), r.pod, errors.New(verdict.Error))
+		} else if hasScore(verdict) {
+			scorers = append(scorers, Policy(verdict.Policy))
+		}
+	}
+	if scripts := p.scriptsFor(ctx, r); scripts != nil {
+		snapshot, scorers = snapshot.WithPolicy(string(Arbiter), scripts), append(scorers, Arbiter)
+	}
+	return snapshot, scorers, nil
+}
+
+func hasScore(verdict cluster.Verdict) bool {
+	// Without a selector to spread by, every node gets the same score.
+	if spread, ok := verdict.Details.(*topologyspread.SelectorSpreadExplanation); ok {
+		return spread.Selector != ""
+	}
+	return !verdict.Idle
 }
 
 // InitHostPriorityList lists the nodes in the order given, each with score 0.

@@ -1,8 +1,7 @@
 package extender
 
 import (
-	"context"
-	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/guard"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
 	"github.com/schedpolicy/schedpolicy/priorities"
@@ -26,79 +26,82 @@ func wantScores(t *testing.T, policies *Policies, args form, pod *v1.Pod, nodes 
 	wantEqual(t, "scores", call[extenderv1.HostPriorityList](t, policies, "/prioritize", args(pod, nodes...)), want)
 }
 
-func scoring(weight int64, err error, scores ...int64) policy {
-	return policy{name: "fixed", weight: weight, synced: func() bool { return true }, score: func(context.Context, request) ([]int64, error) { return scores, err }}
+// scoring is a script that gives the nodes c, a and b these scores.
+func scoring(t *testing.T, c, a, b int) choice {
+	logic := fmt.Sprintf("return {c: %d, a: %d, b: %d}[node.raw.metadata.name]", c, a, b)
+	return scriptsOf(t, arbiter.Options{}, testNodes("a", "b", "c"), map[string]string{"kube-system": logic})
 }
 
 func TestPrioritizeTakesTheWeightedMeanOnAScaleOfTen(t *testing.T) {
-	failure := errors.New("failure")
+	storage := carinaOf(map[string]int{"c": 10, "a": 71, "b": 200}) // scores 100, 14 and 5
+	selectorSpread := choice{name: SelectorSpread, weight: 9}
 	for name, test := range map[string]struct {
-		chosen []policy
+		claim  string
+		chosen []choice
 		want   []int64
 	}{
-		"rounds to the nearest":         {[]policy{scoring(1, nil, 4, 5, 100)}, []int64{0, 1, 10}},
-		"weighs":                        {[]policy{scoring(4, nil, 100, 0, 100), scoring(1, nil, 0, 100, 100)}, []int64{8, 2, 10}},
-		"rounds once":                   {[]policy{scoring(1, nil, 14, 5, 0), scoring(1, nil, 16, 4, 0)}, []int64{2, 0, 0}},
-		"leaves out a silent policy":    {[]policy{scoring(1, nil, 100, 50, 0), scoring(9, nil)}, []int64{10, 5, 0}},
-		"leaves out a failed policy":    {[]policy{scoring(9, failure), scoring(1, nil, 100, 50, 0)}, []int64{10, 5, 0}},
-		"keeps scores beside a failure": {[]policy{scoring(1, failure, 100, 50, 0)}, []int64{10, 5, 0}},
-		"lists all without a score":     {[]policy{scoring(0, nil, 100, 100, 100)}, []int64{0, 0, 0}},
+		"rounds to the nearest":      {"data", []choice{scoring(t, 4, 5, 100)}, []int64{0, 1, 10}},
+		"weighs":                     {"data", []choice{storage.weighing(4), scoring(t, 0, 100, 100)}, []int64{8, 3, 2}},
+		"weighs a script":            {"data", []choice{storage, scoring(t, 0, 100, 100).weighing(4)}, []int64{2, 8, 8}},
+		"rounds once":                {"data", []choice{storage, scoring(t, 0, 16, 4)}, []int64{5, 2, 0}},
+		"leaves out silent policies": {"data", []choice{spreadOf(nil).weighing(9), selectorSpread, scoring(t, 100, 50, 0)}, []int64{10, 5, 0}},
+		"leaves out a failed policy": {"missing", []choice{storage.weighing(9), scoring(t, 100, 50, 0)}, []int64{10, 5, 0}},
+		"leaves out a weight of 0":   {"data", []choice{storage.weighing(0), scoring(t, 0, 50, 100)}, []int64{0, 5, 10}},
+		"lists all without a score":  {"data", []choice{storage.weighing(0), scoring(t, 100, 100, 100).weighing(0)}, []int64{0, 0, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wantScores(t, policiesOf(test.chosen...), byName, testPod("p", "p", ""), []string{"c", "a", "b"}, test.want...)
+			wantScores(t, policiesOf(test.chosen...), byName, claiming(testPod("p", "p", ""), test.claim), []string{"c", "a", "b"}, test.want...)
 		})
 	}
 }
 
-func openLocalMirror(groupGiB map[string]int) *mirror.OpenLocal {
-	var o priorities.Objects
-	o.PersistentVolumeClaims, o.StorageClasses = dataClaim("local.csi.aliyun.com", map[string]string{"volumeType": "LVM"})
-	for name, size := range groupGiB {
-		report := &priorities.NodeLocalStorage{ObjectMeta: metav1.ObjectMeta{Name: name}}
-		report.Status.FilteredStorageInfo.VolumeGroups = []string{"vg"}
-		report.Status.NodeStorageInfo.VolumeGroups = []priorities.VolumeGroup{{Name: "vg", Allocatable: priorities.Amount(size) << 30}}
-		o.Nodes, o.NodeLocalStorages = append(o.Nodes, testNode(name)), append(o.NodeLocalStorages, report)
-	}
-	return mirror.New(priorities.NewSnapshot(o))
+func TestPrioritizeGivesAnUnknownNodeZero(t *testing.T) {
+	policies, db := policiesOf(carinaOf(map[string]int{"a1": 20})), claiming(testPod("db", "db", ""), "data")
+	wantScores(t, policies, byName, db, []string{"new", "a1"}, 0, 5)
+	wantScores(t, policies, byName, db, []string{"new"}, 0)
 }
 
 func TestPrioritizeByEachPolicy(t *testing.T) {
 	nodes, sizes, db := []string{"a1", "b1"}, map[string]int{"a1": 20, "b1": 100}, claiming(testPod("db", "db", ""), "data")
 	services := []*v1.Service{{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "db"}, Spec: v1.ServiceSpec{Selector: db.Labels}}}
-	spread := mirror.New(topologyspread.NewSnapshot(topologyspread.Objects{Nodes: testNodes(nodes...), Services: services, Pods: []*v1.Pod{testPod("db-0", "db", "a1")}}))
+	spread := cluster.Objects{Nodes: testNodes(nodes...), Services: services, Pods: []*v1.Pod{testPod("db-0", "db", "a1")}}
 	byZone := topologyspread.Options{DefaultingType: topologyspread.ListDefaulting, DefaultConstraints: []v1.TopologySpreadConstraint{
 		{TopologyKey: v1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: v1.ScheduleAnyway},
 	}}
 	for name, test := range map[string]struct {
-		policy policy
+		policy choice
 		want   []int64
 	}{
-		"topologyspread":     {topologySpreadPolicy(spread, byZone), []int64{0, 10}},
-		"selectorspread":     {selectorSpreadPolicy(spread), []int64{0, 10}},
+		"topologyspread":     {choice{name: TopologySpread, weight: 1, objects: spread, set: func(o *Options) { o.TopologySpread = byZone }}, []int64{0, 10}},
+		"selectorspread":     {choice{name: SelectorSpread, weight: 1, objects: spread}, []int64{0, 10}},
 		"localstorage":       {carinaOf(sizes), []int64{5, 1}},
-		"priorities binpack": {prioritiesPolicy(openLocalMirror(sizes), priorities.Options{}), []int64{10, 2}},                            // 5 and 1
-		"priorities spread":  {prioritiesPolicy(openLocalMirror(sizes), priorities.Options{Strategy: priorities.Spread}), []int64{6, 10}}, // 5 and 9
+		"priorities binpack": {openLocalOf(sizes), []int64{10, 2}},                                                                      // 5 and 1
+		"priorities spread":  {openLocalOf(sizes).with(func(o *Options) { o.Priorities.Strategy = priorities.Spread }), []int64{6, 10}}, // 5 and 9
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBothForms(t, func(t *testing.T, args form) {
-				wantScores(t, policiesOf(test.policy.as("tested")), args, db, nodes, test.want...)
+				wantScores(t, policiesOf(test.policy), args, db, nodes, test.want...)
 			})
 		})
 	}
 }
 
 func scripted(t *testing.T, options arbiter.Options, logicByNamespace map[string]string) *Policies {
+	return policiesOf(scriptsOf(t, options, testNodes("a1"), logicByNamespace))
+}
+
+func scriptsOf(t *testing.T, options arbiter.Options, nodes []*v1.Node, logicByNamespace map[string]string) choice {
 	options, err := guard.Scripts(options)
 	if err != nil {
 		t.Fatal(err)
 	}
-	objects := arbiter.Objects{Nodes: testNodes("a1")}
+	objects := arbiter.Objects{Nodes: nodes}
 	for namespace, logic := range logicByNamespace {
 		objects.Scores = append(objects.Scores, &arbiter.Score{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "main"}, Spec: arbiter.ScoreSpec{Weight: 1, Logic: "function score() {" + logic + "}"},
 		})
 	}
-	return policiesOf(arbiterPolicy(mirror.New(arbiter.NewSnapshot(objects)), options).as(Arbiter))
+	return choice{name: Arbiter, weight: 1, objects: cluster.Objects{Nodes: nodes}, scripts: &scripts{mirror.New(arbiter.NewSnapshot(objects)), options}}
 }
 
 func TestScriptsRunOnlyFromAllowedNamespaces(t *testing.T) {

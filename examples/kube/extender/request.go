@@ -24,7 +24,7 @@ type request struct {
 }
 
 func newRequest(args extenderv1.ExtenderArgs) (request, error) {
-	r := request{pod: args.Pod}
+	var r request
 	switch {
 	case args.Pod == nil:
 		return r, errNoPod
@@ -41,7 +41,19 @@ func newRequest(args extenderv1.ExtenderArgs) (request, error) {
 	if i := slices.Index(r.names, ""); i >= 0 {
 		return r, fmt.Errorf("%w: node %d has no name", ErrInvalidArgs, i)
 	}
+	r.pod = admitted(args.Pod)
 	return r, nil
+}
+
+// admitted gives a UID to a pod that was written by hand. Package cluster would take
+// it for a manifest, and look for classes that the extender does not watch.
+func admitted(pod *v1.Pod) *v1.Pod {
+	if pod.UID != "" {
+		return pod
+	}
+	copied := *pod
+	copied.UID = "none"
+	return &copied
 }
 
 // An offer is the victims that kube-scheduler has chosen on one node.

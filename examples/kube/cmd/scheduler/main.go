@@ -1,5 +1,6 @@
 // Scheduler is kube-scheduler with this module's plugins registered. It takes
-// kube-scheduler's flags, and its configuration says which plugins run.
+// kube-scheduler's flags, and its configuration says which plugins run. On an
+// older cluster it turns off the features whose APIs are missing.
 package main
 
 import (
@@ -9,11 +10,11 @@ import (
 	_ "k8s.io/component-base/logs/json/register"          // --logging-format=json
 	_ "k8s.io/component-base/metrics/prometheus/clientgo" // the metrics that kube-scheduler has
 	_ "k8s.io/component-base/metrics/prometheus/version"
-	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preflight"
 	"github.com/schedpolicy/schedpolicy/examples/kube/plugin"
 )
 
 func main() {
-	os.Exit(cli.Run(app.NewSchedulerCommand(plugin.Register)))
+	os.Exit(cli.Run(preflight.NewSchedulerCommand(plugin.Register)))
 }

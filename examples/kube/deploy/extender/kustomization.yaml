@@ -1,4 +1,4 @@
-# Create the two TLS Secrets first: docs/extender.md has the commands.
+# Create the two TLS Secrets first: docs/install.md has the commands.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -11,7 +11,8 @@ resources:
 - scheduler-rbac.yaml
 - scheduler-deployment.yaml
 configMapGenerator:
-- name: extended-scheduler
+# Not named like the lease: Kustomize would put its hashed name in the Role's resourceNames.
+- name: extended-scheduler-config
   namespace: kube-system
   files: [scheduler.yaml]
 images:

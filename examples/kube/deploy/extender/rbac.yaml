@@ -43,7 +43,8 @@ metadata:
 rules:
 - apiGroups: [""]
   resources: [configmaps]
-  resourceNames: [carina-csi-config]
+  # The second is from Carina's chart, under the release name that its manual uses.
+  resourceNames: [carina-csi-config, carina-csi-driver-csi-config]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

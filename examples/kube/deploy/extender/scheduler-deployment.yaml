@@ -29,6 +29,7 @@ spec:
         - --pod-max-in-unschedulable-pods-duration=30s
         ports:
         - {name: https, containerPort: 10259}
+        # Before v1.31 kube-scheduler has neither path: use /healthz for both.
         livenessProbe:
           httpGet: {path: /livez, port: https, scheme: HTTPS}
           initialDelaySeconds: 15
@@ -48,6 +49,6 @@ spec:
         - {name: tls, mountPath: /etc/extender-client, readOnly: true}
       volumes:
       - name: config
-        configMap: {name: extended-scheduler}
+        configMap: {name: extended-scheduler-config}
       - name: tls
         secret: {secretName: extended-scheduler-tls}

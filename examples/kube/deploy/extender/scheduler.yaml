@@ -5,8 +5,16 @@ leaderElection:
   leaderElect: true
   resourceNamespace: kube-system
   resourceName: extended-scheduler
+# Above 100 nodes the default offers the extender only a sample. If it refuses all
+# of those, the scheduler does not search on, although another node may fit.
+percentageOfNodesToScore: 100
 profiles:
 - schedulerName: extended-scheduler
+  plugins:
+    score:
+      # From v1.37 it prefers the emptiest storage, which exactly cancels binpack.
+      disabled:
+      - name: VolumeBinding
 extenders:
 - urlPrefix: https://schedpolicy-extender.kube-system.svc:23000
   filterVerb: filter

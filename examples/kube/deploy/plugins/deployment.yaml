@@ -43,4 +43,4 @@ spec:
         - {name: config, mountPath: /etc/schedpolicy, readOnly: true}
       volumes:
       - name: config
-        configMap: {name: schedpolicy-scheduler}
+        configMap: {name: schedpolicy-scheduler-config}

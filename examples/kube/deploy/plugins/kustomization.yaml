@@ -2,7 +2,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [rbac.yaml, deployment.yaml]
 configMapGenerator:
-- name: schedpolicy-scheduler
+# Not named like the lease: Kustomize would put its hashed name in the Role's resourceNames.
+- name: schedpolicy-scheduler-config
   namespace: kube-system
   files:
   - scheduler.yaml=scheduler.yaml # or =scheduler-all.yaml

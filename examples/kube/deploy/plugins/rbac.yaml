@@ -69,7 +69,8 @@ rules:
   verbs: [get, update]
 - apiGroups: [""] # local-storage; this rule belongs in its carinaNamespace
   resources: [configmaps]
-  resourceNames: [carina-csi-config]
+  # The second is from Carina's chart, under the release name that its manual uses.
+  resourceNames: [carina-csi-config, carina-csi-driver-csi-config]
   verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

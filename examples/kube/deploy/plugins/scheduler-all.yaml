@@ -20,6 +20,14 @@ profiles:
       - name: open-local
       - name: Arbiter
       - name: PDBChecker
+    score:
+      # From v1.37 it prefers the emptiest storage, which exactly cancels binpack.
+      disabled:
+      - name: VolumeBinding
+    preBind:
+      # Ahead of VolumeBinding, so that no volume is made before its pool is on record.
+      enabled:
+      - name: open-local
   pluginConfig:
   - name: IndexedTopologySpread
     args:
@@ -29,6 +37,7 @@ profiles:
     args:
       gracePeriod: 2m
       carinaNamespace: kube-system
+      carinaConfigMap: carina-csi-config
   - name: open-local
     args:
       strategy: binpack

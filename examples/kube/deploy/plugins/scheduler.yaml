@@ -17,3 +17,7 @@ profiles:
         weight: 2
       - name: local-storage
       - name: PDBChecker
+    score:
+      # From v1.37 it prefers the emptiest storage, which exactly cancels binpack.
+      disabled:
+      - name: VolumeBinding

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 )
 
@@ -33,11 +34,17 @@ type Object[T any] interface {
 }
 
 // FollowResource runs an informer for the resource until ctx ends, and applies
-// its events to the mirror. An informer would retry for ever on a resource that
-// is not installed or not allowed, so one list comes first, to say so.
+// its events to the mirror.
 func FollowResource[S Snapshot[S, Objects], Objects, T any, P Object[T]](
 	ctx context.Context, m *Mirror[S, Objects], c Cluster, r Resource, wrap func([]*T) Objects,
 ) error {
+	return runInformer[T, P](ctx, c, r, func(informer cache.SharedIndexInformer) error { return Follow(m, informer, wrap) })
+}
+
+// runInformer starts the resource's informer once it has its handlers. An informer
+// would retry for ever on a resource that is not installed or not allowed, so one
+// list comes first, to say so.
+func runInformer[T any, P Object[T]](ctx context.Context, c Cluster, r Resource, addHandlers func(cache.SharedIndexInformer) error) error {
 	client, err := dynamic.NewForConfig(c.Config)
 	if err != nil {
 		return err
@@ -46,7 +53,7 @@ func FollowResource[S Snapshot[S, Objects], Objects, T any, P Object[T]](
 	defer cancel()
 	first := metav1.ListOptions{Limit: 1}
 	r.narrow(&first)
-	_, err = client.Resource(r.GroupVersionResource).Namespace(r.Namespace).List(listCtx, first)
+	found, err := client.Resource(r.GroupVersionResource).Namespace(r.Namespace).List(listCtx, first)
 	switch {
 	case apierrors.IsNotFound(err) && r.Optional:
 		klog.FromContext(ctx).Info("A custom resource is not installed, and will not be read until a restart", "resource", r.GroupResource(), "version", r.Version)
@@ -55,13 +62,15 @@ func FollowResource[S Snapshot[S, Objects], Objects, T any, P Object[T]](
 		return fmt.Errorf("the custom resource %s (%s) is not installed", r.GroupResource(), r.Version)
 	case err != nil:
 		return fmt.Errorf("listing %s: %w", r.GroupResource(), err)
+	case r.Name != "" && len(found.Items) == 0:
+		klog.FromContext(ctx).Info("An object is missing, and defaults apply until it appears", "resource", r.GroupResource(), "object", klog.KRef(r.Namespace, r.Name))
 	}
 
 	informer := dynamicinformer.NewFilteredDynamicInformer(client, r.GroupVersionResource, r.Namespace, 0, nil, r.narrow).Informer()
 	if err := informer.SetTransform(func(object any) (any, error) { return typed[T, P](ctx, object), nil }); err != nil {
 		return err
 	}
-	if err := Follow(m, informer, wrap); err != nil {
+	if err := addHandlers(informer); err != nil {
 		return err
 	}
 	go informer.RunWithContext(ctx)

@@ -101,18 +101,25 @@ func (m *Mirror[S, Objects]) WaitUntilSynced(ctx context.Context) error {
 // Follow applies an informer's events to the mirror. wrap puts objects of the
 // informer's kind in their field.
 func Follow[S Snapshot[S, Objects], Objects, T any](m *Mirror[S, Objects], informer cache.SharedIndexInformer, wrap func([]*T) Objects) error {
-	apply := func(object any, change func(S, Objects) S) {
+	return handle(m, informer,
+		func(s S, object *T) S { return s.With(wrap([]*T{object})) },
+		func(s S, object *T) S { return s.Without(wrap([]*T{object})) },
+	)
+}
+
+func handle[S Snapshot[S, Objects], Objects, T any](m *Mirror[S, Objects], informer cache.SharedIndexInformer, changed, deleted func(S, *T) S) error {
+	apply := func(object any, change func(S, *T) S) {
 		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = tombstone.Obj
 		}
 		if typed, ok := object.(*T); ok {
-			m.Update(func(s S) S { return change(s, wrap([]*T{typed})) })
+			m.Update(func(s S) S { return change(s, typed) })
 		}
 	}
 	handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { apply(object, S.With) },
-		UpdateFunc: func(_, object any) { apply(object, S.With) },
-		DeleteFunc: func(object any) { apply(object, S.Without) },
+		AddFunc:    func(object any) { apply(object, changed) },
+		UpdateFunc: func(_, object any) { apply(object, changed) },
+		DeleteFunc: func(object any) { apply(object, deleted) },
 	})
 	if err != nil {
 		return fmt.Errorf("following %T: %w", *new(T), err)

@@ -22,6 +22,8 @@ var policyOfFlag = map[string]extender.Policy{
 	"scheduler-strategy":         extender.Priorities,
 	"enabled-node-anti-affinity": extender.Priorities,
 	"carina-namespace":           extender.LocalStorage,
+	"carina-config-map":          extender.LocalStorage,
+	"localstorage-strategy":      extender.LocalStorage,
 	"grace-period":               extender.LocalStorage,
 	"arbiter-home-namespace":     extender.Arbiter,
 	"arbiter-script-namespaces":  extender.Arbiter,
@@ -33,7 +35,7 @@ var policyOfFlag = map[string]extender.Policy{
 // ParseFlags reads the command's arguments. For -h it writes the list of flags
 // to help, and returns [flag.ErrHelp].
 func ParseFlags(args []string, help io.Writer) (Config, error) {
-	// With open-local's flags alone, the command stands in for its extender.
+	// With open-local's flags alone, the command filters and scores as its extender does.
 	c := Config{Options: extender.Options{Policies: map[extender.Policy]int64{extender.Priorities: 1}}}
 	flags := flag.NewFlagSet("extender", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -92,6 +94,8 @@ func policyFlags(flags *flag.FlagSet, o *extender.Options) {
 	})
 
 	flags.Func("carina-namespace", "the `namespace` of Carina's ConfigMap (default kube-system)", namespace(&o.CarinaNamespace))
+	flags.StringVar(&o.CarinaConfigMap, "carina-config-map", "", "the `name` of Carina's ConfigMap (default carina-csi-config)")
+	flags.StringVar((*string)(&o.LocalStorageStrategy), "localstorage-strategy", "", "the `strategy` of localstorage: binpack or spreadout (default that of Carina's ConfigMap, or binpack)")
 	flags.DurationVar(&o.LocalStorage.GracePeriod, "grace-period", 0, "how long a storage driver may take to report a new volume (default 2m)")
 
 	flags.Func("arbiter-home-namespace", "the `namespace` whose Scores apply to pods in namespaces without any (default kube-system)", namespace(&o.Arbiter.HomeNamespace))

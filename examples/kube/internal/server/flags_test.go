@@ -26,6 +26,9 @@ func TestParseFlags(t *testing.T) {
 		"--bind-address=::1 --policies=localstorage=3,pdb,topologyspread=0 --grace-period=1m --carina-namespace=carina": {Address: "[::1]:23000", Options: extender.Options{
 			Policies: weights{"localstorage": 3, "pdb": 1, "topologyspread": 0}, CarinaNamespace: "carina", LocalStorage: localstorage.Options{GracePeriod: time.Minute},
 		}},
+		"--policies=localstorage --carina-config-map=disks-csi-config --localstorage-strategy=spreadout": {Address: "127.0.0.1:23000", Options: extender.Options{
+			Policies: weights{"localstorage": 1}, CarinaConfigMap: "disks-csi-config", LocalStorageStrategy: localstorage.Spreadout,
+		}},
 		"--policies=arbiter --arbiter-home-namespace=ops --arbiter-script-namespaces=ops,shop --arbiter-call-timeout=1s --arbiter-max-metric-age=5m --arbiter-estimate-new-pods": {
 			Address: "127.0.0.1:23000", Options: extender.Options{Policies: weights{"arbiter": 1}, Arbiter: arbiter.Options{
 				HomeNamespace: "ops", ScriptNamespaces: []string{"ops", "shop"}, CallTimeout: time.Second, MaxMetricAge: 5 * time.Minute, EstimateNewPods: true,
@@ -40,23 +43,26 @@ func TestParseFlags(t *testing.T) {
 
 func TestAFaultyFlagIsRefusedWithItsCause(t *testing.T) {
 	for args, want := range map[string]string{
-		"--policies=spread":                               `unknown policy "spread": the policies are [topologyspread `,
-		"--policies=":                                     `unknown policy ""`,
-		"--policies=pdb,pdb":                              "listed twice",
-		"--policies=pdb=x":                                "not a whole number",
-		"--policies=arbiter=101":                          "want 0 to 100",
-		"--policies=arbiter=-1":                           "want 0 to 100",
-		"--scheduler-strategy=Spread":                     "binpack",
-		"--enabled-node-anti-affinity=Device=11":          "enabled-node-anti-affinity",
-		"--policies=pdb --scheduler-strategy=spread":      "--scheduler-strategy needs priorities in --policies",
-		"--policies=localstorage --grace-period=-1s":      "invalid options",
-		"--policies=arbiter --arbiter-script-namespaces=": `"" is not the name of a namespace`,
-		"--tls-cert-file=a":                               "need each other",
-		"--client-ca-file=a":                              "--client-ca-file needs --tls-cert-file",
-		"--bind-address=":                                 "--bind-address is empty",
-		"--bind-address=127.0.0.1:80":                     "bind-address",
-		"--port=65536":                                    "--port must be between 0 and 65535",
-		"scheduler":                                       `unexpected argument "scheduler"`,
+		"--policies=spread":                                     `unknown policy "spread": the policies are [topologyspread `,
+		"--policies=":                                           `unknown policy ""`,
+		"--policies=pdb,pdb":                                    "listed twice",
+		"--policies=pdb=x":                                      "not a whole number",
+		"--policies=arbiter=101":                                "want 0 to 100",
+		"--policies=arbiter=-1":                                 "want 0 to 100",
+		"--scheduler-strategy=Spread":                           "binpack",
+		"--enabled-node-anti-affinity=Device=11":                "enabled-node-anti-affinity",
+		"--policies=pdb --scheduler-strategy=spread":            "--scheduler-strategy needs priorities in --policies",
+		"--policies=localstorage --grace-period=-1s":            "invalid options",
+		"--policies=arbiter --arbiter-script-namespaces=":       `"" is not the name of a namespace`,
+		"--policies=localstorage --localstorage-strategy=tight": `the strategy is "tight", want binpack or spreadout`,
+		"--policies=localstorage --carina-config-map=a,b":       `"a,b" is not the name of a ConfigMap`,
+		"--carina-config-map=a":                                 "--carina-config-map needs localstorage in --policies",
+		"--tls-cert-file=a":                                     "need each other",
+		"--client-ca-file=a":                                    "--client-ca-file needs --tls-cert-file",
+		"--bind-address=":                                       "--bind-address is empty",
+		"--bind-address=127.0.0.1:80":                           "bind-address",
+		"--port=65536":                                          "--port must be between 0 and 65535",
+		"scheduler":                                             `unexpected argument "scheduler"`,
 	} {
 		if _, err := ParseFlags(strings.Fields(args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", args, err, want)

@@ -127,7 +127,8 @@ func (c Config) loadTLS(*tls.ClientHelloInfo) (*tls.Config, error) {
 	config := &tls.Config{Certificates: []tls.Certificate{pair}}
 	if c.ClientCAFile != "" {
 		config.ClientAuth = tls.VerifyClientCertIfGiven
-		if config.ClientCAs, err = cert.NewPool(c.ClientCAFile); err != nil {
+		config.ClientCAs, err = cert.NewPool(c.ClientCAFile)
+		if err != nil {
 			return nil, fmt.Errorf("reading the clients' CA: %w", err)
 		}
 	}

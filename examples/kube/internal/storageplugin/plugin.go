@@ -3,7 +3,6 @@ package storageplugin
 
 import (
 	"context"
-	"sync"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -44,21 +43,22 @@ type Policy[S Snapshot[S, Objects], Objects any] struct {
 	Evaluate func(S, *v1.Pod) (Evaluation, error)
 	// Reservations puts reservations in their field.
 	Reservations func([]*Reservation) Objects
+	// Pods does the same for pods. It is nil if the policy has no inline volumes.
+	Pods func([]*v1.Pod) Objects
 	// ScoresEveryPod is set if even a pod without volumes gets scores.
 	ScoresEveryPod bool
+	// Annotations, unless nil, returns what the driver has to find on the pod in
+	// order to make the reserved volumes.
+	Annotations func(*v1.Pod, *Reservation) (map[string]string, error)
 }
 
 type plugin[S Snapshot[S, Objects], Objects any] struct {
 	policy  Policy[S, Objects]
 	tracker *tracker[S, Objects]
-	attempt adapter.Slot[*attempt]
+	attempt adapter.Slot[*attempt[S, Objects]]
 	scores  adapter.Scores
-}
-
-// An attempt is one cycle's evaluation.
-type attempt struct {
-	Evaluation
-	firstRefusal sync.Once
+	// annotations pass from Reserve to PreBind.
+	annotations adapter.Slot[map[string]string]
 }
 
 // New returns the plugin, which works in the background until ctx ends.
@@ -67,16 +67,21 @@ func New[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy
 	if err != nil {
 		return nil, err
 	}
-	var p interface {
+	p := &plugin[S, Objects]{
+		policy: policy, tracker: t, attempt: adapter.Slot[*attempt[S, Objects]](policy.Name + "/evaluation"),
+		scores: adapter.Scores(policy.Name + "/scores"), annotations: adapter.Slot[map[string]string](policy.Name + "/annotations"),
+	}
+	var complete interface {
 		fwk.PreFilterPlugin
 		fwk.FilterPlugin
 		fwk.PreScorePlugin
 		fwk.ScorePlugin
 		fwk.ReservePlugin
+		fwk.PreBindPlugin
 		fwk.EnqueueExtensions
 		fwk.SignPlugin
-	} = &plugin[S, Objects]{policy, t, adapter.Slot[*attempt](policy.Name + "/evaluation"), adapter.Scores(policy.Name + "/scores")}
-	return p, nil
+	} = p
+	return complete, nil
 }
 
 func (p *plugin[S, Objects]) Name() string { return p.policy.Name }
@@ -91,34 +96,50 @@ func (p *plugin[S, Objects]) PreFilter(ctx context.Context, state fwk.CycleState
 		p.tracker.retryWhenBetter(pod, nil)
 		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, err.Error())
 	}
-	p.attempt.Write(state, &attempt{Evaluation: eval})
+	p.attempt.Write(state, newAttempt(&p.policy, snap, pod, eval, func() { p.tracker.retryWhenBetter(pod, eval) }))
 	return nil, adapter.SkipUnless(eval.HasFilter())
 }
 
-// PreFilterExtensions is nil, because preemption frees no volume.
-func (*plugin[S, Objects]) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
+// PreFilterExtensions is nil without inline volumes, since no other kind comes and
+// goes with its pod.
+func (p *plugin[S, Objects]) PreFilterExtensions() fwk.PreFilterExtensions {
+	if p.policy.Pods == nil {
+		return nil
+	}
+	return adapter.Extensions(p.attempt)
+}
 
-func (p *plugin[S, Objects]) Filter(_ context.Context, state fwk.CycleState, pod *v1.Pod, node fwk.NodeInfo) *fwk.Status {
+// evaluationIn returns the cycle's attempt and its evaluation.
+func (p *plugin[S, Objects]) evaluationIn(state fwk.CycleState) (*attempt[S, Objects], Evaluation, *fwk.Status) {
 	a, status := p.attempt.Read(state)
+	if !status.IsSuccess() {
+		return nil, nil, status
+	}
+	eval, err := a.evaluation()
+	return a, eval, fwk.AsStatus(err)
+}
+
+func (p *plugin[S, Objects]) Filter(_ context.Context, state fwk.CycleState, _ *v1.Pod, node fwk.NodeInfo) *fwk.Status {
+	a, eval, status := p.evaluationIn(state)
 	if !status.IsSuccess() {
 		return status
 	}
-	reason := a.Filter(node.Node().Name)
+	reason := eval.Filter(node.Node().Name)
 	if !reason.Fits() {
-		a.firstRefusal.Do(func() { p.tracker.retryWhenBetter(pod, a.Evaluation) })
+		a.refused()
 	}
 	return adapter.Status(reason)
 }
 
 func (p *plugin[S, Objects]) PreScore(_ context.Context, state fwk.CycleState, _ *v1.Pod, nodes []fwk.NodeInfo) *fwk.Status {
-	a, status := p.attempt.Read(state)
+	_, eval, status := p.evaluationIn(state)
 	if !status.IsSuccess() {
 		return status
 	}
-	if a.HasScore() {
-		p.scores.Compute(state, nodes, a.Score)
+	if eval.HasScore() {
+		p.scores.Compute(state, nodes, eval.Score)
 	}
-	return adapter.SkipUnless(a.HasScore())
+	return adapter.SkipUnless(eval.HasScore())
 }
 
 func (p *plugin[S, Objects]) Score(_ context.Context, state fwk.CycleState, _ *v1.Pod, node fwk.NodeInfo) (int64, *fwk.Status) {
@@ -128,16 +149,16 @@ func (p *plugin[S, Objects]) Score(_ context.Context, state fwk.CycleState, _ *v
 func (*plugin[S, Objects]) ScoreExtensions() fwk.ScoreExtensions { return nil }
 
 func (p *plugin[S, Objects]) Reserve(_ context.Context, state fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
-	a, status := p.attempt.Read(state)
-	if !status.IsSuccess() || !a.HasFilter() {
+	_, eval, status := p.evaluationIn(state)
+	if !status.IsSuccess() || !eval.HasFilter() {
 		return status
 	}
-	reservation, err := a.Reserve(node)
+	reservation, err := eval.Reserve(node)
 	if err != nil {
 		return fwk.AsStatus(err)
 	}
 	p.tracker.hold(pod, reservation)
-	return nil
+	return fwk.AsStatus(p.prepareAnnotations(state, pod, reservation))
 }
 
 func (p *plugin[S, Objects]) Unreserve(_ context.Context, _ fwk.CycleState, pod *v1.Pod, _ string) {

@@ -36,7 +36,7 @@ func mayBeLocal(v v1.Volume) bool {
 
 // afterPodDeletion requeues if an inline volume went with the pod.
 func afterPodDeletion(_ klog.Logger, _ *v1.Pod, deleted, _ any) (fwk.QueueingHint, error) {
-	if pod, ok := deleted.(*v1.Pod); ok && !slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.CSI != nil }) {
+	if pod, ok := deleted.(*v1.Pod); ok && !hasInlineVolume(pod) {
 		return fwk.QueueSkip, nil
 	}
 	return fwk.Queue, nil
@@ -45,11 +45,17 @@ func afterPodDeletion(_ klog.Logger, _ *v1.Pod, deleted, _ any) (fwk.QueueingHin
 // afterClaimChange requeues if the claim is the pod's own.
 func afterClaimChange(_ klog.Logger, pod *v1.Pod, _, changed any) (fwk.QueueingHint, error) {
 	claim, ok := changed.(*v1.PersistentVolumeClaim)
-	if !ok || claim.Namespace == pod.Namespace && slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool {
-		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name ||
-			v.Ephemeral != nil && ephemeral.VolumeClaimName(pod, &v) == claim.Name
-	}) {
-		return fwk.Queue, nil
+	if ok && !usesClaim(pod, claim) {
+		return fwk.QueueSkip, nil
 	}
-	return fwk.QueueSkip, nil
+	return fwk.Queue, nil
+}
+
+func usesClaim(pod *v1.Pod, claim *v1.PersistentVolumeClaim) bool {
+	return claim.Namespace == pod.Namespace && slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool {
+		if v.Ephemeral != nil {
+			return ephemeral.VolumeClaimName(pod, &v) == claim.Name
+		}
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
+	})
 }

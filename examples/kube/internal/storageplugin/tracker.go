@@ -163,10 +163,8 @@ func (t *tracker[S, Objects]) requeueHelped(logger klog.Logger) (graceEnds []tim
 			t.replace(before, nil)
 		default:
 			t.replace(before, &refusal{pod, eval})
-			if timed, ok := eval.(interface{ RetryAt() (time.Time, bool) }); ok {
-				if at, ok := timed.RetryAt(); ok {
-					graceEnds = append(graceEnds, at)
-				}
+			if end, waits := graceEndOf(eval); waits {
+				graceEnds = append(graceEnds, end)
 			}
 		}
 	}
@@ -174,6 +172,15 @@ func (t *tracker[S, Objects]) requeueHelped(logger klog.Logger) (graceEnds []tim
 		t.policy.View.Handle.Activate(logger, helped)
 	}
 	return graceEnds
+}
+
+// graceEndOf returns when a grace period ends that keeps the pod off some node. Only
+// package localstorage has such periods.
+func graceEndOf(eval Evaluation) (end time.Time, waits bool) {
+	if timed, ok := eval.(interface{ RetryAt() (time.Time, bool) }); ok {
+		return timed.RetryAt()
+	}
+	return time.Time{}, false
 }
 
 func opensANode(before, after Evaluation) bool {

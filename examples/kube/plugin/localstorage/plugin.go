@@ -5,6 +5,7 @@ package localstorage
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -21,7 +22,7 @@ import (
 // Name is the plugin's name in a scheduler's configuration.
 const Name = "local-storage"
 
-// Args are the plugin's settings. Carina's own come from its ConfigMap.
+// Args are the plugin's settings.
 type Args struct {
 	metav1.TypeMeta `json:",inline"`
 	// GracePeriod is how long a driver may take to report a new volume. The
@@ -29,6 +30,12 @@ type Args struct {
 	GracePeriod metav1.Duration `json:"gracePeriod"`
 	// CarinaNamespace holds Carina's ConfigMap. The default is kube-system.
 	CarinaNamespace string `json:"carinaNamespace"`
+	// CarinaConfigMap is its name. The default is carina-csi-config, and Carina's
+	// chart makes it RELEASE-csi-config.
+	CarinaConfigMap string `json:"carinaConfigMap"`
+	// Strategy is binpack or spreadout. The default is that of Carina's ConfigMap,
+	// or without one binpack.
+	Strategy policy.Strategy `json:"strategy"`
 }
 
 // New is the plugin's factory.
@@ -38,10 +45,11 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 		return nil, err
 	}
 	options := func() policy.Options { return policy.Options{Now: time.Now(), GracePeriod: args.GracePeriod.Duration} }
-	if err := options().Validate(); err != nil {
+	carina := mirror.Carina{Namespace: args.CarinaNamespace, ConfigMap: args.CarinaConfigMap, Strategy: args.Strategy}
+	if err := errors.Join(options().Validate(), carina.Validate()); err != nil {
 		return nil, err
 	}
-	m, err := mirror.NewLocalStorage(ctx, adapter.Cluster(h), args.CarinaNamespace)
+	m, err := mirror.NewLocalStorage(ctx, adapter.Cluster(h), carina)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 // Package openlocal is the scheduler plugin for open-local. Enable it under
 // multiPoint, beside VolumeBinding, and in one profile only: each holds its own
-// reservations.
+// reservations. Also list it under preBind, which puts it ahead of VolumeBinding:
+// it tells open-local's driver there which pool each volume is to take.
 package openlocal
 
 import (
@@ -49,6 +50,8 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 			return s.Evaluate(pod, args.Options)
 		},
 		Reservations:   func(r []*priorities.Reservation) priorities.Objects { return priorities.Objects{Reservations: r} },
+		Pods:           func(pods []*v1.Pod) priorities.Objects { return priorities.Objects{Pods: pods} },
 		ScoresEveryPod: len(args.AntiAffinityWeights) > 0,
+		Annotations:    allocationAnnotation,
 	})
 }

@@ -29,10 +29,14 @@ type driver struct {
 	// failing names the claims that it hands back to the scheduler.
 	failing map[string]bool
 	used    map[string]int // GiB by node
+	// openLocal are the settings of that driver, for the claims of its classes.
+	openLocal openLocal
+	// refusals are the latest errors of provisioning, by claim.
+	refusals map[string]string
 }
 
 func (c *cluster) startDriver() *driver {
-	d := &driver{c: c, failing: map[string]bool{}, used: map[string]int{}}
+	d := &driver{c: c, failing: map[string]bool{}, used: map[string]int{}, refusals: map[string]string{}, openLocal: openLocalByTheManual()}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { wait.UntilWithContext(ctx, d.provisionAll, 50*time.Millisecond) })
@@ -62,6 +66,7 @@ func (d *driver) provisionAll(ctx context.Context) {
 	}
 	for _, claim := range list.Items {
 		node := claim.Annotations[volume.AnnSelectedNode]
+		var err error
 		switch {
 		case node == "" || claim.Status.Phase == v1.ClaimBound:
 		case d.failing[claim.Name]:
@@ -70,10 +75,12 @@ func (d *driver) provisionAll(ctx context.Context) {
 		default:
 			err = d.provision(ctx, &claim, node)
 		}
-		if err != nil && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil && d.refusals[claim.Name] != err.Error() {
+			d.refusals[claim.Name] = err.Error()
 			d.c.t.Logf("driver: claim %s: %v", claim.Name, err)
 		}
 	}
+	d.copyAllocations(ctx)
 }
 
 func (d *driver) provision(ctx context.Context, claim *v1.PersistentVolumeClaim, node string) error {
@@ -81,11 +88,18 @@ func (d *driver) provision(ctx context.Context, claim *v1.PersistentVolumeClaim,
 	if err != nil {
 		return err
 	}
+	attributes := class.Parameters
+	if class.Provisioner == openLocalDriver {
+		attributes, err = d.createOpenLocalVolume(ctx, claim, class)
+		if err != nil {
+			return err
+		}
+	}
 	onNode := v1.NodeSelectorRequirement{Key: v1.LabelHostname, Operator: v1.NodeSelectorOpIn, Values: []string{node}}
 	pv := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "pv-" + claim.Name}, Spec: v1.PersistentVolumeSpec{
 		Capacity: claim.Spec.Resources.Requests, AccessModes: claim.Spec.AccessModes, StorageClassName: class.Name,
 		ClaimRef:               &v1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-		PersistentVolumeSource: v1.PersistentVolumeSource{CSI: &v1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: claim.Name, VolumeAttributes: class.Parameters}},
+		PersistentVolumeSource: v1.PersistentVolumeSource{CSI: &v1.CSIPersistentVolumeSource{Driver: class.Provisioner, VolumeHandle: claim.Name, VolumeAttributes: attributes}},
 		NodeAffinity:           &v1.VolumeNodeAffinity{Required: &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchExpressions: []v1.NodeSelectorRequirement{onNode}}}}},
 	}}
 	if _, err := d.c.client.CoreV1().PersistentVolumes().Create(ctx, pv, metav1.CreateOptions{}); err == nil {
@@ -95,7 +109,8 @@ func (d *driver) provision(ctx context.Context, claim *v1.PersistentVolumeClaim,
 	}
 	claims := d.c.client.CoreV1().PersistentVolumeClaims(namespace)
 	claim.Spec.VolumeName, claim.Annotations[volume.AnnBindCompleted] = pv.Name, "yes"
-	if claim, err = claims.Update(ctx, claim, metav1.UpdateOptions{}); err != nil {
+	claim, err = claims.Update(ctx, claim, metav1.UpdateOptions{})
+	if err != nil {
 		return err
 	}
 	claim.Status = v1.PersistentVolumeClaimStatus{Phase: v1.ClaimBound, Capacity: pv.Spec.Capacity}

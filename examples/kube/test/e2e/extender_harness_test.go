@@ -8,37 +8,31 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/ktesting"
 	configv1 "k8s.io/kube-scheduler/config/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/server"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/testcert"
 )
 
 const (
+	extenderConfig  = "extender/scheduler.yaml"
 	extenderAccount = "schedpolicy-extender"
 	extenderHost    = "schedpolicy-extender.kube-system.svc"
 )
 
-// extenderResources returns the files that the shipped kustomization applies.
-func extenderResources() (files []string) {
-	var kustomization struct{ Resources []string }
-	dir := filepath.Join(deployDir, "extender")
-	if err := yaml.Unmarshal(must(os.ReadFile(filepath.Join(dir, "kustomization.yaml"))), &kustomization); err != nil {
-		panic(err)
-	}
-	for _, file := range kustomization.Resources {
-		files = append(files, filepath.Join(dir, file))
-	}
-	return files
+func newExtenderCluster(t *testing.T, files ...string) *cluster {
+	c := newCluster(t, files...)
+	c.install(extenderConfig)
+	return c
 }
 
 // A runningExtender is cmd/extender on loopback, behind mutual TLS.
@@ -46,21 +40,33 @@ type runningExtender struct {
 	c                      *cluster
 	url                    string
 	serverCert, clientCert testcert.Files
+	// connections counts those that the server has accepted.
+	connections atomic.Int64
+	log         ktesting.Buffer
 	// stop returns what the server did.
 	stop func() error
 }
 
 // launchExtender runs the shipped Deployment's arguments, followed by these.
 func (c *cluster) launchExtender(serviceAccount string, args ...string) *runningExtender {
-	var deployment appsv1.Deployment
-	c.check(yaml.UnmarshalStrict(must(os.ReadFile(filepath.Join(deployDir, "extender/deployment.yaml"))), &deployment))
+	return c.launchExtenderWith(c.access(serviceAccount), args...)
+}
+
+func (c *cluster) access(serviceAccount string) *rest.Config {
+	return must(clientcmd.BuildConfigFromFlags("", c.kubeconfig(serviceAccount)))
+}
+
+func (c *cluster) launchExtenderWith(access *rest.Config, args ...string) *runningExtender {
+	shipped := render(extenderConfig).pods["extender"].Containers[0].Args
 	e := &runningExtender{c: c, serverCert: testcert.New(c.t, extenderHost), clientCert: testcert.New(c.t, "scheduler")}
-	config := must(server.ParseFlags(slices.Concat(deployment.Spec.Template.Spec.Containers[0].Args, args, []string{
+	config := must(server.ParseFlags(slices.Concat(shipped, args, []string{
 		"--tls-cert-file", e.serverCert.Cert, "--tls-private-key-file", e.serverCert.Key, "--client-ca-file", e.clientCert.Cert,
 	}), io.Discard))
 
-	access, listener := must(clientcmd.BuildConfigFromFlags("", c.kubeconfig(serviceAccount))), must(net.Listen("tcp", "127.0.0.1:0"))
-	ctx, cancel := context.WithCancel(context.Background())
+	listener := countingListener{must(net.Listen("tcp", "127.0.0.1:0")), &e.connections}
+	logger := ktesting.NewLogger(ktesting.NopTL{}, ktesting.NewConfig(ktesting.BufferLogs(true), ktesting.Verbosity(0)))
+	e.log = logger.GetSink().(ktesting.Underlier).GetBuffer()
+	ctx, cancel := context.WithCancel(klog.NewContext(context.Background(), logger))
 	done := make(chan error, 1)
 	go func() { done <- config.Serve(ctx, listener, access) }()
 	e.url, e.stop = "https://"+listener.Addr().String(), sync.OnceValue(func() error { cancel(); return <-done })
@@ -68,17 +74,33 @@ func (c *cluster) launchExtender(serviceAccount string, args ...string) *running
 	return e
 }
 
+type countingListener struct {
+	net.Listener
+	accepted *atomic.Int64
+}
+
+func (l countingListener) Accept() (net.Conn, error) {
+	connection, err := l.Listener.Accept()
+	l.accepted.Add(1)
+	return connection, err
+}
+
 func (c *cluster) startExtender(serviceAccount string, args ...string) *runningExtender {
 	c.t.Helper()
 	e := c.launchExtender(serviceAccount, args...)
-	c.eventually(fmt.Sprint("the extender is ready with ", args), func() bool {
+	e.waitUntilReady()
+	return e
+}
+
+func (e *runningExtender) waitUntilReady() {
+	e.c.t.Helper()
+	e.c.eventually("the extender is ready", func() bool {
 		code, _ := e.send(http.MethodGet, "/readyz", nil)
 		if code == 0 {
-			c.t.Fatal("the extender stopped: ", e.stop())
+			e.c.t.Fatal("the extender stopped: ", e.stop())
 		}
 		return code == http.StatusOK
 	})
-	return e
 }
 
 // send returns the code 0 if there is no answer.
@@ -103,13 +125,19 @@ func (e *runningExtender) post(path string, args any) string {
 // startScheduler runs the stock scheduler from the shipped configuration, with the
 // extender's address and files in place of the cluster's.
 func (e *runningExtender) startScheduler(edit func(*configv1.Extender)) (stop func()) {
-	return e.c.startScheduler(schedulerSetup{config: "extender/scheduler.yaml", serviceAccount: "extended-scheduler", edit: func(config *configv1.KubeSchedulerConfiguration) {
+	return e.startSchedulerWith(func(config *configv1.KubeSchedulerConfiguration) { edit(&config.Extenders[0]) })
+}
+
+func (e *runningExtender) startSchedulerWith(edit func(*configv1.KubeSchedulerConfiguration)) (stop func()) {
+	return e.c.startScheduler(schedulerSetup{config: extenderConfig, edit: func(config *configv1.KubeSchedulerConfiguration) {
 		entry := &config.Extenders[0]
 		entry.URLPrefix = e.url
 		entry.TLSConfig.CAFile, entry.TLSConfig.CertFile, entry.TLSConfig.KeyFile = e.serverCert.Cert, e.clientCert.Cert, e.clientCert.Key
-		edit(entry)
+		edit(config)
 	}})
 }
+
+func asShipped(*configv1.Extender) {}
 
 // accountWithRole makes a service account that has one shipped role, and no more.
 func (c *cluster) accountWithRole(role string) (name string) {

@@ -22,7 +22,7 @@ func TestEachExtenderVerbChangesAPlacement(t *testing.T) {
 		edit func(*configv1.Extender)
 		want placements
 	}{
-		{"shipped", func(*configv1.Extender) {}, placements{"small", "small", "plain"}},
+		{"shipped", asShipped, placements{"small", "small", "plain"}},
 		{"no-verb", onlyVerb("", true), stock},
 		{"filter-names", onlyVerb("filter", true), placements{"small", stock.prioritize, stock.preempt}},
 		{"filter-objects", onlyVerb("filter", false), placements{"small", stock.prioritize, stock.preempt}},
@@ -32,7 +32,7 @@ func TestEachExtenderVerbChangesAPlacement(t *testing.T) {
 		{"preempt-objects", onlyVerb("preempt", false), placements{stock.filter, stock.prioritize, "plain"}},
 	}
 
-	c := newCluster(t, append(extenderResources(), testCRDs)...)
+	c := newExtenderCluster(t, testCRDs)
 	c.addBigAndSmallNode()
 	c.addNode("guarded", "full", 1)
 	c.addNode("plain", "full", 1)
@@ -100,7 +100,7 @@ func (e *runningExtender) waitUntilItKnows(pod *v1.Pod) {
 }
 
 func TestEachExtenderPolicyRunsUnderItsOwnRole(t *testing.T) {
-	c := newCluster(t, extenderResources()...)
+	c := newExtenderCluster(t)
 	c.addBigAndSmallNode()
 	openLocal, scripts, spread := c.accountWithRole("priorities"), c.accountWithRole("arbiter"), c.accountWithRole("spread")
 
@@ -150,7 +150,7 @@ func TestEachExtenderPolicyRunsUnderItsOwnRole(t *testing.T) {
 		{scripts, "--policies=arbiter --arbiter-script-namespaces=default", 10, 0},
 		{spread, "--policies=selectorspread,topologyspread=0", 0, 10},
 	} {
-		want := fmt.Sprintf(`[{"Host":"big","Score":%d},{"Host":"small","Score":%d}]`+"\n", test.big, test.small)
+		want := fmt.Sprintf(`[{"Host":"big","Score":%d},{"Host":"small","Score":%d}]`, test.big, test.small)
 		if got := c.startExtender(test.account, strings.Fields(test.flags)...).post("/prioritize", args); got != want {
 			t.Errorf("%s: got %s, want %s", test.flags, got, want)
 		}

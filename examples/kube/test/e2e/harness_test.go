@@ -1,16 +1,19 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/spf13/pflag"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +28,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/component-base/cli"
 	"k8s.io/klog/v2"
 	configv1 "k8s.io/kube-scheduler/config/v1"
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
@@ -32,6 +36,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/controlplane"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preflight"
+	"github.com/schedpolicy/schedpolicy/examples/kube/plugin"
 )
 
 const (
@@ -42,6 +48,9 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(runAsScheduler) != "" {
+		os.Exit(cli.Run(preflight.NewSchedulerCommand(plugin.Register)))
+	}
 	if os.Getenv("E2E_LOG") == "" {
 		klog.LogToStderr(false)
 		klog.SetOutput(io.Discard)
@@ -61,7 +70,10 @@ type cluster struct {
 
 // newCluster starts a control plane and applies these files to it.
 func newCluster(t *testing.T, files ...string) *cluster {
-	admin := controlplane.Start(t)
+	return newClusterOn(t, controlplane.Start(t), files...)
+}
+
+func newClusterOn(t *testing.T, admin *rest.Config, files ...string) *cluster {
 	client := kubernetes.NewForConfigOrDie(admin)
 	c := &cluster{t: t, admin: admin, client: client, mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery()))}
 	for _, file := range files {
@@ -103,13 +115,15 @@ func (c *cluster) apply(documents string) {
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		if c.check(err); len(object.Object) == 0 {
+		c.check(err)
+		if len(object.Object) == 0 {
 			continue
 		}
 		kind := object.GroupVersionKind()
 		var mapping *meta.RESTMapping
 		c.eventually(kind.Kind+" is served", func() bool {
-			if mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version); err != nil {
+			mapping, err = c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+			if err != nil {
 				c.mapper.Reset()
 			}
 			return err == nil
@@ -134,8 +148,10 @@ func (c *cluster) kubeconfig(serviceAccount string) string {
 
 // A schedulerSetup says how to run kube-scheduler.
 type schedulerSetup struct {
-	// config is a shipped file, relative to the deploy directory.
-	config         string
+	// config is a shipped file, relative to the deploy directory. The scheduler
+	// runs as the Deployment of that install would run it.
+	config string
+	// serviceAccount, unless empty, replaces the Deployment's.
 	serviceAccount string
 	// edit, unless nil, changes the configuration after it is read.
 	edit     func(*configv1.KubeSchedulerConfiguration)
@@ -158,8 +174,11 @@ func (c *cluster) tryScheduler(setup schedulerSetup) (stop func(), err error) {
 	stop = sync.OnceFunc(func() { cancel(); running.Wait() })
 	c.t.Cleanup(stop)
 
-	opts := options.NewOptions()
-	opts.ConfigFile, opts.SecureServing.BindPort = c.writeSchedulerConfig(setup), 0
+	opts, flags := options.NewOptions(), pflag.NewFlagSet("scheduler", pflag.ContinueOnError)
+	for _, section := range opts.Flags.FlagSets {
+		flags.AddFlagSet(section)
+	}
+	c.check(flags.Parse(append(c.schedulerArgs(setup), "--secure-port=0")))
 	config, scheduler, err := app.Setup(ctx, opts, setup.registry...)
 	if err != nil {
 		return stop, err
@@ -175,13 +194,13 @@ func (c *cluster) tryScheduler(setup schedulerSetup) (stop func(), err error) {
 		return stop, err
 	}
 
-	leading := make(chan struct{})
-	if election := config.LeaderElection; election != nil {
-		election.Callbacks = leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { close(leading) }, OnStoppedLeading: func() {}}
-		running.Go(func() { leaderelection.RunOrDie(ctx, *election) })
-	} else {
-		close(leading)
+	election := config.LeaderElection
+	if election == nil {
+		return stop, errors.New("leader election is off")
 	}
+	leading := make(chan struct{})
+	election.Callbacks = leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { close(leading) }, OnStoppedLeading: func() {}}
+	running.Go(func() { leaderelection.RunOrDie(ctx, *election) })
 	select {
 	case <-leading:
 		running.Go(func() { scheduler.Run(ctx) })
@@ -191,14 +210,23 @@ func (c *cluster) tryScheduler(setup schedulerSetup) (stop func(), err error) {
 	}
 }
 
-func (c *cluster) writeSchedulerConfig(setup schedulerSetup) (file string) {
+// schedulerArgs returns the rendered Deployment's arguments. The configuration
+// that it mounts is written to a file, with the access of its service account.
+func (c *cluster) schedulerArgs(setup schedulerSetup) []string {
+	install := render(setup.config)
+	pod := install.scheduler()
+	args := slices.Concat(pod.Containers[0].Command[1:], pod.Containers[0].Args)
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--config=") })
+
 	var config configv1.KubeSchedulerConfiguration
-	c.check(yaml.UnmarshalStrict(must(os.ReadFile(filepath.Join(deployDir, setup.config))), &config))
-	config.ClientConnection.Kubeconfig, config.ClientConnection.QPS = c.kubeconfig(setup.serviceAccount), -1
+	c.check(yaml.UnmarshalStrict([]byte(install.mountedFile(pod, strings.TrimPrefix(args[i], "--config="))), &config))
+	config.ClientConnection.Kubeconfig = c.kubeconfig(cmp.Or(setup.serviceAccount, pod.ServiceAccountName))
+	config.ClientConnection.QPS = -1
 	if setup.edit != nil {
 		setup.edit(&config)
 	}
-	file = filepath.Join(c.t.TempDir(), "scheduler.yaml")
+	file := filepath.Join(c.t.TempDir(), "scheduler.yaml")
 	c.check(os.WriteFile(file, must(yaml.Marshal(config)), 0o600))
-	return file
+	args[i] = "--config=" + file
+	return args
 }

@@ -19,14 +19,16 @@ const (
 )
 
 func newPluginCluster(t *testing.T, files ...string) *cluster {
-	return newCluster(t, append(files, deployDir+"/plugins/rbac.yaml")...)
+	c := newCluster(t, files...)
+	c.install(basicConfig)
+	return c
 }
 
 type profileEdit func(*configv1.KubeSchedulerProfile)
 
 func withPlugins(config string, edits ...profileEdit) schedulerSetup {
 	return schedulerSetup{
-		config: config, serviceAccount: "schedpolicy-scheduler", registry: []app.Option{plugin.Register},
+		config: config, registry: []app.Option{plugin.Register},
 		edit: func(c *configv1.KubeSchedulerConfiguration) {
 			for _, edit := range edits {
 				edit(&c.Profiles[0])
@@ -37,8 +39,9 @@ func withPlugins(config string, edits ...profileEdit) schedulerSetup {
 
 func without(name string) profileEdit {
 	return func(p *configv1.KubeSchedulerProfile) {
-		set := &p.Plugins.MultiPoint
-		set.Enabled = slices.DeleteFunc(set.Enabled, func(plugin configv1.Plugin) bool { return plugin.Name == name })
+		for _, set := range []*configv1.PluginSet{&p.Plugins.MultiPoint, &p.Plugins.PreBind} {
+			set.Enabled = slices.DeleteFunc(set.Enabled, func(plugin configv1.Plugin) bool { return plugin.Name == name })
+		}
 	}
 }
 
@@ -74,7 +77,7 @@ func (c *cluster) wantPluginToDecide(name, config, app string, options ...podOpt
 }
 
 func TestAFaultyConfigurationStopsTheSchedulerWithItsCause(t *testing.T) {
-	c := newPluginCluster(t, deployDir+"/plugins/deployment.yaml")
+	c := newPluginCluster(t)
 	for want, edits := range map[string][]profileEdit{
 		"the custom resource nodelocalstorages.csi.aliyun.com (v1alpha1) is not installed": {enabling("open-local")},
 		"the custom resource scores.arbiter.k8s.com.cn (v1alpha1) is not installed":        {enabling("Arbiter")},
@@ -87,16 +90,19 @@ func TestAFaultyConfigurationStopsTheSchedulerWithItsCause(t *testing.T) {
 		`unknown field "timeout"`:                       {enabling("Arbiter"), withArgs("Arbiter", `{"timeout":"1s"}`)},
 		`unknown field "strict"`:                        {withArgs("PDBChecker", `{"strict":true}`)},
 
-		`"IndexedTopologySpread": invalid options`: {withArgs("IndexedTopologySpread", `{"defaultingType":"Some"}`)},
-		`"local-storage": invalid options`:         {withArgs("local-storage", `{"gracePeriod":"-1s"}`)},
-		`"open-local": invalid options`:            {enabling("open-local"), withArgs("open-local", `{"strategy":"tight"}`)},
-		`"Arbiter": invalid options`:               {enabling("Arbiter"), withArgs("Arbiter", `{"runTimeout":"-1s"}`)},
-		`"*" is not the name of a namespace`:       {enabling("Arbiter"), withArgs("Arbiter", `{"scriptNamespaces":["*"]}`)},
-		"disable DefaultPreemption":                {enabling("DefaultPreemption")},
-		"maxSearchCalls is negative":               {withArgs("PDBChecker", `{"maxSearchCalls":-1}`)},
+		`"IndexedTopologySpread": invalid options`:   {withArgs("IndexedTopologySpread", `{"defaultingType":"Some"}`)},
+		`"local-storage": invalid options`:           {withArgs("local-storage", `{"gracePeriod":"-1s"}`)},
+		`the strategy is "tight"`:                    {withArgs("local-storage", `{"strategy":"tight"}`)},
+		`configmaps "other-csi-config" is forbidden`: {withArgs("local-storage", `{"carinaConfigMap":"other-csi-config"}`)},
+		`"open-local": invalid options`:              {enabling("open-local"), withArgs("open-local", `{"strategy":"tight"}`)},
+		`"Arbiter": invalid options`:                 {enabling("Arbiter"), withArgs("Arbiter", `{"runTimeout":"-1s"}`)},
+		`"*" is not the name of a namespace`:         {enabling("Arbiter"), withArgs("Arbiter", `{"scriptNamespaces":["*"]}`)},
+		"disable DefaultPreemption":                  {enabling("DefaultPreemption")},
+		"maxSearchCalls is negative":                 {withArgs("PDBChecker", `{"maxSearchCalls":-1}`)},
 	} {
 		stop, err := c.tryScheduler(withPlugins(basicConfig, edits...))
-		if stop(); err == nil || !strings.Contains(err.Error(), want) {
+		stop()
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -51,19 +51,15 @@ func TestCarinasConfigMapSetsTheStrategy(t *testing.T) {
 func TestOpenLocalChangesAPlacement(t *testing.T) {
 	c := newPluginCluster(t, testCRDs)
 	c.addBigAndSmallNode()
-	c.addClass("open-local", "local.csi.aliyun.com", "{volumeType: LVM, vgName: vg}")
+	c.addClass("open-local", openLocalDriver, "{volumeType: LVM, vgName: vg}")
 	c.reportVolumeGroup("big", 5)
 	c.reportVolumeGroup("small", 25)
 	c.startDriver()
 	c.wantPluginToDecide("open-local", fullConfig, "db", c.claiming("open-local", 10))
 
-	inline := func(pod *v1.Pod) {
-		source := &v1.CSIVolumeSource{Driver: "local.csi.aliyun.com", VolumeAttributes: map[string]string{"vgName": "vg", "size": "10Gi"}}
-		pod.Spec.Volumes = []v1.Volume{{Name: "scratch", VolumeSource: v1.VolumeSource{CSI: source}}}
-	}
-	c.addPod("inline", "db", inline)
+	c.addPod("inline", "db", withInlineVolume(10))
 	c.wantNode("inline", "small")
-	c.addPod("waits", "db", inline)
+	c.addPod("waits", "db", withInlineVolume(10))
 	c.waitForRefusal("waits", tooSmall)
 	c.deletePod("inline")
 	c.wantNode("waits", "small")
