@@ -23,6 +23,7 @@ func TestSnippetsStandInCompiledTests(t *testing.T) {
 		"README.md": {"example_test.go"}, "docs/testing.md": {"scorer_test.go"},
 		"docs/cluster.md": {"example_test.go", "cluster/example_test.go"}, "docs/whatif.md": {"cluster/example_test.go"},
 		"docs/localstorage.md": {"localstorage/example_test.go"}, "docs/priorities.md": {"priorities/example_test.go"},
+		"docs/extender.md": {"examples/kube/extender/example_test.go"},
 	} {
 		snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(snippets) == 0 {
