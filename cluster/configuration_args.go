@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
@@ -11,7 +13,7 @@ import (
 
 // setArgs reads one plugin's args. It skips those of plugins that decide nothing here.
 func (p *Profile) setArgs(plugin string, args []byte) error {
-	switch plugin {
+	switch cmp.Or(twins[plugin], plugin) {
 	case byrow.NodeResourcesFit:
 		return p.setFitArgs(args)
 	case byrow.BalancedAllocation:
@@ -29,7 +31,7 @@ func (p *Profile) setArgs(plugin string, args []byte) error {
 		return kubejson.Unmarshal(args, &p.PodAffinity)
 	case byrow.VolumeBinding:
 		return kubejson.Unmarshal(args, &p.VolumeFit)
-	case byrow.PodTopologySpread, indexedSpreadPlugin:
+	case byrow.PodTopologySpread:
 		return kubejson.Unmarshal(args, &p.TopologySpread)
 	case prioritiesPlugin:
 		return kubejson.Unmarshal(args, &p.OpenLocal)

@@ -7,8 +7,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
 )
 
-// indexedSpreadPlugin is the twin of PodTopologySpread in examples/kube.
-const indexedSpreadPlugin = "IndexedTopologySpread"
+// twins are the plugins of examples/kube that stand in for one of kube-scheduler's.
+var twins = map[string]string{"IndexedTopologySpread": byrow.PodTopologySpread, "IndexedInterPodAffinity": byrow.InterPodAffinity}
 
 // bystanders are the plugins that neither filter nor score, or that do so only for
 // pods of which [Decision.NotChecked] speaks already.
@@ -85,9 +85,7 @@ func (e *extensionPoints) preFilters() []string {
 
 // canonical returns the name that a plugin has here, and the plugin if it is built in.
 func canonical(name string) (string, *plugin) {
-	if name == indexedSpreadPlugin {
-		name = byrow.PodTopologySpread
-	}
+	name = cmp.Or(twins[name], name)
 	if p, ok := findPlugin(name); ok {
 		return name, &p
 	}
@@ -127,9 +125,9 @@ func (e *extensionPoints) at(point pluginSet) pluginList {
 	return slices.DeleteFunc(slices.Concat(again, inherited, own), func(p weightedPlugin) bool { return slices.Contains(bystanders, p.Name) })
 }
 
-// hasTwinInstead reports whether the plugin is PodTopologySpread and the profile
-// runs its twin, whose args then hold.
+// hasTwinInstead reports whether the profile runs the plugin's twin in its place. The
+// twin's args then hold.
 func (e *extensionPoints) hasTwinInstead(name string) bool {
 	running := slices.Concat(e.at(e.Filter), e.at(e.Score))
-	return name == byrow.PodTopologySpread && running.has(indexedSpreadPlugin) && !running.has(name)
+	return !running.has(name) && slices.ContainsFunc(running, func(p weightedPlugin) bool { return twins[p.Name] == name })
 }

@@ -48,7 +48,7 @@ var pluginOf = map[Policy]string{
 func (p *Policies) toFilter(policies []Policy, nodes []string) cluster.Options {
 	options := cluster.Options{Nodes: nodes, Now: time.Now(), Policies: []string{}, Profile: cluster.Profile{
 		Weights:        map[string]int64{},
-		TopologySpread: p.options.TopologySpread, Priorities: p.options.Priorities, GracePeriod: p.options.LocalStorage.GracePeriod,
+		TopologySpread: p.options.TopologySpread, OpenLocal: p.options.Priorities, LocalStorage: p.options.LocalStorage,
 	}}
 	for _, name := range policies {
 		options.Policies = append(options.Policies, string(name))

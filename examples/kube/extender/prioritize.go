@@ -84,7 +84,7 @@ func hasScore(verdict cluster.Verdict) bool {
 	if spread, ok := verdict.Details.(*topologyspread.SelectorSpreadExplanation); ok {
 		return spread.Selector != ""
 	}
-	return !verdict.Idle
+	return !verdict.Skipped
 }
 
 // InitHostPriorityList lists the nodes in the order given, each with score 0.

@@ -11,9 +11,12 @@ profiles:
     multiPoint:
       disabled:
       - name: PodTopologySpread
+      - name: InterPodAffinity
       - name: DefaultPreemption
       enabled:
       - name: IndexedTopologySpread
+        weight: 2
+      - name: IndexedInterPodAffinity
         weight: 2
       - name: DefaultPodTopologySpread
       - name: local-storage
