@@ -22,6 +22,7 @@ func TestSnippetsStandInCompiledTests(t *testing.T) {
 	for page, sources := range map[string][]string{
 		"README.md": {"example_test.go"}, "docs/testing.md": {"scorer_test.go"},
 		"docs/cluster.md": {"example_test.go", "cluster/example_test.go"}, "docs/whatif.md": {"cluster/example_test.go"},
+		"docs/arbiter.md":      {"arbiter/sandbox/example_test.go"},
 		"docs/localstorage.md": {"localstorage/example_test.go"}, "docs/priorities.md": {"priorities/example_test.go"},
 		"docs/extender.md": {"examples/kube/extender/example_test.go"},
 	} {

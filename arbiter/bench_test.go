@@ -24,18 +24,26 @@ func realisticCluster(size int) (objects arbiter.Objects) {
 	for n := range size {
 		name := fmt.Sprintf("node-%04d", n)
 		objects.Nodes = append(objects.Nodes, realisticNode(name, n))
-		for metric, unit := range map[string]string{"cpu": "m", "memory": "byte"} {
-			var values []string
-			for i := range 20 {
-				values = append(values, strconv.Itoa((1000+(n*37+i*11)%9000)*map[string]int{"m": 1, "byte": 1 << 22}[unit]))
-			}
-			objects.Indicants = append(objects.Indicants, newIndicant("metrics/"+metric+"-"+name, name, metrics{metric: newSeries(unit, time.Minute, values...)}))
-		}
+		objects.Indicants = append(objects.Indicants, realisticIndicant(name, "cpu", n), realisticIndicant(name, "memory", n))
 		for i := range 20 {
-			objects.Pods = append(objects.Pods, newPod(fmt.Sprintf("shop/%s-%d", name, i), name, resources("250m", "512Mi")))
+			requests := resources(fmt.Sprint(100+(n*7+i*i)%300, "m"), fmt.Sprint(256+(n*11+i)%512, "Mi"))
+			objects.Pods = append(objects.Pods, newPod(fmt.Sprintf("shop/%s-%d", name, i), name, requests))
 		}
 	}
 	return objects
+}
+
+// realisticIndicant has 20 records, whose values follow from the seed.
+func realisticIndicant(node, metric string, seed int) *arbiter.ObservabilityIndicant {
+	unit, scale := "m", 1
+	if metric == "memory" {
+		unit, scale = "byte", 1<<22
+	}
+	var values []string
+	for i := range 20 {
+		values = append(values, strconv.Itoa((1000+(seed*37+i*11)%9000)*scale))
+	}
+	return newIndicant("metrics/"+metric+"-"+node, node, metrics{metric: newSeries(unit, time.Minute, values...)})
 }
 
 func realisticNode(name string, n int) *v1.Node {
@@ -73,6 +81,8 @@ func realisticScripts(t fixture.Fataler) [][2]string {
 		{"long", string(long)},
 		// Each family of built-ins that a script touches is set up anew for every run.
 		{"builtins", string(long) + `for (const [name, size] of new Map([['Ki', 1024]])) binarySuffixes[name] = size;`},
+		{"images", returning(`node.raw.status.images.some(image => image.names.some(name => name.endsWith('/' + pod.raw.metadata.labels.app + ':v1.2.3'))) ? 100 : 10`)},
+		{"records", returning(`100 - node.obi['metrics-cpu-' + node.raw.metadata.name].metric.cpu.records.reduce((sum, r) => sum + Number(r.value), 0) / 3200`)},
 	}
 }
 

@@ -23,7 +23,7 @@ type scriptIndex struct {
 func (x *scriptIndex) put(b *immutable.Batch, objects Objects) {
 	for score := range object.NonNil(objects.Scores) {
 		held := x.byNamespace.Slot(b, score.Namespace).Slot(b, score.Name)
-		if *held != nil && (*held).source == score.Spec.Logic {
+		if *held != nil && (*held).code.Source == score.Spec.Logic {
 			*held = (*held).WithWeight(score.Spec.Weight) // stays compiled
 		} else {
 			*held = newScript(object.Key(score).String(), score.Spec.Logic, score.Spec.Weight)
@@ -61,8 +61,8 @@ func (c *choice) note(script, format string, args ...any) {
 	c.diagnostics = append(c.diagnostics, Diagnostic{Script: script, Message: fmt.Sprintf(format, args...)})
 }
 
-// choose applies the weighted rule and, where that yields nothing, the
-// Scheduler's.
+// choose takes the enabled Scores of the nearest namespace. If there are none, it
+// takes the Score that the Scheduler names.
 func (x *scriptIndex) choose(podNamespace string, o Options) choice {
 	if len(o.Scripts) > 0 {
 		return choice{scripts: o.Scripts}
@@ -75,12 +75,8 @@ func (x *scriptIndex) choose(podNamespace string, o Options) choice {
 		}
 	}
 	var named *Script
-	if name, ok := x.named.Get(o.HomeNamespace); ok && len(c.scripts) == 0 && o.allows(o.HomeNamespace) {
-		if named = x.byNamespace.At(o.HomeNamespace).At(name); named == nil || named.blank() {
-			c.note(o.HomeNamespace+"/"+name, "Scheduler %s/%s names Score %q, which is missing or blank", o.HomeNamespace, schedulerName, name)
-		} else {
-			c.scripts = []*Script{named.WithWeight(1)}
-		}
+	if len(c.scripts) == 0 {
+		named = x.chooseNamed(&c, o)
 	}
 	for _, script := range offered {
 		switch {
@@ -92,6 +88,22 @@ func (x *scriptIndex) choose(podNamespace string, o Options) choice {
 		}
 	}
 	return c
+}
+
+// chooseNamed adds to c the Score that the home namespace's Scheduler names, if it
+// can run. It returns that Score, or nil if there is none.
+func (x *scriptIndex) chooseNamed(c *choice, o Options) *Script {
+	name, hasScheduler := x.named.Get(o.HomeNamespace)
+	if !hasScheduler || !o.allows(o.HomeNamespace) {
+		return nil
+	}
+	named := x.byNamespace.At(o.HomeNamespace).At(name)
+	if named == nil || named.blank() {
+		c.note(o.HomeNamespace+"/"+name, "Scheduler %s/%s names Score %q, which is missing or blank", o.HomeNamespace, schedulerName, name)
+	} else {
+		c.scripts = []*Script{named.WithWeight(1)}
+	}
+	return named
 }
 
 // nearest returns the Scores, enabled or not, of the first namespace that has any.
@@ -118,4 +130,4 @@ func (x *scriptIndex) nearest(c *choice, podNamespace string, o Options) []*Scri
 	return nil
 }
 
-func (s *Script) blank() bool { return strings.TrimSpace(s.source) == "" }
+func (s *Script) blank() bool { return strings.TrimSpace(s.code.Source) == "" }

@@ -31,7 +31,7 @@ func (d Diagnostic) String() string {
 func (e *Evaluation) Diagnostics(nodes []string) []Diagnostic {
 	all := slices.Clone(e.diagnostics)
 	for _, node := range nodes {
-		if e.HasScore() && e.snapshot.nodes.At(node) != nil {
+		if e.HasScore() && e.snapshot.nodes.Has(node) {
 			all = append(all, e.diagnoseMetrics(node)...)
 		}
 	}
@@ -57,7 +57,9 @@ func (e *Evaluation) diagnoseMetrics(node string) (found []Diagnostic) {
 		for _, name := range slices.Sorted(maps.Keys(i.readings)) {
 			listed[name] = true
 			r := i.readings[name]
-			if unit := conventionalUnit(name); e.options.EstimateNewPods && e.usable(r) && unit != "" && r.Unit != unit {
+			unit := conventionalUnit(name)
+			wrongUnit := unit != "" && r.Unit != unit
+			if e.options.EstimateNewPods && e.usable(r) && wrongUnit {
 				note(name, "metric %s of %v gets no estimate for new pods: its unit is %q, not %q", name, i, r.Unit, unit)
 			}
 			switch {

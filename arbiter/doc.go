@@ -17,13 +17,9 @@
 // the time is [Options.Now]. Two things come from outside: deadlines, which are
 // reported whenever they strike, and the time zone of Date's local methods.
 //
-// # Scripts are trusted code
+// # Scripts need a sandbox, or trust
 //
-// A script has no files, network or timers, and its time is bounded. Its memory
-// is not, and cannot be within one process: a one-line script can end the
-// program that runs it. Whoever may create a Score supplies such code, so set
-// [Options.ScriptNamespaces], or run this package in a process of its own.
-//
-// Snapshots, evaluations and scripts never change, and are safe for concurrent
-// use.
+// In this process a script's time is bounded but its memory is not: one line can end
+// the program. With [Options.Sandbox], scripts run in a worker process, where they can
+// end only that. A [Memo] spares them from working out an answer that they just gave.
 package arbiter

@@ -20,8 +20,9 @@ type Evaluation struct {
 	options  Options
 	podKey   types.NamespacedName
 	pod      jsonview.Object
-	// ownCopy is the pod as the snapshot has it, if it does.
+	// ownCopy is the pod as the snapshot has it, if it does, and ownNode is its node.
 	ownCopy *placedPod
+	ownNode string
 }
 
 // Evaluate chooses the pod's scripts, and runs none. The pod's own copy in the
@@ -34,12 +35,16 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
 	}
 	options = options.withDefaults()
-	return &Evaluation{
+	e := &Evaluation{
 		choice: s.scripts.choose(pod.Namespace, options), snapshot: s, options: options,
-		podKey: object.Key(pod), ownCopy: s.pods.Value(s.pods.Find(object.Key(pod))),
+		podKey: object.Key(pod),
 		// An abandoned run may read the pod long after the caller has it back.
 		pod: podGlobal(pod.DeepCopy()),
-	}, nil
+	}
+	if entry := s.pods.Find(e.podKey); entry != nil {
+		e.ownCopy, e.ownNode = s.pods.Value(entry), entry.Node
+	}
+	return e, nil
 }
 
 // HasScore reports whether any script applies. If not, every node scores 0.
@@ -50,53 +55,44 @@ func (e *Evaluation) HasScore() bool { return len(e.scripts) > 0 }
 //
 // A script that fails counts as 0, and the failures come by script and then by
 // node. One that costs a script all its results is reported once. Score returns
-// within about 10 ms of a deadline or of the context's end.
+// within about 10 ms of a deadline or of the context's end; in a [Sandbox], within
+// 0.2 s of [Options.RunTimeout].
 func (e *Evaluation) Score(ctx context.Context, nodes []string) ([]int64, []*Failure) {
-	c, places := e.newCall(nodes, e.options.Log != nil)
-	sweeps := c.run(ctx)
+	c, places := e.newCall(nodes)
+	c.keepLog = e.options.Log != nil
+	results := c.run(ctx)
 	scores := make([]int64, len(nodes))
-	for i, mean := range weightedMeans(sweeps, len(places)) {
+	for i, mean := range weightedMeans(results, len(places)) {
 		scores[places[i]] = mean
 	}
 	var failures []*Failure
-	for _, s := range sweeps {
+	for _, s := range results {
 		if s.failure != nil {
 			failures = append(failures, s.failure)
 		}
 		for i, outcome := range s.outcomes {
 			if outcome.Fault != nil {
-				failures = append(failures, newFailure(s.script, c.nodes[i].Name, outcome.Fault))
+				failures = append(failures, newFailure(s.script, c.nodes[i].Name(), outcome.Fault))
 			}
 		}
 	}
 	return scores, failures
 }
 
-// newCall also returns where each of the call's nodes stands among the names.
-func (e *Evaluation) newCall(names []string, keepLog bool) (c *call, places []int) {
-	c, places = &call{e, make([]*v1.Node, 0, len(names)), keepLog}, make([]int, 0, len(names))
-	for place, name := range names {
-		if node := e.snapshot.nodes.At(name); node != nil {
-			c.nodes, places = append(c.nodes, node), append(places, place)
-		}
-	}
-	return c, places
-}
-
 // weightedMeans is floor(sum(result × weight) / sum(weight)) for each node.
 // Any weight is allowed, so the sums can pass 64 bits.
-func weightedMeans(sweeps []sweep, nodes int) []int64 {
+func weightedMeans(results []scriptResults, nodes int) []int64 {
 	means := make([]int64, nodes)
-	if len(sweeps) == 0 {
+	if len(results) == 0 {
 		return means
 	}
 	var weights, sum, weight, result, term big.Int
-	for _, s := range sweeps {
+	for _, s := range results {
 		weights.Add(&weights, weight.SetInt64(s.script.weight))
 	}
 	for i := range means {
 		sum.SetInt64(0)
-		for _, s := range sweeps {
+		for _, s := range results {
 			sum.Add(&sum, term.Mul(weight.SetInt64(s.script.weight), result.SetInt64(s.outcomes[i].Score)))
 		}
 		means[i] = term.Quo(&sum, &weights).Int64()

@@ -3,6 +3,7 @@ package arbiter
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/printable"
@@ -50,6 +51,10 @@ type ScriptResult struct {
 	// Log has a line for each console call, up to 64 KiB in all. Lines are as
 	// the script wrote them, control characters included.
 	Log []string `json:"log,omitempty"`
+	// SpoilsReuse names what the run read that differs from one replica of a
+	// workload to the next, such as "pod.raw.metadata.name" or "Date.now()". If
+	// there is any, a [Memo] cannot give this result to the next replica.
+	SpoilsReuse []string `json:"spoilsReuse,omitempty"`
 }
 
 // Explain runs the scripts as [Evaluation.Score] does, and returns an
@@ -59,14 +64,20 @@ func (e *Evaluation) Explain(ctx context.Context, nodes []string) []Explanation 
 	for i, node := range nodes {
 		explanations[i] = Explanation{Node: node, Reason: ReasonUnknownNode}
 	}
-	c, places := e.newCall(nodes, true)
-	sweeps := c.run(ctx)
-	for i, mean := range weightedMeans(sweeps, len(places)) {
-		node := c.nodes[i].Name
+	c, places := e.newCall(nodes)
+	c.keepLog, c.explain = true, true
+	results := c.run(ctx)
+	finder := newSpoilerFinder(e.pod)
+	for i, mean := range weightedMeans(results, len(places)) {
+		node := c.nodes[i].Name()
 		x := Explanation{Node: node, Fits: true, Score: mean, Diagnostics: e.Diagnostics([]string{node})}
-		for _, s := range sweeps {
+		for _, s := range results {
 			outcome := s.outcomes[i]
-			result := ScriptResult{s.script.name, s.script.weight, outcome.Score, s.failure, outcome.Log}
+			result := ScriptResult{
+				Script: s.script.name, Weight: s.script.weight, Result: outcome.Score, Failure: s.failure,
+				// The memo may hold the same lines, and the caller may change these.
+				Log: slices.Clone(outcome.Log), SpoilsReuse: finder.find(outcome, &c.nodes[i]),
+			}
 			if outcome.Fault != nil {
 				result.Failure = newFailure(s.script, node, outcome.Fault)
 			}
@@ -88,6 +99,9 @@ func (x Explanation) String() string {
 		text := result.String()
 		if len(result.Log) > 0 {
 			text += " [log: " + strings.Join(result.Log, " | ") + "]"
+		}
+		if len(result.SpoilsReuse) > 0 {
+			text += " [not reusable, as it reads " + strings.Join(result.SpoilsReuse, ", ") + "]"
 		}
 		parts = append(parts, text)
 	}

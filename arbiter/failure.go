@@ -1,10 +1,10 @@
 package arbiter
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/runner"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
@@ -26,9 +26,15 @@ var (
 	// ErrInvalidScript means a syntax error, or a script over [MaxSourceSize].
 	ErrInvalidScript = engine.ErrInvalidScript
 	// ErrTimeout means that [Options.RunTimeout] or [Options.CallTimeout] struck.
-	ErrTimeout = errors.New("script timed out")
-	// ErrLimited means that the [Limiter] did not let the script start.
-	ErrLimited = errors.New("script held back by the limiter")
+	ErrTimeout = runner.ErrTimeout
+	// ErrLimited means that the [Limiter] or the [Sandbox] did not let the script
+	// start, because of what an earlier run did.
+	ErrLimited = runner.ErrLimited
+	// ErrCrashed means that the [Sandbox]'s worker ended while it ran the script,
+	// which is most often for lack of memory.
+	ErrCrashed = runner.ErrCrashed
+	// ErrNoWorker means that the [Sandbox] is closed, or could not start its worker.
+	ErrNoWorker = runner.ErrNoWorker
 )
 
 // A Failure is why a script counted as 0. Its weight counts all the same.

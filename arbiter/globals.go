@@ -15,7 +15,7 @@ var (
 	viewMetric = jsonview.For[*Metric]()
 )
 
-// podGlobal is a script's pod: the fields of every generation side by side.
+// podGlobal is the global pod. It has the fields of every generation of Arbiter.
 func podGlobal(pod *v1.Pod) jsonview.Object {
 	return jsonview.Map{"metric": viewMetrics(DefaultPodMetric(pod, nil)), "obi": nil, "raw": viewPod(pod)}
 }
@@ -28,12 +28,12 @@ func viewMetrics(metrics map[string]Metric) jsonview.Map {
 	return views
 }
 
-// A nodeGlobal is one run's node. Each field is worked out from the snapshot if
+// A nodeGlobal is the global node of one run. Each field is worked out from the snapshot if
 // and when the script reads it, so there is no converted copy to keep current.
 type nodeGlobal struct {
 	*Evaluation
 	node      *v1.Node
-	requested *usage // nil until first read
+	requested *amounts // nil until first read
 }
 
 func (*nodeGlobal) Keys() []string { return []string{"cpuReq", "memReq", "metric", "obi", "raw"} }
@@ -58,7 +58,7 @@ func (n *nodeGlobal) Field(key string) (jsonview.Value, bool) {
 	}
 }
 
-func (n *nodeGlobal) requests() usage {
+func (n *nodeGlobal) requests() amounts {
 	if n.requested == nil {
 		n.requested = new(n.snapshot.pods.requests(n.node.Name, n.ownCopy))
 	}
@@ -163,7 +163,8 @@ func (n *nodeGlobal) fallback(name string) *Metric {
 	return n.estimate(name, new(DefaultNodeMetric(n.node, nil, n.options.Now)[name]), notStarted)
 }
 
-// estimate adds the pods that a sample of that time cannot show.
+// estimate adds to the average the predicted use of the pods that started after
+// the metric was sampled.
 func (n *nodeGlobal) estimate(name string, metric *Metric, sampled int64) *Metric {
 	if !n.options.EstimateNewPods || metric.Avg == nil || conventionalUnit(name) == "" {
 		return metric

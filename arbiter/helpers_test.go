@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"testing"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/arbiter/sandbox"
 	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/law"
 )
@@ -48,6 +50,16 @@ func compile(t fixture.Fataler, source string) []*arbiter.Script {
 		t.Fatal(err)
 	}
 	return []*arbiter.Script{script}
+}
+
+// newSandbox is closed when the test ends.
+func newSandbox(t testing.TB) *arbiter.Sandbox {
+	box, err := sandbox.New(sandbox.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(box.Close)
+	return box
 }
 
 func returning(expression string) string { return "function score() { return " + expression + "; }" }

@@ -33,8 +33,8 @@ const plainKey = "metrics"
 // An indicantIndex holds the summarized metrics by node name.
 type indicantIndex struct {
 	byObject immutable.Map[types.NamespacedName, []*indicant]
-	// byNode's lists are in the order that settles clashes. Forks share them, so
-	// each change makes a new one.
+	// byNode's lists are sorted, and of two entries with one key the first wins.
+	// Snapshots share the lists, so each change makes a new one.
 	byNode immutable.Map[string, []*indicant]
 }
 
@@ -58,30 +58,34 @@ func compareIndicants(a, b *indicant) int {
 	return cmp.Or(object.CompareKeys(a.object, b.object), cmp.Compare(b.key, a.key))
 }
 
-func (x *indicantIndex) put(b *immutable.Batch, objects Objects) {
+// put and delete tell changed the name of each node whose metrics they touch.
+func (x *indicantIndex) put(b *immutable.Batch, objects Objects, changed func(node string)) {
 	for o := range object.NonNil(objects.Indicants) {
-		x.removeObject(b, object.Key(o))
+		x.removeObject(b, object.Key(o), changed)
 		if parts := splitByNode(o); len(parts) > 0 {
 			x.byObject.Set(b, object.Key(o), parts)
 			for _, i := range parts {
 				x.add(b, i)
+				changed(i.node)
 			}
 		}
 	}
 	for metrics := range object.NonNil(objects.Metrics) {
 		x.remove(b, metrics.Node, plainKey, types.NamespacedName{})
+		changed(metrics.Node)
 		if len(metrics.Values) > 0 {
 			x.add(b, fromPlain(metrics))
 		}
 	}
 }
 
-func (x *indicantIndex) delete(b *immutable.Batch, objects Objects) {
+func (x *indicantIndex) delete(b *immutable.Batch, objects Objects, changed func(node string)) {
 	for o := range object.NonNil(objects.Indicants) {
-		x.removeObject(b, object.Key(o))
+		x.removeObject(b, object.Key(o), changed)
 	}
 	for metrics := range object.NonNil(objects.Metrics) {
 		x.remove(b, metrics.Node, plainKey, types.NamespacedName{})
+		changed(metrics.Node)
 	}
 }
 
@@ -91,9 +95,10 @@ func (x *indicantIndex) add(b *immutable.Batch, i *indicant) {
 	*list = slices.Insert(slices.Clip(*list), at, i)
 }
 
-func (x *indicantIndex) removeObject(b *immutable.Batch, key types.NamespacedName) {
+func (x *indicantIndex) removeObject(b *immutable.Batch, key types.NamespacedName, changed func(node string)) {
 	for _, i := range x.byObject.At(key) {
 		x.remove(b, i.node, i.key, key)
+		changed(i.node)
 	}
 	x.byObject.Delete(b, key)
 }
@@ -109,9 +114,10 @@ func (x *indicantIndex) remove(b *immutable.Batch, node, key string, source type
 
 func (x *indicantIndex) of(node string) []*indicant { return x.byNode.At(node) }
 
-// splitByNode mostly finds one node. An indicant that names none picks its
-// target by position, which shifts as nodes come and go, so each of its series
-// goes to the node that it was measured on.
+// splitByNode returns one part for each node that the object describes, which is
+// usually just its target. An object that names no target picks one by position in
+// the list of nodes. That shifts as nodes come and go, so each of its series goes
+// to the node that it was measured on.
 func splitByNode(o *ObservabilityIndicant) []*indicant {
 	target := o.Spec.TargetRef
 	if target.Group != "" || target.Version != "v1" || target.Kind != "Node" {

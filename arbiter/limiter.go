@@ -1,9 +1,14 @@
 package arbiter
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"sync"
+	"time"
+
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/runner"
 )
 
 // A Limiter caps abandoned runs across calls.
@@ -40,7 +45,7 @@ func (l *Limiter) Abandoned() int {
 }
 
 // admit returns how many runs of the script may start at once, or why none may.
-func (l *Limiter) admit(script *Script) (room int, refusal string) {
+func (l *Limiter) admit(script *runner.Script) (room int, refusal string) {
 	if l == nil {
 		return math.MaxInt, ""
 	}
@@ -48,7 +53,7 @@ func (l *Limiter) admit(script *Script) (room int, refusal string) {
 	defer l.mu.Unlock()
 	room = max(l.limit, 1) - l.total
 	switch {
-	case l.bySource[script.source] > 0:
+	case l.bySource[script.Source] > 0:
 		return 0, "not run: an earlier run of this script is still stuck"
 	case room <= 0:
 		return 0, fmt.Sprintf("not run: the limit of %d stuck run(s) is reached", max(l.limit, 1))
@@ -58,14 +63,14 @@ func (l *Limiter) admit(script *Script) (room int, refusal string) {
 }
 
 // abandon counts a run of the script until ended is closed.
-func (l *Limiter) abandon(script *Script, ended <-chan struct{}) {
+func (l *Limiter) abandon(script *runner.Script, ended <-chan struct{}) {
 	if l == nil {
 		return
 	}
-	l.count(script.source, +1)
+	l.count(script.Source, +1)
 	go func() {
 		<-ended
-		l.count(script.source, -1)
+		l.count(script.Source, -1)
 	}()
 }
 
@@ -76,7 +81,28 @@ func (l *Limiter) count(source string, delta int) {
 		l.bySource = map[string]int{}
 	}
 	l.total += delta
-	if l.bySource[source] += delta; l.bySource[source] == 0 {
+	l.bySource[source] += delta
+	if l.bySource[source] == 0 {
 		delete(l.bySource, source)
 	}
+}
+
+// stopGrace is how long interrupted runs get to end before they are abandoned.
+const stopGrace = 10 * time.Millisecond
+
+// inProcess runs scripts in this process, under a limiter that may be nil.
+type inProcess struct{ limiter *Limiter }
+
+func (p inProcess) Admit(script *runner.Script) *engine.Fault {
+	if room, refusal := p.limiter.admit(script); room == 0 {
+		return &engine.Fault{Cause: ErrLimited, Message: refusal}
+	}
+	return nil
+}
+
+func (p inProcess) Run(ctx context.Context, batch runner.Batch) ([]runner.Outcome, *runner.Abort) {
+	// A script that was admitted may finish, even if other calls have since used up the room.
+	room, _ := p.limiter.admit(batch.Script)
+	batch.Parallelism = min(batch.Parallelism, max(room, 1))
+	return runner.Run(ctx, batch, stopGrace, func(ended <-chan struct{}) { p.limiter.abandon(batch.Script, ended) })
 }

@@ -60,13 +60,13 @@ func DefaultPodMetric(pod *v1.Pod, metrics map[string]Metric) map[string]Metric 
 	return predict(limitsOf(pod), Series{})
 }
 
-func predict(bound usage, series Series) map[string]Metric {
+func predict(bound amounts, series Series) map[string]Metric {
 	flat := func(value float64) Metric { return Metric{series, new(value), new(value), new(value)} }
 	return map[string]Metric{nameCPU: flat(predicted(bound.cpu)), nameMem: flat(predicted(bound.memory))}
 }
 
-// The outer conversion rounds, so that no processor fuses the product into a
-// later sum and gets another last digit.
+// The outer conversion forces rounding. Without it, the compiler may fuse this
+// product with a later addition on some processors, and the last digit would differ.
 func predicted(bound int64) float64 { return float64(float64(bound) * PredictedRatio) }
 
 // A reading is a measured metric and the time of its newest sample.

@@ -81,10 +81,16 @@ func TestDefaults(t *testing.T) {
 func TestRequests(t *testing.T) {
 	finished, leaving := newPod("shop/done", "a", resources("1", "1")), newPod("shop/leaving", "a", resources("2m", "2"))
 	finished.Status.Phase, leaving.DeletionTimestamp = v1.PodSucceeded, new(metav1.NewTime(now))
+	podLevel, sidecar := newPod("shop/whole", "a", nil), newPod("shop/meshed", "a", resources("100m", "10"))
+	podLevel.Spec.Resources = &v1.ResourceRequirements{Requests: resources("3", "2k")}
+	sidecar.Spec.InitContainers = newPod("", "", resources("3", "20")).Spec.Containers
+	sidecar.Spec.InitContainers[0].RestartPolicy = new(v1.ContainerRestartPolicyAlways)
 	for want, pods := range map[string][]*v1.Pod{
-		"[102,209715202]": {finished, leaving, newPod("shop/bare", "a", nil), newPod("shop/far", "b", nil), newPod("shop/web", "a", nil)},
-		"[0,0]":           {newPod("shop/zero", "a", resources("0", "0")), newPod("shop/negative", "a", resources("-1", "-1"))},
-		"[9223372036854776000,9223372036854776000]": {newPod("shop/huge", "a", resources("1e16", "1e30"), resources("1e16", "5E")), leaving},
+		"[102,209715202]":                     {finished, leaving, newPod("shop/bare", "a", nil), newPod("shop/far", "b", nil), newPod("shop/web", "a", nil)},
+		"[0,0]":                               {newPod("shop/zero", "a", resources("0", "0")), newPod("shop/negative", "a", resources("-1", "-1"))},
+		"[9007199254740994,9007199254740994]": {newPod("shop/huge", "a", resources("1e16", "1e30"), resources("1e16", "5E")), leaving},
+		"[3000,2000]":                         {podLevel},
+		"[3100,30]":                           {sidecar},
 	} {
 		same(t, seen(t, measured().With(arbiter.Objects{Pods: pods}), "[node.cpuReq, node.memReq]"), want)
 	}

@@ -53,9 +53,16 @@ type Options struct {
 	RunTimeout time.Duration
 	// CallTimeout bounds one call of Score or Explain; 10 seconds if zero.
 	CallTimeout time.Duration
-	// Limiter, unless nil, caps the runs that outlive their deadline. A program
-	// that scores again and again should keep one, and pass it every time.
+	// Sandbox, unless nil, runs the scripts in a worker process, where none can
+	// harm this one. Package sandbox makes one.
+	Sandbox *Sandbox
+	// Limiter, unless nil, caps the runs that outlive their deadline in this
+	// process. A program that scores again and again without a Sandbox should keep
+	// one, and pass it every time. With a Sandbox it is not used.
 	Limiter *Limiter
+	// Memo, unless nil, remembers results, so that a script runs only where
+	// something that it reads has changed. It changes no result.
+	Memo *Memo
 	// Parallelism is the number of nodes scored at once; 1 if zero. It changes no
 	// result.
 	Parallelism int
@@ -82,8 +89,12 @@ func (o Options) Validate() error {
 	if o.MaxMetricAge > 0 && o.Now.IsZero() {
 		faults = append(faults, field.Required(field.NewPath("now"), "maxMetricAge is judged against it"))
 	}
+	if o.Sandbox != nil && o.Sandbox.runner() == nil {
+		faults = append(faults, field.Required(field.NewPath("sandbox"), "it must come from sandbox.New"))
+	}
 	for i, script := range o.Scripts {
-		if path := field.NewPath("scripts").Index(i); script == nil || script.compiled == nil {
+		path := field.NewPath("scripts").Index(i)
+		if script == nil || script.code == nil {
 			faults = append(faults, field.Required(path, "it must come from Compile"))
 		} else if script.weight <= 0 {
 			faults = append(faults, field.Invalid(path.Child("weight"), script.weight, "must be positive"))

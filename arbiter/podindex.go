@@ -20,29 +20,32 @@ type podIndex struct{ podindex.Index[*placedPod] }
 
 // A placedPod is all that scripts can learn of another pod.
 type placedPod struct {
-	requests, limits usage
+	requests, limits amounts
 	started          int64 // Unix milliseconds
 }
 
-// put records the pod as being on node, or forgets it if it takes no room.
-func (x *podIndex) put(b *immutable.Batch, pod *v1.Pod, node string) {
+// put records the pod as being on node, or forgets it if it takes no room. It
+// reports whether anything changed.
+func (x *podIndex) put(b *immutable.Batch, pod *v1.Pod, node string) bool {
 	old := x.Find(object.Key(pod))
 	if node == "" || podstate.Finished(pod) {
 		x.Delete(b, old)
-		return
+		return old != nil
 	}
 	placed := placedPod{requestsOf(pod), limitsOf(pod), notStarted}
 	if !pod.Status.StartTime.IsZero() {
 		placed.started = pod.Status.StartTime.UnixMilli()
 	}
-	if old == nil || old.Node != node || *x.Value(old) != placed {
-		x.Put(b, podindex.Entry{NamespacedName: object.Key(pod), Node: node}, new(placed))
+	if old != nil && old.Node == node && *x.Value(old) == placed {
+		return false
 	}
+	x.Put(b, podindex.Entry{NamespacedName: object.Key(pod), Node: node}, new(placed))
+	return true
 }
 
-// requests sums what the node's pods request, but for one.
-func (x *podIndex) requests(node string, except *placedPod) usage {
-	var total usage
+// requests sums the requests of the node's pods, leaving out except.
+func (x *podIndex) requests(node string, except *placedPod) amounts {
+	var total amounts
 	for _, pod := range x.On(node) {
 		if pod != except {
 			total = total.plus(pod.requests)
@@ -51,12 +54,13 @@ func (x *podIndex) requests(node string, except *placedPod) usage {
 	return total
 }
 
-// limitsSince sums the limits of the node's pods that a sample of that time
-// cannot show, but for one.
-func (x *podIndex) limitsSince(node string, sampled int64, except *placedPod) usage {
-	var total usage
+// limitsSince sums the limits of the node's pods that had not started when a
+// metric was sampled, leaving out except.
+func (x *podIndex) limitsSince(node string, sampled int64, except *placedPod) amounts {
+	var total amounts
 	for _, pod := range x.On(node) {
-		if (pod.started == notStarted || pod.started > sampled) && pod != except {
+		startedLater := pod.started == notStarted || pod.started > sampled
+		if startedLater && pod != except {
 			total = total.plus(pod.limits)
 		}
 	}

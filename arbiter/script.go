@@ -1,9 +1,8 @@
 package arbiter
 
 import (
-	"sync"
-
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
+	"github.com/schedpolicy/schedpolicy/arbiter/internal/runner"
 )
 
 const (
@@ -17,26 +16,26 @@ const (
 
 // A Script is JavaScript with a name and a weight, for [Options.Scripts].
 type Script struct {
-	name, source string
-	weight       int64
-	compiled     func() (*engine.Program, *engine.Fault)
+	name   string
+	weight int64
+	code   *runner.Script
 }
 
 // Compile returns the script with weight 1. The name is what failures call it.
 // An error is a [*Failure] that wraps [ErrInvalidScript].
 //
 // Compile has no deadline, and it evaluates constant expressions: it is no safer
-// than running the script.
+// than running the script. [Sandbox.Compile] is.
 func Compile(name, source string) (*Script, error) {
 	script := newScript(name, source, 1)
-	if _, fault := script.compiled(); fault != nil {
+	if _, fault := script.code.Compile(); fault != nil {
 		return nil, newFailure(script, "", fault)
 	}
 	return script, nil
 }
 
 func newScript(name, source string, weight int64) *Script {
-	return &Script{name, source, weight, sync.OnceValues(func() (*engine.Program, *engine.Fault) { return engine.Compile(source) })}
+	return &Script{name, weight, runner.NewScript(source)}
 }
 
 // WithWeight returns the same script with another weight.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
 // Objects is what a snapshot is made of. The objects are neither copied nor
@@ -24,7 +25,7 @@ type Objects struct {
 
 // A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
 type Snapshot struct {
-	nodes     immutable.Map[string, *v1.Node]
+	nodes     nodeIndex
 	pods      podIndex
 	indicants indicantIndex
 	scripts   scriptIndex
@@ -42,12 +43,12 @@ func NewSnapshot(objects Objects) *Snapshot {
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := *s, new(immutable.Batch)
 	for node := range object.NonNil(objects.Nodes) {
-		next.nodes.Set(b, node.Name, node)
+		next.nodes.put(b, node)
 	}
 	for pod := range object.NonNil(objects.Pods) {
-		next.pods.put(b, pod, pod.Spec.NodeName)
+		next.putPod(b, pod, pod.Spec.NodeName)
 	}
-	next.indicants.put(b, objects)
+	next.indicants.put(b, objects, func(node string) { next.nodes.touch(b, node) })
 	next.scripts.put(b, objects)
 	return &next
 }
@@ -61,9 +62,9 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 		next.nodes.Delete(b, node.Name)
 	}
 	for pod := range object.NonNil(objects.Pods) {
-		next.pods.Delete(b, next.pods.Find(object.Key(pod)))
+		next.deletePod(b, next.pods.Find(object.Key(pod)))
 	}
-	next.indicants.delete(b, objects)
+	next.indicants.delete(b, objects, func(node string) { next.nodes.touch(b, node) })
 	next.scripts.delete(b, objects)
 	return &next
 }
@@ -75,12 +76,31 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 		return s
 	}
 	next, b := *s, new(immutable.Batch)
-	next.nodes.Set(b, node.Name, node)
+	next.nodes.put(b, node)
 	for _, entry := range s.pods.Leaving(node.Name, pods) {
-		next.pods.Delete(b, entry)
+		next.deletePod(b, entry)
 	}
 	for pod := range object.NonNil(pods) {
-		next.pods.put(b, pod, node.Name)
+		next.putPod(b, pod, node.Name)
 	}
 	return &next
+}
+
+func (s *Snapshot) putPod(b *immutable.Batch, pod *v1.Pod, node string) {
+	old := s.pods.Find(object.Key(pod))
+	changed := s.pods.put(b, pod, node)
+	if !changed {
+		return
+	}
+	s.nodes.touch(b, node)
+	if old != nil {
+		s.nodes.touch(b, old.Node)
+	}
+}
+
+func (s *Snapshot) deletePod(b *immutable.Batch, entry *podindex.Entry) {
+	if entry != nil {
+		s.pods.Delete(b, entry)
+		s.nodes.touch(b, entry.Node)
+	}
 }

@@ -31,7 +31,8 @@ func (c *Counterexample) Unwrap() error { return c.Failure }
 
 // CheckScript runs a script on 300 generated pods and nodes, the same each time,
 // with and without metrics, labels and requests, and with quantities in every
-// notation. A node always has CPU and memory, and a pod has a container.
+// notation. Many have what a cluster adds, such as an instance type, GPUs, images,
+// conditions or an owner. A node always has CPU and memory, and a pod has a container.
 //
 // If the script throws, gives NaN or leaves 0 to 100, the error is a
 // [*Counterexample], shrunk until nothing more can be taken from it. A run that
@@ -106,10 +107,14 @@ func plausible(s Scenario) bool {
 		return false
 	}
 	for _, node := range s.Objects.Nodes {
-		if len(node.Status.Capacity) < 2 || len(node.Status.Allocatable) < 2 {
+		if !hasCPUAndMemory(node.Status.Capacity) || !hasCPUAndMemory(node.Status.Allocatable) {
 			return false
 		}
 	}
 	empty := func(pod *v1.Pod) bool { return len(pod.Spec.Containers) == 0 }
 	return !empty(s.Pod) && !slices.ContainsFunc(s.Objects.Pods, empty)
+}
+
+func hasCPUAndMemory(list v1.ResourceList) bool {
+	return !list.Cpu().IsZero() && !list.Memory().IsZero()
 }

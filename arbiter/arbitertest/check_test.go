@@ -88,3 +88,16 @@ func TestCheckScriptOtherAnswers(t *testing.T) {
 		t.Errorf("an endless script: %v", err)
 	}
 }
+
+func TestCheckScriptEntersTheBranchesThatRealObjectsDo(t *testing.T) {
+	for _, condition := range []string{
+		`node.raw.metadata.labels?.['node.kubernetes.io/instance-type']`, `node.raw.status.allocatable['nvidia.com/gpu'] === '0'`,
+		`node.raw.status.images?.some(image => !image.names)`, `node.raw.status.conditions`, `node.raw.spec.unschedulable`,
+		`pod.raw.metadata.ownerReferences`, `pod.raw.spec.containers[0].resources.limits?.['nvidia.com/gpu']`, `pod.raw.spec.priority < 0`,
+		`pod.raw.spec.tolerations?.some(t => !t.key)`, `pod.raw.spec.volumes`, `pod.raw.spec.resources`,
+	} {
+		if err := CheckScript("function score() { if (" + condition + ") throw 'reached'; return 0 }"); !errors.Is(err, arbiter.ErrThrown) {
+			t.Errorf("nothing meets %s: %v", condition, err)
+		}
+	}
+}

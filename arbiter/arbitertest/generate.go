@@ -72,6 +72,9 @@ func drawNode(t *rapid.T) *v1.Node {
 	if draw.OneIn(t, "tainted", 4) {
 		node.Spec.Taints = []v1.Taint{{Key: "dedicated", Value: draw.Pick(t, "value", "gpu", ""), Effect: v1.TaintEffectPreferNoSchedule}}
 	}
+	if !draw.OneIn(t, "bare", 3) {
+		addNodeDetails(t, node)
+	}
 	return node
 }
 
@@ -97,6 +100,9 @@ func drawPod(t *rapid.T) *v1.Pod {
 	}
 	if draw.OneIn(t, "overhead", 8) {
 		pod.Spec.Overhead = drawResources(t)
+	}
+	if !draw.OneIn(t, "bare", 3) {
+		addPodDetails(t, pod)
 	}
 	return pod
 }

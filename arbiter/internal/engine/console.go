@@ -27,10 +27,10 @@ func (c *console) Field(key string) (jsonview.Value, bool) {
 	return c.write, slices.Contains(c.Keys(), key)
 }
 
-// write formats even a line that nobody wants, if that could throw or run the
-// script's code: a score must not depend on who is listening.
+// write formats a line even when the log is not kept, if formatting could throw or
+// run the script's code. Otherwise turning the log on could change a score.
 func (c *console) write(call goja.FunctionCall) goja.Value {
-	if !c.keep && inert(call.Arguments) {
+	if !c.keep && formatsWithoutEffect(call.Arguments) {
 		return goja.Undefined()
 	}
 	line := c.format(call.Arguments)
@@ -44,9 +44,9 @@ func (c *console) write(call goja.FunctionCall) goja.Value {
 	return goja.Undefined()
 }
 
-// inert reports whether formatting is sure to have no effect. %j can have one
+// formatsWithoutEffect reports whether formatting is sure to have no effect. %j can have one
 // on any value, since the script may have replaced JSON.stringify.
-func inert(arguments []goja.Value) bool {
+func formatsWithoutEffect(arguments []goja.Value) bool {
 	for _, argument := range arguments {
 		if !goja.IsString(argument) && !goja.IsNumber(argument) {
 			return false

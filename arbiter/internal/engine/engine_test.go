@@ -102,27 +102,6 @@ func FuzzResultConversion(f *testing.F) {
 	})
 }
 
-// The lists are longer than a slab, so the views come from both kinds of memory.
-func TestNextRuntimeSeesNothingOfTheLast(t *testing.T) {
-	var list []jsonview.Value
-	for range 100 {
-		list = append(list, jsonview.Map{"n": 1.0})
-	}
-	program, _ := Compile(`function score() {
-		const sum = node.list.reduce((sum, o) => sum + o.n + ('mark' in o), 0);
-		for (const o of node.list) { o.mark = o.n++ }
-		return sum }`)
-	runtime := NewRuntime()
-	for range 3 {
-		if outcome := runtime.Run(program, Inputs{Pod: jsonview.Map{}, Node: jsonview.Map{"list": list}}); outcome.Score != 100 {
-			t.Fatalf("got %d, %+v", outcome.Score, outcome.Fault)
-		}
-		last := runtime
-		runtime = runtime.Next()
-		last.Interrupt(errors.New("too late"))
-	}
-}
-
 type panicking struct{ jsonview.Map }
 
 func (panicking) Field(string) (jsonview.Value, bool) { panic("a defect") }

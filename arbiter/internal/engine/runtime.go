@@ -42,28 +42,18 @@ type Outcome struct {
 	Log   []string
 }
 
-// A Runtime is good for one run. The engine has no reset, and creates built-ins
-// only on first use, so a new one is both the only clean one and cheap.
+// A Runtime is good for one run, because the engine cannot undo what a script
+// changed. A new one is cheap, since built-ins are created on first use.
 type Runtime struct {
-	vm *goja.Runtime
-	*workspace
-}
-
-// A workspace is the Go side of a run. A run's cost is mostly what it
-// allocates, so the next run takes the same memory.
-type workspace struct {
-	viewer  viewer
+	vm      *goja.Runtime
 	inputs  Inputs
-	random  *rand.Rand
+	random  *rand.Rand // nil until the script asks for a number
+	readNow bool
 	console console
 }
 
 // NewRuntime returns a pristine JavaScript world.
-func NewRuntime() *Runtime { return &Runtime{goja.New(), new(workspace)} }
-
-// Next returns another pristine world, for less than [NewRuntime] costs: it
-// takes over r's workspace, so r's run must be over.
-func (r *Runtime) Next() *Runtime { return &Runtime{goja.New(), r.workspace} }
+func NewRuntime() *Runtime { return &Runtime{vm: goja.New()} }
 
 // Interrupt makes the run fail with this cause, as soon as it is outside any
 // built-in. Any goroutine may call it, at any time.
@@ -128,13 +118,12 @@ func must(value goja.Value, err error) goja.Value {
 }
 
 func (r *Runtime) prepare(inputs Inputs) {
-	r.viewer.reset(r.vm)
-	r.inputs, r.random = inputs, nil
+	r.inputs = inputs
 	r.console = console{vm: r.vm, keep: inputs.KeepLog, room: math.MaxInt}
 
 	r.vm.SetMaxCallStackSize(maxCallDepth)
 	r.vm.SetParserOptions(parser.WithDisableSourceMaps)
-	r.vm.SetTimeSource(func() time.Time { return r.inputs.Now })
+	r.vm.SetTimeSource(r.now)
 	r.vm.SetRandSource(r.nextRandom)
 	r.setGlobal("pod", r.inputs.Pod)
 	r.setGlobal("node", r.inputs.Node)
@@ -148,8 +137,20 @@ func (r *Runtime) prepare(inputs Inputs) {
 }
 
 func (r *Runtime) setGlobal(name string, source jsonview.Object) {
-	must(nil, r.vm.GlobalObject().DefineDataProperty(name, r.viewer.toJS(source), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
+	must(nil, r.vm.GlobalObject().DefineDataProperty(name, toJS(r.vm, source), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
 }
+
+// now drops the time's own zone, which Date() would print and no other method uses.
+func (r *Runtime) now() time.Time {
+	r.readNow = true
+	return r.inputs.Now.Local()
+}
+
+// ReadNow reports whether the run asked for the time.
+func (r *Runtime) ReadNow() bool { return r.readNow }
+
+// ReadSeed reports whether the run asked for a random number.
+func (r *Runtime) ReadSeed() bool { return r.random != nil }
 
 func (r *Runtime) nextRandom() float64 {
 	if r.random == nil {

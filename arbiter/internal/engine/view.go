@@ -9,43 +9,30 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 )
 
-// A viewer makes the views of one run at a time.
-type viewer struct {
-	vm         *goja.Runtime
-	views      slab[view]
-	properties slab[property]
-}
-
-func (w *viewer) reset(vm *goja.Runtime) {
-	w.vm = vm
-	w.views.reset()
-	w.properties.reset()
-}
-
 // toJS converts one level. Lists become real arrays, so that sort and push work.
-func (w *viewer) toJS(value jsonview.Value) goja.Value {
+func toJS(vm *goja.Runtime, value jsonview.Value) goja.Value {
 	switch value := value.(type) {
 	case jsonview.Object:
-		return w.vm.NewDynamicObject(w.views.add(view{viewer: w, source: value}))
+		return vm.NewDynamicObject(&view{vm: vm, source: value})
 	case []jsonview.Value:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = w.toJS(item)
+			items[i] = toJS(vm, item)
 		}
-		return w.vm.NewArray(items...)
+		return vm.NewArray(items...)
 	default:
-		return w.vm.ToValue(value)
+		return vm.ToValue(value)
 	}
 }
 
-// A view is one run's copy-on-write face of shared data. Whatever the script
+// A view is a copy-on-write JavaScript object over shared data. Whatever the script
 // reads or writes is kept in the view, so that objects keep their identity and
 // changes last for the run and no longer.
 type view struct {
-	viewer *viewer
+	vm     *goja.Runtime
 	source jsonview.Object
-	// Most views are asked for one key, and nearly all for a few, so those are
-	// chained, and only the rest get a map.
+	// Most views are asked for only a few keys. The first maxChained are kept in a
+	// linked list, which is cheaper to make than a map, and any others in rest.
 	kept *property
 	rest map[string]*property
 	// changed is set once the script has written or deleted a key.
@@ -75,7 +62,7 @@ func (v *view) keep(key string, value goja.Value) {
 	case p != nil:
 		p.value = value
 	case chained < maxChained:
-		v.kept = v.viewer.properties.add(property{key, value, v.kept})
+		v.kept = &property{key, value, v.kept}
 	case v.rest == nil:
 		v.rest = map[string]*property{key: {value: value}}
 	default:
@@ -91,7 +78,7 @@ func (v *view) Get(key string) goja.Value {
 	if !ok {
 		return nil
 	}
-	value := v.viewer.toJS(field)
+	value := toJS(v.vm, field)
 	v.keep(key, value)
 	return value
 }
