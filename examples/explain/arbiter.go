@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/arbiter/sandbox"
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
@@ -53,16 +54,18 @@ func (in *input) readArbiterArgs(pod *v1.Pod) (arbiterArgs, error) {
 	return args, err
 }
 
-// joinArbiter has the snapshot score with the input's scripts, or with the one in
-// this file.
-func (in *input) joinArbiter(file string) error {
+// joinArbiter has the snapshot score with the input's scripts, or with that of -script.
+func (in *input) joinArbiter(ctx context.Context, o *options) error {
 	objects, err := dump.Decode[arbiter.Objects](in.reader)
 	if err != nil {
 		return err
 	}
-	p := &scriptPolicy{input: in, snapshot: arbiter.NewSnapshot(objects), limiter: arbiter.NewLimiter(runtime.GOMAXPROCS(0) + 1)}
-	if file != "" {
-		script, err := readScript(file)
+	p := &scriptPolicy{input: in, snapshot: arbiter.NewSnapshot(objects), limiter: arbiter.NewLimiter(runtime.GOMAXPROCS(0) + 1), memo: new(arbiter.Memo)}
+	if o.sandbox {
+		in.sandbox, _ = sandbox.New(sandbox.Options{}) // The defaults are valid.
+	}
+	if o.script != "" {
+		script, err := in.compileScript(ctx, o.script)
 		if err != nil {
 			return err
 		}
@@ -81,6 +84,7 @@ type scriptPolicy struct {
 	snapshot *arbiter.Snapshot
 	local    []*arbiter.Script
 	limiter  *arbiter.Limiter
+	memo     *arbiter.Memo
 }
 
 func (p scriptPolicy) Update(added, removed cluster.Objects) cluster.Policy {
@@ -96,7 +100,8 @@ func (p scriptPolicy) Evaluate(ctx context.Context, _ *cluster.Snapshot, pod *v1
 	eval, err := p.snapshot.Evaluate(pod, arbiter.Options{
 		HomeNamespace: args.HomeNamespace, ScriptNamespaces: args.ScriptNamespaces, Scripts: p.local,
 		Now: p.input.options.Now, MaxMetricAge: args.MaxMetricAge.Duration, EstimateNewPods: args.EstimateNewPods,
-		RunTimeout: scriptRunTimeout, CallTimeout: scriptCallTimeout, Limiter: p.limiter, Parallelism: runtime.GOMAXPROCS(0),
+		RunTimeout: scriptRunTimeout, CallTimeout: scriptCallTimeout, Parallelism: runtime.GOMAXPROCS(0),
+		Sandbox: p.input.sandbox, Limiter: p.limiter, Memo: p.memo,
 	})
 	if err != nil {
 		// Only the args can be at fault.
@@ -137,8 +142,8 @@ func normalizeScripted(explanations []arbiter.Explanation) {
 	}
 }
 
-// readScript takes a file as editors save it, byte order mark and all.
-func readScript(name string) (*arbiter.Script, error) {
+// compileScript takes a file as editors save it, byte order mark and all.
+func (in *input) compileScript(ctx context.Context, name string) (*arbiter.Script, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -156,7 +161,12 @@ func readScript(name string) (*arbiter.Script, error) {
 	case slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
 		return nil, fmt.Errorf("%s: -script takes JavaScript: give a Score's manifest with -f and -policy arbiter", name)
 	}
-	return arbiter.Compile(name, string(source))
+	if in.sandbox == nil {
+		return arbiter.Compile(name, string(source))
+	}
+	ctx, cancel := context.WithTimeout(ctx, scriptRunTimeout)
+	defer cancel()
+	return in.sandbox.Compile(ctx, name, string(source))
 }
 
 // briefExplanation leaves logs and diagnostics to lines of their own in the
@@ -183,6 +193,9 @@ func (x briefExplanation) notes() (notes []string) {
 		}
 		for _, line := range lines {
 			notes = append(notes, result.Script+" logs: "+line)
+		}
+		if len(result.SpoilsReuse) > 0 {
+			notes = append(notes, result.Script+" must run again for each replica, as it reads "+strings.Join(result.SpoilsReuse, ", "))
 		}
 	}
 	for _, diagnostic := range x.Diagnostics {

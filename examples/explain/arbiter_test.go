@@ -157,3 +157,18 @@ func TestArbiterReplaysTheKitsDumps(t *testing.T) {
 		}
 	}
 }
+
+func TestARunawayScriptIsAFailureAndNoCrash(t *testing.T) {
+	script := filepath.Join(t.TempDir(), "flat.js")
+	if err := os.WriteFile(script, []byte("function score() { const a = [1]; a.push(a); return a.flat(Infinity).length }"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r := explain("", "-script", script, "-pod", "shop/api-3")
+	wantText(t, r.stdout, "it ended the sandbox's worker: stack overflow", "Best:")
+}
+
+func TestTheSandboxChangesNoAnswer(t *testing.T) {
+	if with, without := explain("", "-o", "json"), explain("", "-o", "json", "-sandbox=false"); with != without || with.stdout == "" {
+		t.Errorf("with it:\n%v\nwithout:\n%v", with, without)
+	}
+}

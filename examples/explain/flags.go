@@ -46,6 +46,7 @@ type options struct {
 	nodes    []string
 	rules    pdb.Rules
 	script   string
+	sandbox  bool
 	// These are open-local's, and hold over a scheduler's configuration.
 	tuneOpenLocal []func(*priorities.Options)
 
@@ -128,6 +129,7 @@ func (o *options) defineDecision(flags *flag.FlagSet) {
 		return err
 	})
 	flags.StringVar(&o.script, "script", "", "score with the JavaScript in this `FILE`")
+	flags.BoolVar(&o.sandbox, "sandbox", true, "run scripts in a worker process with a memory limit; -sandbox=false runs them in this one")
 }
 
 func (o *options) definePlacement(flags *flag.FlagSet) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
@@ -32,15 +33,17 @@ type input struct {
 	// running names the policies that run, and skipped describes those that would
 	// have had a say, but for the flags.
 	running, skipped []string
+	// sandbox is nil unless scripts run in one.
+	sandbox *arbiter.Sandbox
 }
 
-func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*input, error) {
-	in := &input{reader: new(dump.Reader), isSample: len(o.files) == 0}
+func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *printer) error {
+	in.reader, in.isSample = new(dump.Reader), len(o.files) == 0
 	present := time.Now()
 	if in.isSample {
 		present = sampleTime
 		if err := in.reader.ReadFS(ctx, "the sample", sample); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	in.reader.MaxBytes = o.maxInput
@@ -48,20 +51,20 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 		out.progress.show("reading: %d MiB, %d objects", int(bytes>>20), objects)
 	}
 	if err := readFiles(ctx, in.reader, o.files, stdin); err != nil {
-		return nil, err
+		return err
 	}
 	applied := in.reader.Overlay()
 	applied.Namespace = o.namespace
 	if err := readFiles(ctx, applied, o.apply, stdin); err != nil {
-		return nil, err
+		return err
 	}
 	if err := in.checkApplied(applied, o); err != nil {
-		return nil, err
+		return err
 	}
 	var err error
 	in.options, err = in.reader.Options()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, warning := range slices.Concat(in.reader.Warnings(), applied.Warnings()) {
 		out.remark("explain: warning: " + warning)
@@ -74,7 +77,7 @@ func load(ctx context.Context, o *options, stdin io.Reader, out *printer) (*inpu
 			out.remark("explain: warning: -nodes: " + in.lacksOne("node", name, namesOf(in.objects.Nodes)).Error())
 		}
 	}
-	return in, in.choosePolicies(o)
+	return in.choosePolicies(ctx, o)
 }
 
 // readFiles reads the files that a flag names.

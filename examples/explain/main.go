@@ -53,7 +53,9 @@ func answer(ctx context.Context, o *options, stdin io.Reader, out *printer) (yes
 	if o.version {
 		return true, out.write("explain " + version() + "\n")
 	}
-	in, err := load(ctx, o, stdin, out)
+	in := new(input)
+	err = in.load(ctx, o, stdin, out)
+	defer in.sandbox.Close()
 	switch {
 	case err != nil:
 		return false, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -47,7 +48,7 @@ func policyName(inLibrary string) string {
 
 // choosePolicies carries the flags into the options, and joins the scripts to the
 // snapshot if they are to run.
-func (in *input) choosePolicies(o *options) error {
+func (in *input) choosePolicies(ctx context.Context, o *options) error {
 	for _, tune := range o.tuneOpenLocal {
 		tune(&in.options.OpenLocal)
 		for name, profile := range in.options.Profiles {
@@ -66,7 +67,7 @@ func (in *input) choosePolicies(o *options) error {
 		}
 		switch {
 		case runs && p.inLibrary == arbiterPlugin:
-			if err := in.joinArbiter(o.script); err != nil {
+			if err := in.joinArbiter(ctx, o); err != nil {
 				return err
 			}
 		case !runs && p.byDefault(in):

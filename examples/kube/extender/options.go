@@ -49,10 +49,13 @@ type Options struct {
 	// LocalStorageStrategy, if set, takes the place of the one in that ConfigMap.
 	LocalStorageStrategy localstorage.Strategy
 	Priorities           priorities.Options
-	// Arbiter has safer defaults than the library's, since a script can end the
-	// process: ScriptNamespaces is the home namespace alone, CallTimeout is 2s,
-	// and there is a Limiter.
+	// Arbiter has safer defaults than the library's: ScriptNamespaces is the home
+	// namespace alone, CallTimeout is 2s, and there are a Sandbox, a Memo and a Limiter.
 	Arbiter arbiter.Options
+	// DisableSandbox runs the scripts in this process, which one of them can then end.
+	DisableSandbox bool
+	// SandboxMemory is the bytes that the scripts may use in their worker; 256 MiB if zero.
+	SandboxMemory int64
 }
 
 // Validate reports every fault in the options, as [Watch] would.
@@ -69,7 +72,12 @@ func (o Options) Validate() error {
 		}
 	}
 	_, scriptsFault := guard.Scripts(o.Arbiter)
-	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.carina().Validate(), o.Priorities.Validate(), scriptsFault)...)
+	return errors.Join(append(faults, o.TopologySpread.Validate(), o.LocalStorage.Validate(), o.carina().Validate(), o.Priorities.Validate(),
+		scriptsFault, o.sandbox().Validate())...)
+}
+
+func (o Options) sandbox() guard.Sandbox {
+	return guard.Sandbox{Disabled: o.DisableSandbox, MemoryLimit: o.SandboxMemory}
 }
 
 func (o Options) carina() mirror.Carina {

@@ -87,6 +87,9 @@ func (w watcher) followOpenLocal(ctx context.Context) error {
 func (w watcher) followScripts(ctx context.Context) error {
 	type objects = arbiter.Objects
 	options, err := guard.Scripts(w.policies.options.Arbiter)
+	if err == nil {
+		options, err = w.policies.options.sandbox().Equip(ctx, options)
+	}
 	if err != nil {
 		return err
 	}

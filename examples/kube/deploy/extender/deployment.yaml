@@ -41,7 +41,9 @@ spec:
           preStop:
             sleep: {seconds: 5} # serves on until the Service has dropped the pod
         resources:
-          requests: {cpu: 200m, memory: 256Mi}
+          # 256Mi for the process, and with Arbiter 64Mi for its memo and 320Mi for the scripts'
+          # worker. There is no limit, since the process grows with the cluster.
+          requests: {cpu: 200m, memory: 640Mi}
         securityContext:
           runAsNonRoot: true
           runAsUser: 65532

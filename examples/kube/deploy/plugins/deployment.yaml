@@ -31,7 +31,9 @@ spec:
         readinessProbe:
           httpGet: {path: /readyz, port: https, scheme: HTTPS}
         resources:
-          requests: {cpu: 200m, memory: 256Mi}
+          # 256Mi for the process, and with Arbiter 64Mi for its memo and 320Mi for the scripts'
+          # worker. There is no limit, since the process grows with the cluster.
+          requests: {cpu: 200m, memory: 640Mi}
         securityContext:
           runAsNonRoot: true
           runAsUser: 65532

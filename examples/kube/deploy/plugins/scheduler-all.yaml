@@ -46,10 +46,11 @@ profiles:
       strategy: binpack
   - name: Arbiter
     args:
-      # Whoever can create a Score in one of these can end the scheduler.
+      # Whoever can create a Score in one of these decides where pods go.
       scriptNamespaces: [kube-system]
       runTimeout: 1s
       callTimeout: 2s
+      sandboxMemory: 256Mi
       maxMetricAge: 5m
       estimateNewPods: true
   - name: PDBChecker

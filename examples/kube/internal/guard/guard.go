@@ -1,9 +1,10 @@
 // Package guard holds the limits under which both adapters run Arbiter's scripts.
-// They are stricter than the library's, since a script can end the process.
+// They are stricter than the library's, since a scheduler cannot wait long.
 package guard
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/arbiter/sandbox"
 )
 
 // callTimeout is well below the 5s that kube-scheduler gives an extender.
@@ -36,4 +38,30 @@ func Scripts(o arbiter.Options) (arbiter.Options, error) {
 		}
 	}
 	return o, o.Validate()
+}
+
+// Sandbox are an adapter's settings for the scripts' worker process.
+type Sandbox struct {
+	Disabled    bool
+	MemoryLimit int64
+}
+
+// Validate reports a memory limit that is out of range.
+func (s Sandbox) Validate() error {
+	box, err := sandbox.New(sandbox.Options{MemoryLimit: s.MemoryLimit})
+	box.Close()
+	return err
+}
+
+// Equip gives the options a memo and a sandbox, unless they have their own. The
+// sandbox's worker starts with the first script, and is stopped when ctx ends.
+func (s Sandbox) Equip(ctx context.Context, o arbiter.Options) (arbiter.Options, error) {
+	o.Memo = cmp.Or(o.Memo, new(arbiter.Memo))
+	if s.Disabled || o.Sandbox != nil {
+		return o, nil
+	}
+	box, err := sandbox.New(sandbox.Options{MemoryLimit: s.MemoryLimit})
+	context.AfterFunc(ctx, box.Close)
+	o.Sandbox = box
+	return o, err
 }

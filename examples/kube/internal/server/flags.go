@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
+	"github.com/schedpolicy/schedpolicy/cluster/dump"
 	"github.com/schedpolicy/schedpolicy/examples/kube/extender"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
@@ -29,6 +30,8 @@ var policyOfFlag = map[string]extender.Policy{
 	"arbiter-script-namespaces":  extender.Arbiter,
 	"arbiter-call-timeout":       extender.Arbiter,
 	"arbiter-max-metric-age":     extender.Arbiter,
+	"arbiter-disable-sandbox":    extender.Arbiter,
+	"arbiter-sandbox-memory":     extender.Arbiter,
 	"arbiter-estimate-new-pods":  extender.Arbiter,
 }
 
@@ -112,6 +115,11 @@ func policyFlags(flags *flag.FlagSet, o *extender.Options) {
 	flags.DurationVar(&o.Arbiter.CallTimeout, "arbiter-call-timeout", 0, "the most that scripts can delay one pod (default 2s)")
 	flags.DurationVar(&o.Arbiter.MaxMetricAge, "arbiter-max-metric-age", 0, "take older metrics as missing (default no limit)")
 	flags.BoolVar(&o.Arbiter.EstimateNewPods, "arbiter-estimate-new-pods", false, "add to a node's metrics an estimate for the pods that they do not show yet")
+	flags.BoolVar(&o.DisableSandbox, "arbiter-disable-sandbox", false, "run scripts in this process, which one of them can then end")
+	flags.Func("arbiter-sandbox-memory", "the `size` of the memory that scripts may use in their worker process (default 256Mi)", func(text string) (err error) {
+		o.SandboxMemory, err = dump.ParseSize(text)
+		return err
+	})
 }
 
 func parsePolicies(list string) (map[extender.Policy]int64, error) {

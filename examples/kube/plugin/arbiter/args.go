@@ -1,6 +1,9 @@
 package arbiter
 
 import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	policy "github.com/schedpolicy/schedpolicy/arbiter"
@@ -14,7 +17,7 @@ type Args struct {
 	// HomeNamespace is kube-system by default.
 	HomeNamespace string `json:"homeNamespace"`
 	// ScriptNamespaces are the only ones whose Scores run; by default the home
-	// namespace. A script can end the scheduler's process.
+	// namespace.
 	ScriptNamespaces []string `json:"scriptNamespaces"`
 	// Normalize stretches the scores so that the best node gets 100.
 	Normalize bool `json:"normalize"`
@@ -28,12 +31,22 @@ type Args struct {
 	CallTimeout metav1.Duration `json:"callTimeout"`
 	// Parallelism is 1 by default.
 	Parallelism int `json:"parallelism"`
+
+	// DisableSandbox runs the scripts in the scheduler's own process, which one of
+	// them can then end.
+	DisableSandbox bool `json:"disableSandbox"`
+	// SandboxMemory is what the scripts may use in their worker; 256Mi by default.
+	SandboxMemory resource.Quantity `json:"sandboxMemory"`
 }
 
-func (a Args) options() (policy.Options, error) {
-	return guard.Scripts(policy.Options{
+func (a Args) options(ctx context.Context) (policy.Options, error) {
+	options, err := guard.Scripts(policy.Options{
 		HomeNamespace: a.HomeNamespace, ScriptNamespaces: a.ScriptNamespaces,
 		MaxMetricAge: a.MaxMetricAge.Duration, EstimateNewPods: a.EstimateNewPods,
 		RunTimeout: a.RunTimeout.Duration, CallTimeout: a.CallTimeout.Duration, Parallelism: a.Parallelism,
 	})
+	if err != nil {
+		return options, err
+	}
+	return guard.Sandbox{Disabled: a.DisableSandbox, MemoryLimit: a.SandboxMemory.Value()}.Equip(ctx, options)
 }

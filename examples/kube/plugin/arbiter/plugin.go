@@ -50,7 +50,7 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 	if err := adapter.DecodeArgs(rawArgs, &args); err != nil {
 		return nil, err
 	}
-	options, err := args.options()
+	options, err := args.options(ctx)
 	if err != nil {
 		return nil, err
 	}
