@@ -46,9 +46,7 @@ type Options struct {
 	CarinaNamespace string
 	// CarinaConfigMap is its name. The default is carina-csi-config.
 	CarinaConfigMap string
-	// LocalStorageStrategy, if set, takes the place of the one in that ConfigMap.
-	LocalStorageStrategy localstorage.Strategy
-	Priorities           priorities.Options
+	Priorities      priorities.Options
 	// Arbiter has safer defaults than the library's: ScriptNamespaces is the home
 	// namespace alone, CallTimeout is 2s, and there are a Sandbox, a Memo and a Limiter.
 	Arbiter arbiter.Options
@@ -81,7 +79,7 @@ func (o Options) sandbox() guard.Sandbox {
 }
 
 func (o Options) carina() mirror.Carina {
-	return mirror.Carina{Namespace: o.CarinaNamespace, ConfigMap: o.CarinaConfigMap, Strategy: o.LocalStorageStrategy}
+	return mirror.Carina{Namespace: o.CarinaNamespace, ConfigMap: o.CarinaConfigMap}
 }
 
 // among returns those of these policies that are chosen.

@@ -3,9 +3,7 @@ package mirror
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,30 +18,14 @@ import (
 type Carina struct {
 	// Namespace and ConfigMap, if empty, are those of Carina's own manifests.
 	Namespace, ConfigMap string
-	// Strategy, if set, replaces the ConfigMap's, and also holds without one.
-	Strategy localstorage.Strategy
 }
 
-// strategies has open-local's spelling too, since one profile may hold both plugins.
-var strategies = map[string]localstorage.Strategy{
-	"": "", "binpack": localstorage.Binpack, "spreadout": localstorage.Spreadout, "spread": localstorage.Spreadout,
-}
-
-func (c Carina) strategy() (strategy localstorage.Strategy, known bool) {
-	strategy, known = strategies[strings.ToLower(string(c.Strategy))]
-	return strategy, known
-}
-
-// Validate reports a value that would otherwise be ignored without a word.
+// Validate reports a name that no ConfigMap can have, which would otherwise only seem missing.
 func (c Carina) Validate() error {
-	var faults []error
-	if _, known := c.strategy(); !known {
-		faults = append(faults, fmt.Errorf("%w: the strategy is %q, want binpack or spreadout", localstorage.ErrInvalidOptions, c.Strategy))
-	}
 	if c.ConfigMap != "" && len(validation.IsDNS1123Subdomain(c.ConfigMap)) > 0 {
-		faults = append(faults, fmt.Errorf("%w: %q is not the name of a ConfigMap", localstorage.ErrInvalidOptions, c.ConfigMap))
+		return fmt.Errorf("%w: %q is not the name of a ConfigMap", localstorage.ErrInvalidOptions, c.ConfigMap)
 	}
-	return errors.Join(faults...)
+	return nil
 }
 
 // followCarinaConfig keeps the mirror's configuration that of the ConfigMap. While
@@ -52,15 +34,13 @@ func followCarinaConfig[S Snapshot[S, Objects], Objects any](
 	ctx context.Context, m *Mirror[S, Objects], c Cluster, carina Carina, wrap func(*localstorage.Config) Objects,
 ) error {
 	logger := klog.FromContext(ctx)
-	strategy, _ := carina.strategy()
-	reset := func(s S) S { return s.With(wrap(&localstorage.Config{Strategy: strategy})) }
+	reset := func(s S) S { return s.With(wrap(new(localstorage.Config))) }
 	changed := func(s S, configMap *v1.ConfigMap) S {
 		config, err := localstorage.ParseConfig([]byte(configMap.Data[localstorage.ConfigMapKey]))
 		if err != nil {
 			logger.Error(err, "Keeping Carina's previous configuration", "configMap", klog.KObj(configMap))
 			return s
 		}
-		config.Strategy = cmp.Or(strategy, config.Strategy)
 		return s.With(wrap(config))
 	}
 	deleted := func(s S, configMap *v1.ConfigMap) S {

@@ -51,39 +51,34 @@ func configMapServer(t *testing.T, events <-chan string) *rest.Config {
 
 func TestCarinasConfigurationFollowsItsConfigMap(t *testing.T) {
 	const spreadsOverRaw = `{"schedulerStrategy": "spreadout", "diskSelector": [{"name": "raw", "policy": "RAW"}]}`
-	for override, want := range map[localstorage.Strategy]struct{ missing, present string }{
-		"":        {`{}`, `{"schedulerStrategy":"spreadout","diskSelector":[{"name":"raw","policy":"RAW"}]}`},
-		"Binpack": {`{"schedulerStrategy":"binpack"}`, `{"schedulerStrategy":"binpack","diskSelector":[{"name":"raw","policy":"RAW"}]}`},
-		"spread":  {`{"schedulerStrategy":"spreadout"}`, `{"schedulerStrategy":"spreadout","diskSelector":[{"name":"raw","policy":"RAW"}]}`},
+	const parsed = `{"schedulerStrategy":"spreadout","diskSelector":[{"name":"raw","policy":"RAW"}]}`
+	logger := ktesting.NewLogger(ktesting.NopTL{}, ktesting.NewConfig(ktesting.BufferLogs(true)))
+	events, m := make(chan string, 1), New(latestConfig{})
+	carina := Carina{Namespace: "disks", ConfigMap: "disks-csi-config"}
+	if err := followCarinaConfig(klog.NewContext(t.Context(), logger), m, Cluster{Config: configMapServer(t, events)}, carina, unchanged); err != nil {
+		t.Fatal(err)
+	}
+	for i, step := range []struct{ event, text, wantConfig, wantLog string }{
+		{"", "", `{}`, `An object is missing, and defaults apply until it appears resource="configmaps" object="disks/disks-csi-config"`},
+		{"ADDED", spreadsOverRaw, parsed, ""},
+		{"MODIFIED", "{", parsed, "Keeping Carina's previous configuration"},
+		{"DELETED", "{", `{}`, "Carina's configuration was deleted"},
 	} {
-		logger := ktesting.NewLogger(ktesting.NopTL{}, ktesting.NewConfig(ktesting.BufferLogs(true)))
-		events, m := make(chan string, 1), New(latestConfig{})
-		carina := Carina{Namespace: "disks", ConfigMap: "disks-csi-config", Strategy: override}
-		if err := followCarinaConfig(klog.NewContext(t.Context(), logger), m, Cluster{Config: configMapServer(t, events)}, carina, unchanged); err != nil {
-			t.Fatal(err)
+		if step.event != "" {
+			events <- fmt.Sprintf(`{"type": %q, "object": {"apiVersion": "v1", "kind": "ConfigMap", "data": {"config.json": %q}, `+
+				`"metadata": {"namespace": "disks", "name": "disks-csi-config", "resourceVersion": "%d"}}}`, step.event, step.text, i+1)
 		}
-		for i, step := range []struct{ event, text, wantConfig, wantLog string }{
-			{"", "", want.missing, `An object is missing, and defaults apply until it appears resource="configmaps" object="disks/disks-csi-config"`},
-			{"ADDED", spreadsOverRaw, want.present, ""},
-			{"MODIFIED", "{", want.present, "Keeping Carina's previous configuration"},
-			{"DELETED", "{", want.missing, "Carina's configuration was deleted"},
-		} {
-			if step.event != "" {
-				events <- fmt.Sprintf(`{"type": %q, "object": {"apiVersion": "v1", "kind": "ConfigMap", "data": {"config.json": %q}, `+
-					`"metadata": {"namespace": "disks", "name": "disks-csi-config", "resourceVersion": "%d"}}}`, step.event, step.text, i+1)
-			}
-			select {
-			case <-m.Changed():
-			case <-time.After(time.Minute):
-				t.Fatalf("the mirror missed the event %q", step.event)
-			}
-			got, err := json.Marshal(m.Current().config)
-			if err != nil || string(got) != step.wantConfig {
-				t.Errorf("with the strategy %q, after %q: got %s, want %s", override, step.event, got, step.wantConfig)
-			}
-			if log := logger.GetSink().(ktesting.Underlier).GetBuffer().String(); !strings.Contains(log, step.wantLog) {
-				t.Errorf("after %q the log lacks %q:\n%s", step.event, step.wantLog, log)
-			}
+		select {
+		case <-m.Changed():
+		case <-time.After(time.Minute):
+			t.Fatalf("the mirror missed the event %q", step.event)
+		}
+		got, err := json.Marshal(m.Current().config)
+		if err != nil || string(got) != step.wantConfig {
+			t.Errorf("after %q: got %s, want %s", step.event, got, step.wantConfig)
+		}
+		if log := logger.GetSink().(ktesting.Underlier).GetBuffer().String(); !strings.Contains(log, step.wantLog) {
+			t.Errorf("after %q the log lacks %q:\n%s", step.event, step.wantLog, log)
 		}
 	}
 }

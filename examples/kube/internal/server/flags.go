@@ -98,7 +98,7 @@ func policyFlags(flags *flag.FlagSet, o *extender.Options) {
 
 	flags.Func("carina-namespace", "the `namespace` of Carina's ConfigMap (default kube-system)", namespace(&o.CarinaNamespace))
 	flags.StringVar(&o.CarinaConfigMap, "carina-config-map", "", "the `name` of Carina's ConfigMap (default carina-csi-config)")
-	flags.StringVar((*string)(&o.LocalStorageStrategy), "localstorage-strategy", "", "the `strategy` of localstorage: binpack or spreadout (default that of Carina's ConfigMap, or binpack)")
+	flags.StringVar((*string)(&o.LocalStorage.Strategy), "localstorage-strategy", "", "the `strategy` of localstorage: binpack or spreadout (default that of Carina's ConfigMap, or binpack)")
 	flags.DurationVar(&o.LocalStorage.GracePeriod, "grace-period", 0, "how long a storage driver may take to report a new volume (default 2m)")
 
 	flags.Func("arbiter-home-namespace", "the `namespace` whose Scores apply to pods in namespaces without any (default kube-system)", namespace(&o.Arbiter.HomeNamespace))

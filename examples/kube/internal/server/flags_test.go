@@ -27,7 +27,7 @@ func TestParseFlags(t *testing.T) {
 			Policies: weights{"localstorage": 3, "pdb": 1, "topologyspread": 0}, CarinaNamespace: "carina", LocalStorage: localstorage.Options{GracePeriod: time.Minute},
 		}},
 		"--policies=localstorage --carina-config-map=disks-csi-config --localstorage-strategy=spreadout": {Address: "127.0.0.1:23000", Options: extender.Options{
-			Policies: weights{"localstorage": 1}, CarinaConfigMap: "disks-csi-config", LocalStorageStrategy: localstorage.Spreadout,
+			Policies: weights{"localstorage": 1}, CarinaConfigMap: "disks-csi-config", LocalStorage: localstorage.Options{Strategy: localstorage.Spreadout},
 		}},
 		"--policies=arbiter --arbiter-home-namespace=ops --arbiter-script-namespaces=ops,shop --arbiter-call-timeout=1s --arbiter-max-metric-age=5m --arbiter-estimate-new-pods": {
 			Address: "127.0.0.1:23000", Options: extender.Options{Policies: weights{"arbiter": 1}, Arbiter: arbiter.Options{
@@ -54,7 +54,7 @@ func TestAFaultyFlagIsRefusedWithItsCause(t *testing.T) {
 		"--policies=pdb --scheduler-strategy=spread":            "--scheduler-strategy needs priorities in --policies",
 		"--policies=localstorage --grace-period=-1s":            "invalid options",
 		"--policies=arbiter --arbiter-script-namespaces=":       `"" is not the name of a namespace`,
-		"--policies=localstorage --localstorage-strategy=tight": `the strategy is "tight", want binpack or spreadout`,
+		"--policies=localstorage --localstorage-strategy=tight": `strategy "tight" is neither binpack nor spreadout`,
 		"--policies=localstorage --carina-config-map=a,b":       `"a,b" is not the name of a ConfigMap`,
 		"--carina-config-map=a":                                 "--carina-config-map needs localstorage in --policies",
 		"--tls-cert-file=a":                                     "need each other",

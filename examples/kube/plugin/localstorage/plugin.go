@@ -44,8 +44,10 @@ func New(ctx context.Context, rawArgs runtime.Object, h fwk.Handle) (fwk.Plugin,
 	if err := adapter.DecodeArgs(rawArgs, &args); err != nil {
 		return nil, err
 	}
-	options := func() policy.Options { return policy.Options{Now: time.Now(), GracePeriod: args.GracePeriod.Duration} }
-	carina := mirror.Carina{Namespace: args.CarinaNamespace, ConfigMap: args.CarinaConfigMap, Strategy: args.Strategy}
+	options := func() policy.Options {
+		return policy.Options{Now: time.Now(), GracePeriod: args.GracePeriod.Duration, Strategy: args.Strategy}
+	}
+	carina := mirror.Carina{Namespace: args.CarinaNamespace, ConfigMap: args.CarinaConfigMap}
 	if err := errors.Join(options().Validate(), carina.Validate()); err != nil {
 		return nil, err
 	}

@@ -92,7 +92,7 @@ func TestAFaultyConfigurationStopsTheSchedulerWithItsCause(t *testing.T) {
 
 		`"IndexedTopologySpread": invalid options`:   {withArgs("IndexedTopologySpread", `{"defaultingType":"Some"}`)},
 		`"local-storage": invalid options`:           {withArgs("local-storage", `{"gracePeriod":"-1s"}`)},
-		`the strategy is "tight"`:                    {withArgs("local-storage", `{"strategy":"tight"}`)},
+		`strategy "tight" is neither`:                {withArgs("local-storage", `{"strategy":"tight"}`)},
 		`configmaps "other-csi-config" is forbidden`: {withArgs("local-storage", `{"carinaConfigMap":"other-csi-config"}`)},
 		`"open-local": invalid options`:              {enabling("open-local"), withArgs("open-local", `{"strategy":"tight"}`)},
 		`"Arbiter": invalid options`:                 {enabling("Arbiter"), withArgs("Arbiter", `{"runTimeout":"-1s"}`)},
