@@ -28,7 +28,7 @@ func naiveNode(objects arbiter.Objects, node *v1.Node, o arbiter.Options) plainG
 		if pod.Spec.NodeName == node.Name && !podstate.Finished(pod) {
 			pods = append(pods, pod)
 			cpu += naiveRequest(pod, v1.ResourceCPU, 100)
-			memory += naiveRequest(pod, v1.ResourceMemory, 200<<20)
+			memory += (naiveRequest(pod, v1.ResourceMemory, 1000*200<<20) + 999) / 1000
 		}
 	}
 	estimate := func(name string, m arbiter.Metric, sampled int64) arbiter.Metric {
@@ -76,24 +76,36 @@ func naiveNode(objects arbiter.Objects, node *v1.Node, o arbiter.Options) plainG
 	return plainGlobal{"raw": node, "cpuReq": cpu, "memReq": memory, "obi": obi, "metric": merged}
 }
 
-// naiveRequest is in millicores or bytes.
+// naiveRequest is in thousandths, as is missing: fractions of a byte add up before they are rounded.
 func naiveRequest(pod *v1.Pod, name v1.ResourceName, missing int64) (total int64) {
 	read := func(list v1.ResourceList, missing int64) int64 {
-		q, ok := list[name]
-		switch {
-		case !ok:
-			return missing
-		case name == v1.ResourceCPU:
+		if q, ok := list[name]; ok {
 			return q.MilliValue()
-		default:
-			return q.Value()
+		}
+		return missing
+	}
+	// With pod-level requests, nothing is assumed for a resource that the pod names anywhere.
+	if pod.Spec.Resources != nil {
+		names := func(list v1.ResourceList) bool { return read(list, -1) >= 0 }
+		containerNames := func(c v1.Container) bool { return names(c.Resources.Requests) }
+		if names(pod.Spec.Overhead) || slices.ContainsFunc(slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers), containerNames) {
+			missing = 0
 		}
 	}
 	for _, c := range pod.Spec.Containers {
 		total += read(c.Resources.Requests, missing)
 	}
+	var sidecars, largestInit int64
 	for _, c := range pod.Spec.InitContainers {
-		total = max(total, read(c.Resources.Requests, missing))
+		if c.RestartPolicy != nil {
+			sidecars += read(c.Resources.Requests, missing)
+		} else {
+			largestInit = max(largestInit, sidecars+read(c.Resources.Requests, missing))
+		}
+	}
+	total = max(total+sidecars, largestInit)
+	if pod.Spec.Resources != nil {
+		total = read(pod.Spec.Resources.Requests, total)
 	}
 	return total + read(pod.Spec.Overhead, 0)
 }

@@ -11,8 +11,9 @@ import (
 const stderrSize = 16 << 10
 
 // What the worker, the Go runtime, the C library and the race detector print when
-// memory is refused.
-var memoryRefused = regexp.MustCompile(outOfMemory + `|cannot allocate memory|pthread_create failed|failed to allocate`)
+// memory is refused. The garbage collector of Go 1.26 does not check whether it got memory
+// for its queue of spans, and so crashes in that queue.
+var memoryRefused = regexp.MustCompile(outOfMemory + `|cannot allocate memory|pthread_create failed|failed to allocate|runtime\.\(\*spanQueue\)`)
 
 // causeOfEnd says in a few words why the worker ended. It must have.
 func (p *process) causeOfEnd() string {

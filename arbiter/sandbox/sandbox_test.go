@@ -38,6 +38,11 @@ func TestACrashNamesItsScriptAndCause(t *testing.T) {
 	}
 }
 
+func TestACollectorThatWasRefusedMemoryIsOutOfMemory(t *testing.T) {
+	p := process{memoryLimit: 64 << 20, stderr: headWriter("SIGSEGV: segmentation violation\n\ngoroutine 0 [idle]:\nruntime.(*spanQueue).tryDrain(0x400?)\n")}
+	same(t, p.causeOfEnd(), "out of memory, at a limit of 64 MiB")
+}
+
 func TestAScriptIsHeldBackUntilItIsEdited(t *testing.T) {
 	options := arbiter.Options{Sandbox: open(t, Options{}), Memo: new(arbiter.Memo)}
 	wantScore(t, onTwoNodes(t, options, hungry, healthy), 45, arbiter.ErrCrashed)
