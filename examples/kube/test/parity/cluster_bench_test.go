@@ -26,7 +26,9 @@ func BenchmarkClusterCycle(b *testing.B) {
 		typicalBenchCluster(),
 		{name: "plain", nodes: 5000, plain: true},
 		{name: "volumes", nodes: 5000, volumes: true},
+		{name: "100-nodes", nodes: 100},
 		smallBenchCluster(),
+		{name: "1500-nodes", nodes: 1500},
 	} {
 		build := sync.OnceValues(c.build)
 		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkOurClusterCycle(b, build) })

@@ -103,13 +103,6 @@ func best(cycle, n int, score func(i int) int64) int {
 	return start
 }
 
-// benchmarkUpstreamSpreadCycle is the yardstick for policies whose originals
-// cannot run here.
-func benchmarkUpstreamSpreadCycle(b *testing.B) {
-	c := typicalSpreadCluster()
-	benchmarkPluginCycle(b, c, c.objects(), inTreeSpread)
-}
-
 func inTreeSpread(b *testing.B, handle fwk.Handle) spreadPlugin {
 	return newUpstreamSpread(b, handle, topologyspread.Options{})
 }

@@ -11,25 +11,29 @@ import (
 )
 
 // BenchmarkCSICycle sets a whole cycle here against VolumeBinding's PreFilter and
-// Filter alone. Those grow with the square of the cluster, and so run at one size.
+// Filter alone. Those grow with the square of the cluster, and so run up to 1,000 nodes.
 func BenchmarkCSICycle(b *testing.B) {
-	typical := storageCluster{nodes: 1000}
 	for _, c := range []storageScenario{
-		{"typical", typical},
+		{"typical", storageCluster{nodes: 1000}},
+		{"100-nodes", storageCluster{nodes: 100}},
 		{"5000-nodes", storageCluster{nodes: 5000}},
 		{"in-flight", storageCluster{nodes: 1000, inFlight: 100}},
 		{"zonal", storageCluster{nodes: 5000, zonal: true, inFlight: 1000}},
 	} {
 		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkLocalStorageCycle(b, c.csi(), "fast", "fast") })
+		if c.nodes <= 1000 && c.inFlight == 0 {
+			b.Run(c.name+"/baseline", func(b *testing.B) { benchmarkVolumeBinding(b, c.storageCluster) })
+		}
 	}
-	b.Run("typical/baseline", func(b *testing.B) {
-		objects := typical.csi()
-		pod, claims := storagePod(0, "10Gi", "fast", "fast")
-		objects.PersistentVolumeClaims = append(objects.PersistentVolumeClaims, claims...)
-		upstream := newCSIUpstream(b, objects)
-		loopWithCPU(b, func(int) { upstream.feasible(b, pod) })
-		reportStorageCostPerNode(b, typical.nodes)
-	})
+}
+
+func benchmarkVolumeBinding(b *testing.B, c storageCluster) {
+	objects := c.csi()
+	pod, claims := storagePod(0, "10Gi", "fast", "fast")
+	objects.PersistentVolumeClaims = append(objects.PersistentVolumeClaims, claims...)
+	upstream := newCSIUpstream(b, objects)
+	loopWithCPU(b, func(int) { upstream.feasible(b, pod) })
+	reportStorageCostPerNode(b, c.nodes)
 }
 
 type storageScenario struct {
@@ -46,16 +50,14 @@ func storageScenarios() []storageScenario {
 	}
 }
 
-// BenchmarkCarinaCycle has kube-scheduler's spread cycle for its baseline, since
-// Carina's plugin cannot run here.
+// BenchmarkCarinaCycle has no baseline, since Carina's plugin cannot run beside it.
 func BenchmarkCarinaCycle(b *testing.B) {
 	for _, c := range storageScenarios() {
 		b.Run(c.name+"/ours", func(b *testing.B) { benchmarkLocalStorageCycle(b, c.carina(), "fast", "slow") })
 	}
-	b.Run("typical/baseline", benchmarkUpstreamSpreadCycle)
 }
 
-// BenchmarkOpenLocalCycle has the same baseline, for the same reason.
+// BenchmarkOpenLocalCycle has none, for the same reason.
 func BenchmarkOpenLocalCycle(b *testing.B) {
 	for _, c := range storageScenarios() {
 		b.Run(c.name+"/ours", func(b *testing.B) {
@@ -69,7 +71,6 @@ func BenchmarkOpenLocalCycle(b *testing.B) {
 				})
 		})
 	}
-	b.Run("typical/baseline", benchmarkUpstreamSpreadCycle)
 }
 
 func benchmarkLocalStorageCycle(b *testing.B, objects localstorage.Objects, classes ...string) {
