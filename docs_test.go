@@ -20,11 +20,22 @@ func read(t *testing.T, name string) string {
 func TestSnippetsStandInCompiledTests(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	for page, sources := range map[string][]string{
-		"README.md": {"example_test.go"}, "docs/testing.md": {"scorer_test.go"},
-		"docs/cluster.md": {"example_test.go", "cluster/example_test.go"}, "docs/whatif.md": {"cluster/example_test.go"},
-		"docs/arbiter.md":      {"arbiter/sandbox/example_test.go"},
-		"docs/localstorage.md": {"localstorage/example_test.go"}, "docs/priorities.md": {"priorities/example_test.go"},
-		"docs/extender.md": {"examples/kube/extender/example_test.go"},
+		"README.md":              {"example_test.go"},
+		"docs/arbiter.md":        {"arbiter/sandbox/example_test.go"},
+		"docs/cluster.md":        {"example_test.go", "cluster/example_test.go"},
+		"docs/dump.md":           {"cluster/dump/example_test.go"},
+		"docs/extender.md":       {"examples/kube/extender/example_test.go"},
+		"docs/localstorage.md":   {"localstorage/example_test.go"},
+		"docs/nodefit.md":        {"cluster/nodefit/example_test.go"},
+		"docs/pdb.md":            {"pdb/example_test.go"},
+		"docs/plugins.md":        {"examples/kube/test/manual/scheduler_test.go"},
+		"docs/podaffinity.md":    {"cluster/podaffinity/example_test.go"},
+		"docs/priorities.md":     {"priorities/example_test.go"},
+		"docs/tasks.md":          {"cluster/example_test.go", "examples/kube/test/manual/controller_test.go"},
+		"docs/testing.md":        {"scorer_test.go"},
+		"docs/topologyspread.md": {"topologyspread/example_test.go"},
+		"docs/volumefit.md":      {"cluster/volumefit/example_test.go"},
+		"docs/whatif.md":         {"cluster/example_test.go"},
 	} {
 		snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(snippets) == 0 {

@@ -40,6 +40,56 @@ spec:
 	return must(backlog.Snapshot.Place(context.Background(), backlog.Pods, cluster.Options{})).Snapshot
 }
 
+func ExampleSnapshot_Decide() {
+	ctx, snap := context.Background(), shop()
+	snap = snap.With(cluster.Objects{Pods: must(snap.Scale(cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, 3)).Pods})
+
+	for _, pod := range snap.PodsOn("") {
+		decision, err := snap.Decide(ctx, pod, cluster.Options{})
+		if err != nil {
+			panic(err)
+		}
+		fmt.Println(pod.Name, decision.Summary())
+		fmt.Println(decision.Explain([]string{"n1"})[0])
+	}
+	// Output:
+	// web-new-3 0/2 nodes are available: 2 node(s) didn't match pod anti-affinity rules.
+	// the node holds shop/web-new-1, which this pod's anti-affinity to app=web selects
+}
+
+func ExampleSnapshot_Apply() {
+	ctx, snap := context.Background(), shop()
+	rendered := strings.NewReader(`
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: db}}
+  template:
+    metadata: {labels: {app: db}}
+    spec: {containers: [{name: db, resources: {requests: {cpu: 2}}}]}
+`)
+
+	var chart dump.Reader
+	if err := chart.Read(ctx, "chart", rendered); err != nil {
+		panic(err)
+	}
+	backlog, err := snap.Apply(chart.Objects())
+	if err != nil {
+		panic(err)
+	}
+	placed, err := backlog.Snapshot.Place(ctx, backlog.Pods, cluster.Options{})
+	if err != nil {
+		panic(err)
+	}
+	for _, p := range placed.Pods {
+		fmt.Println(p.Pod, p.Node+p.Summary)
+	}
+	// Output:
+	// default/db-0 n1
+	// default/db-1 0/2 nodes are available: 2 Insufficient cpu.
+}
+
 func ExampleSnapshot_Drain() {
 	ctx, snap := context.Background(), shop()
 	drain, err := snap.Drain(ctx, []string{"n1"}, cluster.DrainOptions{})
@@ -47,10 +97,12 @@ func ExampleSnapshot_Drain() {
 		panic(err)
 	}
 	fmt.Println(drain.Outcome)
-	fmt.Println(drain.Moves[0].WhyPending)
+	for _, move := range drain.Moves {
+		fmt.Printf("%s: wave %d, to %q. %s\n", move.Pod, move.Wave, move.To, move.WhyPending)
+	}
 	// Output:
 	// strands
-	// 0/2 nodes are available: 1 node(s) didn't match pod anti-affinity rules, 1 node(s) were unschedulable.
+	// shop/web-new-1: wave 1, to "". 0/2 nodes are available: 1 node(s) didn't match pod anti-affinity rules, 1 node(s) were unschedulable.
 }
 
 func ExampleSnapshot_Grow() {

@@ -125,14 +125,14 @@ func ExampleLedger_SelectVictims() {
 	}
 
 	var plans []pdb.Plan
-	callsLeft := pdb.DefaultMaxCalls
+	options := pdb.SearchOptions{Limit: pdb.NewCallLimit(pdb.DefaultMaxCalls)}
 	for _, node := range []string{"n0", "n1"} {
 		candidates := pdb.Candidates(preemptor, podsOn[node])
-		plan, err := ledger.SelectVictims(context.Background(), node, candidates, fits, pdb.SearchOptions{MaxCalls: &callsLeft})
+		plan, err := ledger.SelectVictims(context.Background(), node, candidates, fits, options)
 		if err != nil {
 			log.Fatal(err)
 		}
-		plans, callsLeft = append(plans, plan), callsLeft-plan.SearchCalls
+		plans = append(plans, plan)
 		fmt.Printf("%s: %s\n", node, plan)
 	}
 	if best, found := pdb.BestPlan(plans); found {
