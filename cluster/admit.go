@@ -104,7 +104,7 @@ func (s *Snapshot) setPriority(spec *v1.PodSpec) error {
 // defaultPriorityClass returns the lowest of several defaults, or nil.
 func (s *Snapshot) defaultPriorityClass() (lowest *schedulingv1.PriorityClass) {
 	for class := range all[*schedulingv1.PriorityClass](s) {
-		better := lowest == nil || class.Value < lowest.Value || class.Value == lowest.Value && class.Name < lowest.Name
+		better := lowest == nil || cmp.Or(cmp.Compare(class.Value, lowest.Value), cmp.Compare(class.Name, lowest.Name)) < 0
 		if class.GlobalDefault && better {
 			lowest = class
 		}

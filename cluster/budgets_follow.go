@@ -83,7 +83,8 @@ func (all accounts) debit(pod *v1.Pod, covering []Key, verdict pdb.Verdict) {
 		a := all[types.NamespacedName(key)]
 		_, listed := a.budget.Status.DisruptedPods[pod.Name]
 		spent := slices.Contains(verdict.Budgets, types.NamespacedName(key))
-		if !listed && (spent || podstate.Ready(pod) && !podstate.Terminating(pod)) {
+		healthy := podstate.Ready(pod) && !podstate.Terminating(pod)
+		if !listed && (spent || healthy) {
 			a.healthy--
 		}
 	}

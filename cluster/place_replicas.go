@@ -10,7 +10,7 @@ import (
 )
 
 // A lastDecision is the previous pod's. Replicas come in runs, and what was worked
-// out for one holds for the next, except where the first has landed.
+// out for one holds for the next, except on the node that the first went to.
 type lastDecision struct {
 	*Decision
 	// pod is the pod as it was queued.

@@ -83,7 +83,7 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	}
 	p := &preemptor{Decision: d, answer: answer, book: s.newBudgetBook(options.Now)}
 	victims, err := p.choose()
-	if err = cmp.Or(err, d.question.err()); err != nil {
+	if err := cmp.Or(err, d.question.err()); err != nil {
 		return nil, err
 	}
 	if answer.Node == "" {

@@ -72,8 +72,14 @@ func withoutKeys[V any](m, gone map[string]V) map[string]V {
 
 // lacksReports reports whether the policy is a storage policy with nothing to go by.
 func (q *question) lacksReports(policy string) bool {
-	lacks := policy == PolicyLocalStorage && q.snapshot.localStorage == nil || policy == PolicyPriorities && q.snapshot.priorities == nil
-	return lacks && !q.plan.forces(policy)
+	switch policy {
+	case PolicyLocalStorage:
+		return q.snapshot.localStorage == nil && !q.plan.forces(policy)
+	case PolicyPriorities:
+		return q.snapshot.priorities == nil && !q.plan.forces(policy)
+	default:
+		return false
+	}
 }
 
 func (q *question) localStorage() (part, error) {

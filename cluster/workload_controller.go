@@ -148,7 +148,8 @@ func (s *Snapshot) activePods(c controller) (active []*v1.Pod) {
 	for entry := range s.index.Pods.Namespace(c.Namespace).Selected(sel) {
 		pod := s.index.Pods.Value(entry)
 		owner := metav1.GetControllerOfNoCopy(pod)
-		owned := owner != nil && (owner.Kind == c.Kind && owner.Name == c.Name || s.WorkloadOf(pod) == c.Workload)
+		ownedDirectly := owner != nil && owner.Kind == c.Kind && owner.Name == c.Name
+		owned := ownedDirectly || owner != nil && s.WorkloadOf(pod) == c.Workload
 		adopted := owner == nil && c.selector != nil
 		if (owned || adopted) && !podstate.Finished(pod) && !podstate.Terminating(pod) {
 			active = append(active, pod)

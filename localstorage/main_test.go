@@ -90,7 +90,8 @@ func claims(list ...*v1.PersistentVolumeClaim) objects { return objects{Persiste
 // volume returns the claim's volume, made on the node this long ago.
 func volume(claim *v1.PersistentVolumeClaim, node string, age time.Duration) objects {
 	pv := storagekit.Provision(claim, node, sf.Ago(age))
-	if pv.Spec.CSI.Driver = csiDriver; pv.Spec.StorageClassName != "csi" {
+	pv.Spec.CSI.Driver = csiDriver
+	if pv.Spec.StorageClassName != "csi" {
 		pv.Spec.CSI.Driver, pv.Spec.CSI.VolumeAttributes = carina, map[string]string{prefix + "node": node}
 	}
 	return objects{PersistentVolumes: sf.List(pv)}

@@ -169,7 +169,8 @@ func parseInline(volume *v1.Volume) (Volume, error) {
 		return v, fmt.Errorf("%w: inline volume %q has no %s", ErrInvalidPod, volume.Name, groupKey)
 	}
 	if size, ok := attributes[sizeKey]; ok {
-		if v.Size = amount.Parse(size); v.Size <= 0 {
+		v.Size = amount.Parse(size)
+		if v.Size <= 0 {
 			return v, fmt.Errorf("%w: inline volume %q: %s is %q, not a positive quantity", ErrInvalidPod, volume.Name, sizeKey, size)
 		}
 	}

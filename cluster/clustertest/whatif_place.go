@@ -37,7 +37,9 @@ func PlacementReplays(s Scenario, policy cluster.Policy) error {
 		if err != nil {
 			return err
 		}
-		if best, _ := d.Best(); best != p.Node || p.Node == "" && p.WaitsFor == (cluster.Key{}) && p.Summary != d.Summary() {
+		best, _ := d.Best()
+		refused := p.Node == "" && p.WaitsFor == (cluster.Key{})
+		if best != p.Node || refused && p.Summary != d.Summary() {
 			return fmt.Errorf("the placement is %+v, but Decide picks %q: %s", p, best, d.Summary())
 		}
 		if p.Node != "" {

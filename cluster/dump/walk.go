@@ -167,7 +167,9 @@ func (w *walker) members(h *header) ([]byte, error) {
 		if err := h.noteKey(name, w.decoder.PeekKind()); err != nil {
 			return nil, err
 		}
-		w.sawObject = w.sawObject || h.usualKeys > 1 && (h.hasKind || h.APIVersion != "")
+		if namesType := h.hasKind || h.APIVersion != ""; namesType && h.usualKeys > 1 {
+			w.sawObject = true
+		}
 		if name == "items" && h.items == '[' {
 			text = text[:start]
 			if err := w.array(h); err != nil {

@@ -166,11 +166,19 @@ func (n *needs) shortlist(c *unboundClaim, finder *nodeset.Finder) {
 	}
 }
 
+// comesBefore orders volumes by size, and then by name.
+func (v *volume) comesBefore(other *volume) bool {
+	if v.size != other.size {
+		return v.size < other.size
+	}
+	return v.Name < other.Name
+}
+
 // insertBySize keeps the smallest volumes in a list of fixed length that ends in
 // nils. A nil volume changes nothing.
 func insertBySize(list []*volume, v *volume) {
 	for i := 0; i < len(list) && v != nil && list[i] != v; i++ {
-		if other := list[i]; other == nil || v.size < other.size || v.size == other.size && v.Name < other.Name {
+		if other := list[i]; other == nil || v.comesBefore(other) {
 			list[i], v = v, other
 		}
 	}

@@ -37,7 +37,10 @@ func (e *Evaluation) filterZones(row int32) Reason {
 func (n *needs) unmetZone(row int32) *zoneNeed {
 	for i := range n.zones {
 		z := &n.zones[i]
-		if value, has := z.valueAt(row); has && !slices.Contains(z.values, value) || !has && n.hasZoneLabel(row) {
+		value, hasLabel := z.valueAt(row)
+		elsewhere := hasLabel && !slices.Contains(z.values, value)
+		hasOnlyOtherLabels := !hasLabel && n.hasZoneLabel(row)
+		if elsewhere || hasOnlyOtherLabels {
 			return z
 		}
 	}

@@ -45,7 +45,8 @@ func printDecisions(ctx context.Context, in *input, pods []*v1.Pod, out *printer
 				return false, err
 			}
 			allFit = allFit && len(r.Best) > 0
-			if body, err = encode(r); err != nil {
+			body, err = encode(r)
+			if err != nil {
 				return false, err
 			}
 		}

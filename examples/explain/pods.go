@@ -73,7 +73,8 @@ func (in *input) belongsTo(pod *v1.Pod, w cluster.Workload) bool {
 		return false
 	}
 	top, owner := in.snapshot.WorkloadOf(pod), metav1.GetControllerOfNoCopy(pod)
-	return top.Name == w.Name && strings.EqualFold(top.Kind, w.Kind) || owner != nil && owner.Name == w.Name && strings.EqualFold(owner.Kind, w.Kind)
+	isWanted := func(kind, name string) bool { return name == w.Name && strings.EqualFold(kind, w.Kind) }
+	return isWanted(top.Kind, top.Name) || owner != nil && isWanted(owner.Kind, owner.Name)
 }
 
 func isActive(pod *v1.Pod) bool {

@@ -91,7 +91,8 @@ func TestTheNearestMissComesFirst(t *testing.T) {
 	rest := out
 	for _, name := range []string{"e-nearly", "d-full", "b-cordoned", "a-tainted"} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, name); !found {
+		_, rest, found = strings.Cut(rest, name)
+		if !found {
 			t.Fatalf("%s is out of order in:\n%s", name, out)
 		}
 	}

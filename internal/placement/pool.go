@@ -151,11 +151,17 @@ const none = -1
 // rooms has what is left of each. Pools are in name order, and the first wins a tie.
 func choose(pools []*Pool, rooms []int64, d *Demand, roomiest bool) int {
 	best := none
+	prefers := func(room, other int64) bool {
+		if roomiest {
+			return room > other
+		}
+		return room < other
+	}
 	for i, p := range pools {
 		if !p.isCandidate(d) || !p.holds(d, rooms[i]) {
 			continue
 		}
-		if best == none || roomiest && rooms[i] > rooms[best] || !roomiest && rooms[i] < rooms[best] {
+		if best == none || prefers(rooms[i], rooms[best]) {
 			best = i
 		}
 	}

@@ -13,7 +13,9 @@ import (
 func ClaimsOf(pod *v1.Pod, claims []*v1.PersistentVolumeClaim) []*v1.PersistentVolumeClaim {
 	return slices.DeleteFunc(slices.Clone(claims), func(claim *v1.PersistentVolumeClaim) bool {
 		return claim == nil || claim.Namespace != pod.Namespace || !slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool {
-			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name || v.Ephemeral != nil && pod.Name+"-"+v.Name == claim.Name
+			named := v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
+			ephemeral := v.Ephemeral != nil && pod.Name+"-"+v.Name == claim.Name
+			return named || ephemeral
 		})
 	})
 }

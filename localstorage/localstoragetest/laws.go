@@ -110,7 +110,8 @@ func (s Scenario) withRoom(more func(node string, kind localstorage.Kind, pool s
 		s.Objects.NodeStorageResources = append(s.Objects.NodeStorageResources, &report)
 	}
 	for _, c := range capacities {
-		if c = c.DeepCopy(); c.Capacity != nil {
+		c = c.DeepCopy()
+		if c.Capacity != nil {
 			c.Capacity.Add(storagekit.Bytes(more("", localstorage.KindCSICapacity, poolName(c))))
 		}
 		s.Objects.CSIStorageCapacities = append(s.Objects.CSIStorageCapacities, c)

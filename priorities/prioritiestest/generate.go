@@ -47,7 +47,8 @@ func Scenarios() *rapid.Generator[Scenario] {
 			}
 		})
 		var own []*v1.PersistentVolumeClaim
-		if s.Pod, own = storagekit.Pod(t, o.StorageClasses); draw.OneIn(t, "inline", 4) {
+		s.Pod, own = storagekit.Pod(t, o.StorageClasses)
+		if draw.OneIn(t, "inline", 4) {
 			s.Pod.Spec.Volumes = append(s.Pod.Spec.Volumes, drawInline(t))
 		}
 		drawOtherClaims(t, o, own)
