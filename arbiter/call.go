@@ -1,23 +1,14 @@
 package arbiter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
-	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
-	"github.com/schedpolicy/schedpolicy/arbiter/internal/reads"
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/runner"
-)
-
-// A script runs on its nodes in batches that grow. The first node goes alone, so
-// that a script that gets stuck on every node takes one core and not all. Small
-// early batches also let the memo answer for later nodes that read alike. The
-// largest size bounds the logs that a sandbox's worker holds at once.
-const (
-	batchGrowth  = 8
-	maxBatchSize = 256
 )
 
 // A call is one Score or Explain under way. Its nodes are the known ones.
@@ -47,22 +38,29 @@ func (e *Evaluation) newCall(names []string) (c *call, places []int) {
 	return c, places
 }
 
-// run takes the scripts one after another, so that those that finish keep their
-// results if the call runs out of time.
+// run gives the next batch to the script that has had the least time so far. So if the
+// call runs out of time, it is the slow scripts that are unfinished.
 func (c *call) run(ctx context.Context) []scriptResults {
 	if len(c.nodes) == 0 {
 		return nil
 	}
 	limited, cancel := context.WithTimeout(ctx, c.options.CallTimeout)
 	defer cancel()
-	results := make([]scriptResults, len(c.scripts))
+	results, unfinished := make([]scriptResults, len(c.scripts)), make([]*progress, len(c.scripts))
 	for i, script := range c.scripts {
-		results[i] = c.runScript(limited, script)
-		f := results[i].failure
-		pastDeadline := f != nil && errors.Is(f.Cause, context.DeadlineExceeded)
+		unfinished[i] = c.start(script, &results[i])
+	}
+	for len(unfinished) > 0 {
+		p, began := slices.MinFunc(unfinished, func(a, b *progress) int { return cmp.Compare(a.spent, b.spent) }), time.Now()
+		p.runBatch(limited)
+		p.spent += time.Since(began)
+		unfinished = slices.DeleteFunc(unfinished, (*progress).finished)
+	}
+	for _, r := range results {
+		pastDeadline := r.failure != nil && errors.Is(r.failure.Cause, context.DeadlineExceeded)
 		// If the caller's context is still live, the deadline was CallTimeout.
 		if pastDeadline && ctx.Err() == nil {
-			f.Cause, f.Message = ErrTimeout, fmt.Sprintf("the call took more than %v", c.options.CallTimeout)
+			r.failure.Cause, r.failure.Message = ErrTimeout, fmt.Sprintf("the call took more than %v", c.options.CallTimeout)
 		}
 	}
 	if c.options.Log != nil {
@@ -94,62 +92,4 @@ func (c *call) newJob(script *Script) *runner.Job {
 		Seed:    [...]string{c.podKey.Namespace, c.podKey.Name, script.name},
 		KeepLog: c.keepLog, Debug: o.Debug, Trace: c.explain || o.Memo != nil, RunTimeout: o.RunTimeout,
 	}}
-}
-
-// runScript takes what it can from the memo, and runs the script on the other nodes.
-func (c *call) runScript(ctx context.Context, script *Script) scriptResults {
-	if err := ctx.Err(); err != nil {
-		return c.failed(script, runner.CutShort(err).Fault)
-	}
-	if refusal := c.runner().Admit(script.code); refusal != nil {
-		return c.failed(script, refusal)
-	}
-	job := c.newJob(script)
-	remembered := c.options.Memo.open(job)
-	outcomes := make([]*runner.Outcome, len(c.nodes))
-	for next, size := 0, 1; next < len(c.nodes); size = max(min(size*batchGrowth, maxBatchSize), c.options.Parallelism) {
-		batch := runner.Batch{Job: job, Parallelism: c.options.Parallelism}
-		var places []int // of the batch's nodes among the call's
-		for ; next < len(c.nodes) && len(places) < size; next++ {
-			if err := ctx.Err(); err != nil {
-				return c.failed(script, runner.CutShort(err).Fault)
-			}
-			outcomes[next] = remembered.Get(&c.nodes[next])
-			if outcomes[next] == nil {
-				batch.Nodes, places = append(batch.Nodes, &c.nodes[next]), append(places, next)
-			}
-		}
-		if len(places) == 0 {
-			break
-		}
-		ran, abort := c.runner().Run(ctx, batch)
-		if abort != nil {
-			return c.aborted(script, abort, places)
-		}
-		for i, place := range places {
-			outcomes[place] = &ran[i]
-			remembered.Put(batch.Nodes[i], &ran[i])
-			if !c.explain {
-				// A script decides how large its traces are, so they must not pile up.
-				ran[i].PodReads, ran[i].NodeReads = reads.Trace{}, reads.Trace{}
-			}
-		}
-	}
-	return scriptResults{script: script, outcomes: outcomes}
-}
-
-// aborted keeps only the log of the run that timed out, if one did.
-func (c *call) aborted(script *Script, abort *runner.Abort, places []int) scriptResults {
-	r := c.failed(script, abort.Fault)
-	if late := abort.Late; late != nil {
-		place := places[late.Index]
-		r.failure.Node = c.nodes[place].Name()
-		r.outcomes[place] = &runner.Outcome{Outcome: engine.Outcome{Log: late.Log}}
-	}
-	return r
-}
-
-// failed returns the results of a script that counts as 0 on every node.
-func (c *call) failed(script *Script, fault *engine.Fault) scriptResults {
-	return scriptResults{script, slices.Repeat([]*runner.Outcome{{}}, len(c.nodes)), newFailure(script, "", fault)}
 }

@@ -139,10 +139,10 @@ func TestRunTimeoutIsForEachRun(t *testing.T) {
 	})
 }
 
-func TestCallTimeoutKeepsFinishedScripts(t *testing.T) {
+func TestCallTimeoutCostsOnlyTheSlowScript(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, r *rig) {
 		answer := r.score(t.Context(), arbiter.Options{CallTimeout: 250 * time.Millisecond}, healthy, slow, healthy)
-		answer.is(t, 26, 250*time.Millisecond, arbiter.ErrTimeout, arbiter.ErrTimeout)
+		answer.is(t, 53, 250*time.Millisecond, arbiter.ErrTimeout)
 		same(t, answer.failures[0].Error(), "shop/s1: the call took more than 250ms")
 		r.score(t.Context(), arbiter.Options{RunTimeout: time.Hour}, stuck).is(t, 0, 10*time.Second, arbiter.ErrTimeout)
 	})

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/arbiter/sandbox"
 )
 
 // trials is the number of inputs that CheckScript tries.
@@ -36,12 +37,18 @@ func (c *Counterexample) Unwrap() error { return c.Failure }
 //
 // If the script throws, gives NaN or leaves 0 to 100, the error is a
 // [*Counterexample], shrunk until nothing more can be taken from it. A run that
-// takes 30 seconds is one too, but is not shrunk. A script that does not compile
-// gives the error of [arbiter.Compile].
+// takes 30 seconds, or exhausts the memory or stack of the [sandbox] that it runs in,
+// is one too, but is not shrunk. A script that does not compile gives the error of
+// [arbiter.Compile].
 func CheckScript(source string) error { return checkScript(source, patience) }
 
 func checkScript(source string, timeout time.Duration) error {
-	script, err := arbiter.Compile("script", source)
+	box, err := sandbox.New(sandbox.Options{})
+	if err != nil {
+		return err
+	}
+	defer box.Close()
+	script, err := box.Compile(context.Background(), "script", source)
 	if err != nil {
 		return err
 	}
@@ -49,16 +56,17 @@ func checkScript(source string, timeout time.Duration) error {
 	for seed := range trials {
 		s := inputs.Example(seed)
 		s.Options.Scripts, s.Options.RunTimeout = []*arbiter.Script{script}, timeout
-		if found := firstFailure(s); found != nil {
+		if found := firstFailure(box, s); found != nil {
 			c := &Counterexample{s, found}
-			c.shrink()
+			c.shrink(box)
 			return c
 		}
 	}
 	return nil
 }
 
-func firstFailure(s Scenario) *arbiter.Failure {
+func firstFailure(box *arbiter.Sandbox, s Scenario) *arbiter.Failure {
+	s.Options.Sandbox = box
 	eval, err := arbiter.NewSnapshot(s.Objects).Evaluate(s.Pod, s.Options)
 	if err != nil {
 		return &arbiter.Failure{Message: err.Error(), Cause: err}
@@ -70,24 +78,28 @@ func firstFailure(s Scenario) *arbiter.Failure {
 }
 
 // shrink keeps to the failure that was found, so that it cannot slip to another.
-// It stops at a timeout, since each further one would take as long.
-func (c *Counterexample) shrink() {
-	timedOut := errors.Is(c.Failure, arbiter.ErrTimeout)
+// It stops at a run that gets out of hand, since the sandbox then holds the script back.
+func (c *Counterexample) shrink(box *arbiter.Sandbox) {
+	ranAway := isRunaway(c.Failure)
 	c.Scenario = smallest(c.Scenario, func(s Scenario) bool {
-		if timedOut || !plausible(s) {
+		if ranAway || !plausible(s) {
 			return false
 		}
-		f := firstFailure(s)
+		f := firstFailure(box, s)
 		if f == nil {
 			return false
 		}
-		timedOut = errors.Is(f, arbiter.ErrTimeout)
+		ranAway = isRunaway(f)
 		if !alike(f, c.Failure) {
 			return false
 		}
 		c.Failure = f
 		return true
 	})
+}
+
+func isRunaway(f *arbiter.Failure) bool {
+	return errors.Is(f, arbiter.ErrTimeout) || errors.Is(f, arbiter.ErrCrashed)
 }
 
 var magnitude = regexp.MustCompile(`[0-9][0-9.e+-]*`)

@@ -47,7 +47,7 @@ func TestCheckScriptShrinks(t *testing.T) {
 			if got := size(found.Scenario); got != c.size {
 				t.Errorf("shrunk to %s, want %s\n%v", got, c.size, err)
 			}
-			if again := firstFailure(found.Scenario); again == nil || again.Error() != found.Failure.Error() {
+			if again := firstFailure(nil, found.Scenario); again == nil || again.Error() != found.Failure.Error() {
 				t.Errorf("the scenario gives %v, not %v", again, found.Failure)
 			}
 			if !strings.Contains(err.Error(), "-script SCRIPT\n---\n") {
@@ -99,5 +99,12 @@ func TestCheckScriptEntersTheBranchesThatRealObjectsDo(t *testing.T) {
 		if err := CheckScript("function score() { if (" + condition + ") throw 'reached'; return 0 }"); !errors.Is(err, arbiter.ErrThrown) {
 			t.Errorf("nothing meets %s: %v", condition, err)
 		}
+	}
+}
+
+func TestCheckScriptSurvivesAScriptThatOverflowsTheStack(t *testing.T) {
+	var found *Counterexample
+	if err := CheckScript("const a = []; a[0] = a; a.flat(Infinity)"); !errors.As(err, &found) || !errors.Is(err, arbiter.ErrCrashed) {
+		t.Errorf("got %v, want a counterexample that crashed", err)
 	}
 }

@@ -15,6 +15,11 @@ import (
 // One that does is kept, with the nodes that it holds.
 const killGrace = time.Second
 
+// startRetry is how long a failure to start a worker stands, before another is tried.
+const startRetry = 5 * time.Second
+
+const stuckCause = "it ended the sandbox's worker: stuck past its deadline"
+
 var errClosed = errors.New("the sandbox is closed")
 
 // A host is the calling program's side of a sandbox.
@@ -26,9 +31,11 @@ type host struct {
 	open  context.Context
 	close context.CancelFunc
 
-	// turn is a lock that can be waited for with a context. It guards worker.
-	turn   chan struct{}
-	worker *process
+	// turn is a lock that can be waited for with a context. It guards the rest.
+	turn          chan struct{}
+	worker        *process
+	startErr      error
+	startFailedAt time.Time
 }
 
 func newHost(memoryLimit int64) *host {
@@ -111,25 +118,40 @@ func (h *host) runInTurn(ctx context.Context, batch runner.Batch) ([]runner.Outc
 	case h.open.Err() != nil:
 		return nil, noWorker(errClosed)
 	case errors.Is(err, errNoReply):
-		cause := h.worker.causeOfEnd()
-		h.backoff.add(batch.Script.ID(), cause, time.Now())
-		return nil, &runner.Abort{Fault: &engine.Fault{Cause: runner.ErrCrashed, Message: "it ended the sandbox's worker: " + cause}}
+		cause := "it ended the sandbox's worker: " + h.worker.causeOfEnd()
+		if killedByHost := ctx.Err() != nil && len(h.worker.stderr) == 0; killedByHost {
+			h.backoff.suspect(batch.Script.ID(), stuckCause, time.Now())
+		} else {
+			h.backoff.add(batch.Script.ID(), cause, time.Now())
+		}
+		return nil, &runner.Abort{Fault: &engine.Fault{Cause: runner.ErrCrashed, Message: cause}}
 	case err != nil:
 		return nil, noWorker(err)
-	case answer.Stuck:
-		h.worker.stop()
-		h.backoff.add(batch.Script.ID(), "stuck past its deadline", time.Now())
-	case answer.Exhausted:
+	}
+	if answer.Stuck || answer.Exhausted {
 		h.worker.stop()
 	}
-	return answer.decode()
+	outcomes, abort := answer.decode()
+	switch passedRunTimeout := abort != nil && abort.Late != nil; {
+	case answer.Stuck && passedRunTimeout:
+		h.backoff.add(batch.Script.ID(), stuckCause, time.Now())
+	case answer.Stuck:
+		h.backoff.suspect(batch.Script.ID(), stuckCause, time.Now())
+	case passedRunTimeout:
+		h.backoff.suspect(batch.Script.ID(), "it keeps timing out", time.Now())
+	}
+	return outcomes, abort
 }
 
 // exchange starts a worker if there is none alive, and has it run the batch.
 func (h *host) exchange(ctx context.Context, batch runner.Batch) (*reply, error) {
 	if h.worker == nil || h.worker.hasEnded() {
+		if time.Since(h.startFailedAt) < startRetry {
+			return nil, h.startErr
+		}
 		worker, err := startProcess(h.open, h.memoryLimit)
 		if err != nil {
+			h.startErr, h.startFailedAt = err, time.Now()
 			return nil, err
 		}
 		h.worker = worker

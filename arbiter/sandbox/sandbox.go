@@ -18,6 +18,10 @@
 // none of the program's arguments, and of its environment only the time zone and the
 // path of shared libraries. It ends when the program does.
 //
+// Other packages' init functions may run in the worker first, so they must not fail
+// for want of an environment variable. If one does, scripts fail with
+// [arbiter.ErrNoWorker]. To learn that at start-up, call [arbiter.Sandbox.Compile].
+//
 // # Limits
 //
 // A script that passes [Options.MemoryLimit] ends the worker, and fails with
@@ -25,6 +29,7 @@
 // and fails with [arbiter.ErrTimeout]. Either way, the other scripts keep their scores.
 // That text is then held back with [arbiter.ErrLimited] for 10 seconds, and twice as
 // long after each further time, up to 10 minutes. An edited script runs at once.
+// A script that merely times out is held back in the same way, from its second time.
 //
 // On every system the worker checks its own memory every 5 ms, so a script can pass
 // the limit for that long. On Linux the kernel also enforces it, as RLIMIT_DATA.

@@ -54,6 +54,27 @@ func TestAScriptIsHeldBackUntilItIsEdited(t *testing.T) {
 	wantScore(t, onTwoNodes(t, options, hungry+";", healthy), 45, arbiter.ErrCrashed)
 }
 
+func TestAScriptThatKeepsTimingOutIsHeldBack(t *testing.T) {
+	options := arbiter.Options{Sandbox: open(t, Options{}), RunTimeout: 50 * time.Millisecond}
+	for _, cause := range []error{arbiter.ErrTimeout, arbiter.ErrTimeout, arbiter.ErrLimited} {
+		wantScore(t, onTwoNodes(t, options, endless), 0, cause)
+	}
+}
+
+func TestACallersDeadlineAloneHoldsNoScriptBack(t *testing.T) {
+	options := arbiter.Options{Sandbox: open(t, Options{})}
+	const source = "if (node.raw.metadata.name === 'a') " + stuck + ";" + healthy
+	wantScore(t, onTwoNodes(t, options, healthy), 90)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	_, failures := onTwoNodes(t, options, source).Score(ctx, bothNodes)
+	wantCauses(t, failures, context.DeadlineExceeded)
+
+	scores, failures := onTwoNodes(t, options, source).Score(t.Context(), []string{"b"})
+	wantCauses(t, failures)
+	same(t, scores, []int64{90})
+}
+
 func TestBackoffDoublesAndIsForgotten(t *testing.T) {
 	var b backoff
 	script, now := [32]byte{1}, time.Unix(0, 0)

@@ -9,8 +9,11 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 )
 
-// maxLogSize is the number of bytes that one run may log.
-const maxLogSize = 64 << 10
+// One run may log this many bytes and lines.
+const (
+	maxLogSize  = 64 << 10
+	maxLogLines = 4096
+)
 
 // A console is the source of the global of that name. Its functions are made
 // only for scripts that ask for them.
@@ -36,7 +39,7 @@ func (c *console) write(call goja.FunctionCall) goja.Value {
 	line := c.format(call.Arguments)
 	switch {
 	case !c.keep:
-	case len(line) < c.room:
+	case len(line) < c.room && len(c.lines) < maxLogLines:
 		c.lines, c.room = append(c.lines, line), c.room-len(line)-1
 	default:
 		c.lines, c.keep = append(c.lines, shorten(line, c.room), "(the rest of the log is dropped)"), false

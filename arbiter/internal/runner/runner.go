@@ -18,7 +18,7 @@ import (
 // The causes of an [Abort]. Package arbiter exports and describes them.
 var (
 	ErrTimeout  = errors.New("script timed out")
-	ErrLimited  = errors.New("script held back by the limiter")
+	ErrLimited  = errors.New("script held back")
 	ErrCrashed  = errors.New("script ended the sandbox's worker")
 	ErrNoWorker = errors.New("the sandbox has no worker")
 )
