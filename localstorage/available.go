@@ -8,6 +8,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 	"github.com/schedpolicy/schedpolicy/internal/claims"
+	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // kube-scheduler binds a claim to an Available volume if the node reaches one that
@@ -55,7 +56,7 @@ func (s *Snapshot) volumesThatSuit(claim *v1.PersistentVolumeClaim) []*v1.Persis
 	for pv := range s.available.Members(claims.ClassName(claim)) {
 		if matcher.IsSetAside(pv, sizeOf(pv)) {
 			setAside = append(setAside, pv)
-		} else if pv.Spec.ClaimRef == nil && matcher.Objection(pv, sizeOf(pv)) == "" {
+		} else if pv.Spec.ClaimRef == nil && matcher.Objection(pv, sizeOf(pv)) == "" && !s.ledger.HeldForAnother(pv.Name, object.Key(claim)) {
 			free = append(free, pv)
 		}
 	}

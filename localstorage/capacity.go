@@ -3,7 +3,6 @@ package localstorage
 import (
 	"bytes"
 	"math"
-	"strings"
 	"time"
 
 	storagev1 "k8s.io/api/storage/v1"
@@ -116,21 +115,9 @@ func (s *Snapshot) poolsOf(topology string) []placement.Pool {
 		pool := s.capacities.byName.At(name).pool
 		if class := s.ledger.Class(pool.Group); class != nil {
 			driver := s.drivers.at(class.Provisioner)
-			pool.OneAtATime = driver.checksOneAtATime(class.Parameters)
-			if driver.GroupParameter != "" && !pool.OneAtATime {
-				pool.Backing = strings.TrimSuffix(class.Provisioner+"/"+driver.group(class.Parameters), "/")
-			}
+			pool.OneAtATime, pool.Backing = driver.checksOneAtATime(class.Parameters), driver.backing(class)
 		}
 		pools = append(pools, pool)
-	}
-	sharers := map[string]int{}
-	for i := range pools {
-		sharers[pools[i].Backing]++
-	}
-	for i := range pools {
-		if sharers[pools[i].Backing] == 1 {
-			pools[i].Backing = ""
-		}
 	}
 	return pools
 }

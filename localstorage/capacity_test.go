@@ -121,6 +121,10 @@ func TestAnAvailableVolumeServesOnlyAClaimThatItSuits(t *testing.T) {
 	sf.Same(t, "once it is to be provisioned", evaluate(t, snap, "db", sf.Selected(claim, "a")).Filter("a"), localstorage.ReasonTooSmall)
 	twin := sf.Claim("logs", "csi", "5Gi")
 	sf.Same(t, "one for two claims", evaluate(t, snap, "db", claim, twin).Feasible(), nil)
+	held := reserve(t, evaluate(t, snap, "db", claim), "a")
+	sf.Same(t, "reserved for another", evaluate(t, snap.With(held), "other", twin).Feasible(), nil)
+	sf.Same(t, "reserved for itself", evaluate(t, snap.With(held), "db", claim).Feasible(), sf.List("a"))
+	sf.Same(t, "released", evaluate(t, snap.With(held).Without(held), "other", twin).Feasible(), sf.List("a"))
 	sf.Same(t, "two for two", evaluate(t, snap.With(spare("w", "9Gi", asItIs)), "db", claim, twin).Feasible(), sf.List("a"))
 }
 

@@ -158,14 +158,16 @@ func (s *Snapshot) capacityDemands(name string, size int64, class *storagev1.Sto
 	if !driver.checksOneAtATime(class.Parameters) {
 		size = driver.round(size)
 	}
-	return s.asDemands(&driver, Volume{Name: name, Kind: KindCSICapacity, Group: class.Name, Size: size})
+	demands := s.asDemands(&driver, Volume{Name: name, Kind: KindCSICapacity, Group: class.Name, Size: size})
+	demands[0].Backing = driver.backing(class)
+	return demands
 }
 
 func (s *Snapshot) asDemands(driver *Driver, volumes ...Volume) []placement.Demand {
 	demands := make([]placement.Demand, len(volumes))
 	for i, v := range volumes {
 		demands[i] = placement.NewDemand(v)
-		demands[i].Roomiest = driver.Choice == ChooseRoomiest || driver.Choice == ChooseByStrategy && s.config.Strategy.spreads()
+		demands[i].Roomiest = driver.PoolChoice == ChooseRoomiest || driver.PoolChoice == ChooseByStrategy && s.config.Strategy.spreads()
 	}
 	return demands
 }

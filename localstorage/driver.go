@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
+
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 )
 
@@ -13,34 +15,35 @@ import (
 // which stands for any that has no row in [DefaultDrivers] or [Objects.Drivers], takes
 // the size asked for from a pool that its class has to itself.
 //
-// The names and values of class parameters match in any letter case.
+// The names of class parameters match in any letter case, and so do the values in
+// OneAtATimeIf. The names of groups do not.
 type Driver struct {
 	// GroupParameter names the class parameter that picks a volume group. Classes that
 	// agree on it, or all leave it out, report the same free space, and so share it.
 	GroupParameter string
-	// GroupEnd, if set, ends the group's name within that parameter's value. With
+	// GroupSeparator, if set, ends the group's name within that parameter's value. With
 	// "/", the datasets tank/a and tank/b are both in the group tank.
-	GroupEnd string
-	// OneAtATime lists the cases in which a class's capacity is not a total, so that
+	GroupSeparator string
+	// OneAtATimeIf lists the cases in which a class's capacity is not a total, so that
 	// each volume is checked alone. A case applies if the class has all of its
 	// parameters with these values, where "" stands for one that is left out.
-	OneAtATime []map[string]string
+	OneAtATimeIf []map[string]string
 	// RoundTo lists units in bytes, smallest first. A size is rounded up to the largest
 	// unit that it exceeds, or else to the first.
 	RoundTo []int64
 	// Lag is how much newer than a volume a report must be to show it. It is negative
 	// if the driver reports the volume before its PersistentVolume is created.
 	Lag time.Duration
-	// Choice says which pool the driver takes if several hold a volume.
-	Choice Choice
+	// PoolChoice says which pool the driver takes if several hold a volume.
+	PoolChoice PoolChoice
 }
 
-// A Choice is a driver's rule for choosing among pools.
-type Choice int
+// A PoolChoice is a driver's rule for choosing among pools.
+type PoolChoice int
 
 const (
 	// ChooseTightest takes the pool with the least free space.
-	ChooseTightest Choice = iota
+	ChooseTightest PoolChoice = iota
 	// ChooseRoomiest takes the pool with the most.
 	ChooseRoomiest
 	// ChooseByStrategy takes the roomiest if the [Config] says [Spreadout].
@@ -59,18 +62,18 @@ func DefaultDrivers() map[string]Driver {
 		carinaLead = 3 * time.Second
 	)
 	return map[string]Driver{
-		carinaDriver:         {RoundTo: []int64{amount.GiB}, Lag: -carinaLead, Choice: ChooseByStrategy},
+		carinaDriver:         {RoundTo: []int64{amount.GiB}, Lag: -carinaLead, PoolChoice: ChooseByStrategy},
 		"topolvm.io":         {GroupParameter: "topolvm.io/device-class", RoundTo: []int64{4 * kib}},
 		"topolvm.cybozu.com": {GroupParameter: "topolvm.cybozu.com/device-class", RoundTo: []int64{4 * kib}},
 		"local.csi.openebs.io": {
 			GroupParameter: "volgroup", RoundTo: []int64{mib, amount.GiB}, Lag: openEBSPoll,
 			// Without a volgroup, it reports the largest group that matches vgpattern.
-			OneAtATime: []map[string]string{{"volgroup": ""}, {"thinprovision": "yes"}},
+			OneAtATimeIf: []map[string]string{{"volgroup": ""}, {"thinprovision": "yes"}},
 		},
 		"zfs.csi.openebs.io": {
-			GroupParameter: "poolname", GroupEnd: "/", RoundTo: []int64{mib, amount.GiB}, Lag: openEBSPoll,
+			GroupParameter: "poolname", GroupSeparator: "/", RoundTo: []int64{mib, amount.GiB}, Lag: openEBSPoll,
 			// A dataset, unlike a zvol, reserves its space only if thinprovision is "no".
-			OneAtATime: []map[string]string{{"thinprovision": "yes"}, {"fstype": "zfs", "thinprovision": ""}},
+			OneAtATimeIf: []map[string]string{{"thinprovision": "yes"}, {"fstype": "zfs", "thinprovision": ""}},
 		},
 	}
 }
@@ -125,14 +128,23 @@ func (d *Driver) round(size int64) int64 {
 // group returns the volume group of a class with these parameters.
 func (d *Driver) group(parameters map[string]string) string {
 	group := parameter(parameters, d.GroupParameter)
-	if d.GroupEnd != "" {
-		group, _, _ = strings.Cut(group, d.GroupEnd)
+	if d.GroupSeparator != "" {
+		group, _, _ = strings.Cut(group, d.GroupSeparator)
 	}
 	return group
 }
 
+// backing names the space that a class shares with the driver's other classes on its
+// volume group. It is empty if the class shares none, or its capacity is not a total.
+func (d *Driver) backing(class *storagev1.StorageClass) string {
+	if d.GroupParameter == "" || d.checksOneAtATime(class.Parameters) {
+		return ""
+	}
+	return strings.TrimSuffix(class.Provisioner+"/"+d.group(class.Parameters), "/")
+}
+
 func (d *Driver) checksOneAtATime(parameters map[string]string) bool {
-	return slices.ContainsFunc(d.OneAtATime, func(wanted map[string]string) bool {
+	return slices.ContainsFunc(d.OneAtATimeIf, func(wanted map[string]string) bool {
 		for name, value := range wanted {
 			if !strings.EqualFold(parameter(parameters, name), value) {
 				return false

@@ -60,6 +60,21 @@ func TestWhichClassesShareTheirSpace(t *testing.T) {
 	}
 }
 
+func TestAClassWithoutAPoolStillTakesFromItsVolumeGroup(t *testing.T) {
+	snap := withClasses(cluster(), topoLVM, never, "fstype=xfs")
+	immediate := sf.Class("immediate", topoLVM)
+	immediate.VolumeBindingMode = nil
+	snap = snap.With(objects{StorageClasses: sf.List(immediate, sf.Class("new", topoLVM), sf.Class("hdd", topoLVM, "topolvm.io/device-class", "hdd"))})
+	young := func(class string) objects {
+		o := volume(sf.Claim("other", class, "6Gi"), "a", time.Second)
+		o.PersistentVolumes[0].Spec.CSI = &v1.CSIPersistentVolumeSource{Driver: topoLVM}
+		return o
+	}
+	sf.Same(t, "a young volume that was bound at once", freeGiB(t, snap.With(young("immediate")), "c0", "a"), sf.List[int64](4))
+	sf.Same(t, "an annotated claim", freeGiB(t, snap.With(claims(sf.Selected(sf.Claim("other", "new", "6Gi"), "a"))), "c0", "a"), sf.List[int64](4))
+	sf.Same(t, "another group's volume", freeGiB(t, snap.With(young("hdd")), "c0", "a"), sf.List[int64](10))
+}
+
 func TestAClassThatIsCheckedOneVolumeAtATime(t *testing.T) {
 	snap := withClasses(cluster(), openEBSLVM, never, "vgpattern=vg.*")
 	eval := evaluate(t, snap, "db", sf.Claim("x", "c0", "9Gi"), sf.Claim("y", "c0", "9Gi"))

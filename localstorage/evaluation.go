@@ -17,6 +17,7 @@ type Evaluation struct {
 	// serve some of the claims.
 	usual      *variant
 	exceptions map[string]*variant
+	bindings   map[string][]binding
 	spread     bool
 }
 
@@ -43,9 +44,11 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	}
 	// In anything but a live cluster, a bound claim's volume may just have been left out.
 	n.Mode.Live = !options.Now.IsZero()
+	bindings := s.bindingsByNode(n.bindable)
 	return &Evaluation{
+		bindings:   bindings,
 		usual:      s.newVariant(n, options),
-		exceptions: s.exceptions(n, options),
+		exceptions: s.exceptions(n, bindings, options),
 		spread:     cmp.Or(options.Strategy, s.config.Strategy).spreads(),
 	}, nil
 }
@@ -63,8 +66,7 @@ func (s *Snapshot) newVariant(n needs, options Options) *variant {
 }
 
 // exceptions makes one variant for each set of claims that is served on some node.
-func (s *Snapshot) exceptions(n needs, options Options) map[string]*variant {
-	bindings := s.bindingsByNode(n.bindable)
+func (s *Snapshot) exceptions(n needs, bindings map[string][]binding, options Options) map[string]*variant {
 	if len(bindings) == 0 {
 		return nil
 	}
@@ -111,4 +113,13 @@ func (e *Evaluation) Feasible() []string {
 // Reserve returns the pool and size that each volume is expected to take on the
 // node. Nothing is held until the result is given to [Snapshot.With]. It fails,
 // with [ErrDoesNotFit], exactly where Filter refuses.
-func (e *Evaluation) Reserve(node string) (*Reservation, error) { return e.on(node).fit.Reserve(node) }
+func (e *Evaluation) Reserve(node string) (*Reservation, error) {
+	r, err := e.on(node).fit.Reserve(node)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range e.bindings[node] {
+		r.Volumes = append(r.Volumes, Volume{Name: b.claim, Kind: KindAvailableVolume, Size: sizeOf(b.volume), Pool: b.volume.Name})
+	}
+	return r, nil
+}

@@ -39,6 +39,9 @@ type Pin struct {
 }
 
 func poolFrom(p placement.PoolFinding) Pool {
+	if !p.Shared {
+		p.Backing = ""
+	}
 	return Pool{
 		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, MaxVolumeSize: p.MaxVolumeSize,
 		Reserved: p.Reserved, Free: p.Free, Requested: p.Requested, Occupied: p.Occupied, Taken: p.Taken,
@@ -49,7 +52,8 @@ func poolFrom(p placement.PoolFinding) Pool {
 func (p Pool) finding() placement.PoolFinding {
 	return placement.PoolFinding{Free: p.Free, Requested: p.Requested, Pool: placement.Pool{
 		Name: p.Name, Kind: p.Kind, Group: p.Group, Capacity: p.Capacity, MaxVolumeSize: p.MaxVolumeSize,
-		Reserved: p.Reserved, Occupied: p.Occupied, Taken: p.Taken, Backing: p.Backing, OneAtATime: p.OneAtATime,
+		Reserved: p.Reserved, Occupied: p.Occupied, Taken: p.Taken,
+		Backing: p.Backing, Shared: p.Backing != "", OneAtATime: p.OneAtATime,
 	}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/claims"
 	"github.com/schedpolicy/schedpolicy/internal/placement"
@@ -61,11 +62,17 @@ func (s *Snapshot) takenByVolume(pv *v1.PersistentVolume, claim *v1.PersistentVo
 		// The driver copies the parameters, so they outlive the class.
 		demands, _ = s.carinaDemands(pv.Name, size, csi.VolumeAttributes)
 		return carinaDriver, demands
-	case class != nil && s.whyUntracked(class) == "":
+	case class != nil && (s.whyUntracked(class) == "" || s.sharesSpace(class)):
 		return class.Provisioner, s.capacityDemands(pv.Name, size, class)
 	default:
 		return "", nil
 	}
+}
+
+// sharesSpace reports whether the class's volumes may take from other classes' pools,
+// as they do even if its own claims are not checked.
+func (s *Snapshot) sharesSpace(class *storagev1.StorageClass) bool {
+	return new(s.drivers.at(class.Provisioner)).backing(class) != ""
 }
 
 // nodeOf returns a node from which a volume's pool is reached, or "". Many volumes

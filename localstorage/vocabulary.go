@@ -46,6 +46,8 @@ const (
 	// KindCSICapacity is a CSIStorageCapacity, and is named namespace/name. Its
 	// group is its class.
 	KindCSICapacity Kind = volume.KindCSICapacity
+	// KindAvailableVolume is a PersistentVolume that a [Reservation] holds for a claim.
+	KindAvailableVolume Kind = volume.KindAvailableVolume
 )
 
 // A Reservation is the space promised to one pod on one node.

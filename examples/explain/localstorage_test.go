@@ -90,7 +90,7 @@ func TestAStoragePolicyWithNothingToSayIsLeftOut(t *testing.T) {
 	table := explain(csiDump()+spare, "-f", "-").stdout
 	wantText(t, table, "2/2 nodes are available")
 	table += explain(carinaDump+"---\n{kind: Pod, metadata: {name: web}}", "-f", "-", "-pod", "default/web", "-policy", "node,priorities").stdout
-	if strings.Contains(table, "no volume needs space") {
+	if strings.Contains(table, "no volume needs space in a reported pool") {
 		t.Errorf("a policy with nothing to say is in:\n%s", table)
 	}
 }

@@ -86,6 +86,11 @@ func (b *balance) add(holder Holder, c *Charge) {
 	for i := range c.Volumes {
 		d := &c.Volumes[i]
 		candidates := b.candidates(make([]*Pool, 0, 8), d)
+		if len(candidates) == 0 && d.Backing != "" {
+			// Its own class has no pool here, but others may be on its volume group.
+			b.take(c, d, slices.DeleteFunc(slices.Clone(b.pools), func(p *Pool) bool { return p.Backing != d.Backing })...)
+			continue
+		}
 		hasChoice := d.Pool == "" && (len(candidates) > 1 || d.Exclusive)
 		if hasChoice && c.Stage != Young {
 			b.open = append(b.open, openVolume{holder, c, d})

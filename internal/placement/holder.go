@@ -155,6 +155,8 @@ func (l *Ledger) appendScopes(scopes []scope, policy Policy, c *Charge) []scope 
 	add(scope{nodeScope, c.Node})
 	for i := range c.Volumes {
 		switch d := &c.Volumes[i]; {
+		case d.Kind == volume.KindAvailableVolume:
+			add(scope{poolScope, d.Pool})
 		case !d.inTopology() || policy.Topology == nil:
 		case d.Pool != "":
 			add(scope{poolScope, d.Pool})

@@ -50,6 +50,18 @@ func (l *Ledger) Class(name string) *storagev1.StorageClass { return l.classes.A
 // Charge returns the holder's charge, or nil.
 func (l *Ledger) Charge(h Holder) *Charge { return l.charges[h.kind].At(h.Key).charge }
 
+// HeldForAnother reports whether an Available volume is reserved for another claim than this.
+func (l *Ledger) HeldForAnother(availableVolume string, claim types.NamespacedName) bool {
+	if inv := l.inventories.at(scope{poolScope, availableVolume}); inv != nil {
+		for h := range inv.charges.Keys() {
+			if h.Key != claim {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Reported reports whether the node has a report of its own pools.
 func (l *Ledger) Reported(node string) bool {
 	inv := l.inventories.at(scope{nodeScope, node})

@@ -21,7 +21,7 @@ import (
 // in what the driver reports; the rest follows from the charges.
 type Pool struct {
 	// What a trial reads comes first, so that it shares a cache line.
-	class class
+	key poolKey
 	// room is what the charges leave. It is negative if they exceed the capacity.
 	room int64
 	// Capacity is the room before any charge, or amount.Invalid.
@@ -29,15 +29,18 @@ type Pool struct {
 	// MaxVolumeSize, if set, limits each volume. One that is alone in the pool may
 	// reach it whatever Capacity says.
 	MaxVolumeSize *int64
-	// Pools of one topology that have the same Backing report the same space, so a
-	// volume in one takes from all.
+	// Backing names the driver's volume group. Pools of one topology that have the same
+	// Backing report the same space, so a volume in one takes from all. They are Shared.
 	Backing  string
 	topology int32
+	Shared   bool
 	// OneAtATime is set if Capacity is not a total, so that volumes do not add up.
 	OneAtATime bool
 	// Occupied is set if a volume is here, and Taken if it is an exclusive one.
 	Occupied, Taken bool
 
+	// Kind and Group are what a volume asks for. The Group of a CSIStorageCapacity is
+	// its StorageClass.
 	Kind        volume.Kind
 	Group, Name string
 	// ReportTime is when the figures were taken, if that is known.
@@ -50,11 +53,11 @@ type Pool struct {
 	Expiry time.Time
 }
 
-// A class is a kind and a group, interned so that it compares as two pointers.
-type class struct{ kind, group unique.Handle[string] }
+// A poolKey is a kind and a group, interned so that it compares as two pointers.
+type poolKey struct{ kind, group unique.Handle[string] }
 
-func classOf(kind volume.Kind, group string) class {
-	return class{unique.Make(string(kind)), unique.Make(group)}
+func keyOf(kind volume.Kind, group string) poolKey {
+	return poolKey{unique.Make(string(kind)), unique.Make(group)}
 }
 
 // noRoom is the room of a pool that an exclusive volume holds.
@@ -65,13 +68,13 @@ func (p *Pool) Free() int64 { return max(p.room, 0) }
 
 // Serves reports whether the pool is of the kind and group that d asks for.
 func (p *Pool) Serves(d *Demand) bool {
-	return p.class.kind == d.class.kind && (p.class.group == d.class.group || d.Group == "")
+	return p.key.kind == d.key.kind && (p.key.group == d.key.group || d.Group == "")
 }
 
 // isCandidate reports whether d may go here, space aside.
 func (p *Pool) isCandidate(d *Demand) bool {
 	if d.Pool != "" {
-		return p.class.kind == d.class.kind && p.Name == d.Pool
+		return p.key.kind == d.key.kind && p.Name == d.Pool
 	}
 	return p.Serves(d)
 }
@@ -93,7 +96,7 @@ func (p *Pool) holds(d *Demand, room int64) bool {
 
 // paysFor reports whether a volume in the other pool takes space from this one.
 func (p *Pool) paysFor(other *Pool) bool {
-	return p == other || p.Backing != "" && p.topology == other.topology && p.Backing == other.Backing
+	return p == other || p.Shared && p.topology == other.topology && p.Backing == other.Backing
 }
 
 // after returns what d leaves of this much room in the pool.
@@ -132,13 +135,15 @@ type Demand struct {
 	volume.Volume
 	// Roomiest is set if the driver takes the roomiest pool instead of the tightest.
 	Roomiest bool
-	class    class
+	// Backing is that of the volume's pool, even where that pool is not reported.
+	Backing string
+	key     poolKey
 }
 
 // NewDemand returns the demand for a volume. A negative size counts as 0.
 func NewDemand(v volume.Volume) Demand {
 	v.Size = max(v.Size, 0)
-	return Demand{Volume: v, class: classOf(v.Kind, v.Group)}
+	return Demand{Volume: v, key: keyOf(v.Kind, v.Group)}
 }
 
 // inTopology reports whether the volume's pool stands apart from any one node.

@@ -34,7 +34,7 @@ func (f Findings) clauses(reason volume.Reason) []string {
 			}
 		}
 		if len(clauses) == 0 {
-			return []string{"no volume needs space"}
+			return []string{"no volume needs space in a reported pool"}
 		}
 		return clauses
 	}
@@ -114,7 +114,7 @@ func (p PoolFinding) text() string {
 	if p.Inline > 0 {
 		figures = append(figures, amount.Format(p.Inline)+" in inline volumes")
 	}
-	if p.Backing != "" {
+	if p.Shared {
 		figures = append(figures, "shared by the classes on "+p.Backing)
 	}
 	if p.OneAtATime {

@@ -233,10 +233,15 @@ func (u *Update) setPools(s scope, pools []Pool, reported bool) {
 	order := func(a, b Pool) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind)) }
 	slices.SortFunc(pools, order)
 	pools = slices.CompactFunc(pools, func(a, b Pool) bool { return order(a, b) == 0 })
+	sharers := map[string]int{}
+	for i := range pools {
+		sharers[pools[i].Backing]++
+	}
 	u.ledger.inventories.edit(u.batch, s, func(inv *contents) {
 		for i := range pools {
 			p := &pools[i]
-			p.class, p.room, p.topology = classOf(p.Kind, p.Group), p.Capacity, inv.id
+			p.Shared = p.Backing != "" && sharers[p.Backing] > 1
+			p.key, p.room, p.topology = keyOf(p.Kind, p.Group), p.Capacity, inv.id
 		}
 		inv.reports, inv.reported = pools, reported
 	})

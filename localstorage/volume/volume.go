@@ -35,6 +35,9 @@ const (
 	// KindCSICapacity is a CSIStorageCapacity of any driver, and is named
 	// namespace/name. Its group is its StorageClass.
 	KindCSICapacity Kind = "CSIStorageCapacity"
+	// KindAvailableVolume is a PersistentVolume that waits for a claim, and bears its
+	// name. It appears only in a [Reservation], which keeps other claims from it.
+	KindAvailableVolume Kind = "AvailableVolume"
 
 	// KindLVM is one of open-local's volume groups. Its group is its name.
 	KindLVM Kind = "LVM"
