@@ -6,7 +6,7 @@ configMapGenerator:
 - name: schedpolicy-scheduler-config
   namespace: kube-system
   files:
-  - scheduler.yaml=scheduler.yaml # or =scheduler-all.yaml
+  - scheduler.yaml=scheduler.yaml # or =scheduler-open-local.yaml, or =scheduler-all.yaml
 images:
 - name: schedpolicy
   newName: schedpolicy # your registry's name for it

@@ -36,6 +36,9 @@ kind: ClusterRole
 metadata:
   name: schedpolicy-scheduler
 rules:
+- apiGroups: [storage.k8s.io] # kube-scheduler itself, as older clusters' role for it lacks this
+  resources: [volumeattachments]
+  verbs: [list, watch]
 - apiGroups: [carina.storage.io] # local-storage
   resources: [nodestorageresources, logicvolumes]
   verbs: [list, watch]

@@ -30,7 +30,7 @@ func TestOpenLocalMountsWhatThePluginReserved(t *testing.T) {
 	c := newPluginCluster(t, testCRDs)
 	c.addOpenLocalNode()
 	d := c.startDriver()
-	c.startScheduler(withPlugins(fullConfig))
+	c.startScheduler(withPlugins(openLocalConfig))
 
 	d.set(func() { d.openLocal.frameworkSchedulers = nil })
 	c.addPod("first", "db", c.claiming("lvm", 10))
@@ -55,7 +55,7 @@ func TestAnOpenLocalVolumeHoldsItsSpaceBeforeItNamesItsPool(t *testing.T) {
 	c.addOpenLocalNode()
 	d := c.startDriver()
 	d.set(func() { d.openLocal.controllerPaused = true })
-	c.startScheduler(withPlugins(fullConfig))
+	c.startScheduler(withPlugins(openLocalConfig))
 	c.addPod("first", "db", c.claiming("lvm", 60))
 	c.wantNode("first", "only")
 	c.addPod("second", "db", c.claiming("lvm", 60))

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	basicConfig = "plugins/scheduler.yaml"
-	fullConfig  = "plugins/scheduler-all.yaml"
-	testCRDs    = "testdata/crds.yaml"
+	basicConfig     = "plugins/scheduler.yaml"
+	openLocalConfig = "plugins/scheduler-open-local.yaml"
+	fullConfig      = "plugins/scheduler-all.yaml"
+	testCRDs        = "testdata/crds.yaml"
 )
 
 func newPluginCluster(t *testing.T, files ...string) *cluster {
