@@ -51,6 +51,9 @@ func TestImportRules(t *testing.T) {
 	}
 	for name, p := range all {
 		forbid(name, "the module compiles no client", under(p.Deps, "k8s.io/client-go", "k8s.io/kubernetes"))
+		if slices.Contains(p.Deps, "k8s.io/component-helpers/scheduling/corev1") {
+			t.Errorf("%s needs component-helpers' scheduling/corev1, whose older releases do not compile with a newer k8s.io/api", name)
+		}
 		if len(under([]string{name}, "arbiter")) == 0 {
 			forbid(name, "only arbiter imports the engine", under(p.Imports, "github.com/dop251/goja"))
 		}

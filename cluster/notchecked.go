@@ -9,9 +9,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/schedpolicy/schedpolicy/internal/newer"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
@@ -61,7 +61,7 @@ func (d *Decision) preemptionGaps() []string {
 	for class := range all[*schedulingv1.PriorityClass](d.question.snapshot) {
 		lowest = min(lowest, class.Value)
 	}
-	if corev1helpers.PodPriority(pod) <= lowest || neverPreempts(pod) || d.rejecting() != nil {
+	if podstate.Priority(pod) <= lowest || neverPreempts(pod) || d.rejecting() != nil {
 		return nil
 	}
 	return []string{fmt.Sprintf("preemption: the scheduler may make room for %s by evicting pods of a lower priority", d.question.snapshot.WorkloadOf(pod))}

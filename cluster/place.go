@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // Placements are the answer of [Snapshot.Place] and [Snapshot.Grow].
@@ -128,7 +129,7 @@ func (p *placer) enqueue(pods []*v1.Pod) ([]*queued, error) {
 }
 
 func compareQueued(a, b *queued) int {
-	if c := cmp.Compare(corev1helpers.PodPriority(b.pod), corev1helpers.PodPriority(a.pod)); c != 0 {
+	if c := cmp.Compare(podstate.Priority(b.pod), podstate.Priority(a.pod)); c != 0 {
 		return c
 	}
 	// A pod without a creation time is yet to be created, and so the youngest.

@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/core"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/usage"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
@@ -62,7 +62,7 @@ func (p *preemptor) candidatesOn(row int32) []*v1.Pod {
 	var others []*v1.Pod
 	for entry, pod := range q.snapshot.index.Pods.On(q.nodes.Name(row)) {
 		known := pod.Spec.Priority != nil || pod.Spec.PriorityClassName == ""
-		if known && corev1helpers.PodPriority(pod) < corev1helpers.PodPriority(q.pod) && entry.NamespacedName != object.Key(q.pod) {
+		if known && podstate.Priority(pod) < podstate.Priority(q.pod) && entry.NamespacedName != object.Key(q.pod) {
 			others = append(others, pod)
 		}
 	}
@@ -82,7 +82,7 @@ func (p *preemptor) newCandidateNode(row int32, candidates []*v1.Pod) candidateN
 	}
 	left := maps.Clone(lacking)
 	for _, pod := range slices.Backward(candidates) {
-		x.priority, x.victims = corev1helpers.PodPriority(pod), x.victims+1
+		x.priority, x.victims = podstate.Priority(pod), x.victims+1
 		for name := range left {
 			left[name] -= x.hints.Frees(pod, name)
 		}

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // A move is a change to the pods of one node, which is only tried out.
@@ -100,7 +100,7 @@ func (q *question) nominees() map[int32][]*v1.Pod {
 	}
 	byRow := map[int32][]*v1.Pod{}
 	for key, other := range q.snapshot.nominees.All() {
-		if key != object.Key(q.pod) && corev1helpers.PodPriority(other) >= corev1helpers.PodPriority(q.pod) {
+		if key != object.Key(q.pod) && podstate.Priority(other) >= podstate.Priority(q.pod) {
 			row := q.nodes.Row(other.Status.NominatedNodeName)
 			byRow[row] = append(byRow[row], other)
 		}

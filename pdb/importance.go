@@ -22,7 +22,7 @@ func Candidates(preemptor *v1.Pod, pods []*v1.Pod) []*v1.Pod {
 		return nil
 	}
 	candidates := slices.DeleteFunc(distinct(pods), func(pod *v1.Pod) bool {
-		return priority(pod) >= priority(preemptor) || podstate.Finished(pod)
+		return podstate.Priority(pod) >= podstate.Priority(preemptor) || podstate.Finished(pod)
 	})
 	slices.SortFunc(candidates, compareImportance)
 	return candidates
@@ -52,17 +52,10 @@ func distinct(pods []*v1.Pod) []*v1.Pod {
 // compareImportance puts higher priority first, then the earlier start. Names
 // settle what kube-scheduler leaves to chance.
 func compareImportance(a, b *v1.Pod) int {
-	if order := cmp.Or(cmp.Compare(priority(b), priority(a)), compareStart(a, b)); order != 0 {
+	if order := cmp.Or(cmp.Compare(podstate.Priority(b), podstate.Priority(a)), compareStart(a, b)); order != 0 {
 		return order
 	}
 	return object.CompareKeys(object.Key(a), object.Key(b))
-}
-
-func priority(pod *v1.Pod) int32 {
-	if pod.Spec.Priority == nil {
-		return 0
-	}
-	return *pod.Spec.Priority
 }
 
 // compareStart takes a pod that has not started as the latest.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // An Outcome says how the selection of victims on a node ended. Its text holds
@@ -107,7 +108,7 @@ func costOf(plan *Plan) *cost {
 		if c.top == nil || compareImportance(pod, c.top) < 0 {
 			c.top = pod
 		}
-		c.prioritySum += int64(priority(pod)) - math.MinInt32
+		c.prioritySum += int64(podstate.Priority(pod)) - math.MinInt32
 		c.victims++
 	}
 	return c
@@ -117,7 +118,7 @@ func (c *cost) compare(other *cost) int {
 	harm := cmp.Compare(c.victims, other.victims)
 	if c.top != nil && other.top != nil {
 		harm = cmp.Or(
-			cmp.Compare(priority(c.top), priority(other.top)),
+			cmp.Compare(podstate.Priority(c.top), podstate.Priority(other.top)),
 			cmp.Compare(c.prioritySum, other.prioritySum),
 			harm,
 			compareStart(other.top, c.top))

@@ -24,3 +24,11 @@ func Ready(pod *v1.Pod) bool {
 func Terminating(pod *v1.Pod) bool {
 	return pod.DeletionTimestamp != nil
 }
+
+// Priority returns the pod's priority, which is 0 if it has none.
+func Priority(pod *v1.Pod) int32 {
+	if pod.Spec.Priority == nil {
+		return 0
+	}
+	return *pod.Spec.Priority
+}
