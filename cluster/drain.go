@@ -48,6 +48,11 @@ func (s *Snapshot) Drain(ctx context.Context, nodes []string, options DrainOptio
 		return nil, err
 	}
 	answer := d.conclude(nodes)
+	rivals, err := s.rivalWarnings(ctx, answer, options.Options)
+	if err != nil {
+		return nil, err
+	}
+	answer.Warnings = append(answer.Warnings, rivals...)
 	for _, pod := range skipped {
 		answer.Skipped = append(answer.Skipped, Skipped{keyOf(pod), whySkipped(pod)})
 	}

@@ -24,14 +24,14 @@ type Drain struct {
 // A DrainOutcome is how a drain ends.
 type DrainOutcome string
 
-// The outcomes. If the first two both apply, it is Blocked.
+// The outcomes. If the first two both apply, it is DrainBlocked.
 const (
-	// Blocked means that some pod is never evicted.
-	Blocked DrainOutcome = "blocked"
-	// Stranded means that some replacement finds no node.
-	Stranded DrainOutcome = "strands"
-	// Drained means that every pod goes, and every replacement has a node.
-	Drained DrainOutcome = "drains"
+	// DrainBlocked means that some pod is never evicted.
+	DrainBlocked DrainOutcome = "blocked"
+	// DrainStrands means that some replacement finds no node.
+	DrainStrands DrainOutcome = "strands"
+	// DrainCompletes means that every pod goes, and every replacement has a node.
+	DrainCompletes DrainOutcome = "drains"
 )
 
 // A Move is what becomes of one pod in a drain.

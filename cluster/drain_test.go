@@ -126,6 +126,13 @@ func TestDrainsThatEndWorseThanTheyLook(t *testing.T) {
 			[]string{a1, workload("StatefulSet", "db", 1, "", ""), pod("db-0", "StatefulSet", 1, "nodeName: b1", crashing), running("db-1", "StatefulSet", "a1", 1, "")},
 			"strands db-1:1:", "",
 		},
+		"a Pending pod that wants the same room": {
+			[]string{a1, running("web-0", "ReplicaSet", "a1", 3, ""), pod("db-0", "StatefulSet", 3, "", "phase: Pending")},
+			"drains web-0:1:b1", "default/db-0 is Pending already and fits b1",
+		},
+		"a Pending pod that fits nowhere": {
+			[]string{a1, running("web-0", "ReplicaSet", "a1", 3, ""), pod("db-0", "StatefulSet", 5, "", "phase: Pending")}, "drains web-0:1:b1", "",
+		},
 		"a template that names the node": {
 			[]string{a1, workload("ReplicaSet", "web", 1, "", "nodeName: a1"), running("web-0", "ReplicaSet", "a1", 1, "")}, "drains web-0:1:a1", "comes back to a1",
 		},
@@ -198,7 +205,7 @@ func TestAnEditedBudget(t *testing.T) {
 	rest := []string{node("a1", 4, ""), node("b1", 4, ""), running("web-0", "ReplicaSet", "a1", 1, "")}
 	original, edited := budget("web", "minAvailable: 1", status), budget("web", "minAvailable: 0", status)
 
-	same(t, drainA1(t, snapshot(t, append(rest, original, edited)...)).Outcome, cluster.Drained)
-	same(t, drainA1(t, must(snapshot(t, append(rest, original)...).Apply(parse(t, edited))).Snapshot).Outcome, cluster.Drained)
+	same(t, drainA1(t, snapshot(t, append(rest, original, edited)...)).Outcome, cluster.DrainCompletes)
+	same(t, drainA1(t, must(snapshot(t, append(rest, original)...).Apply(parse(t, edited))).Snapshot).Outcome, cluster.DrainCompletes)
 	contains(t, drainA1(t, snapshot(t, append(rest, edited)...)).Budgets[0].Warning, "does not follow from its spec")
 }

@@ -123,7 +123,7 @@ func (d *drainer) placeReplacements() error {
 
 func (d *drainer) conclude(nodes []string) *Drain {
 	answer := &Drain{
-		Outcome: Drained, Moves: d.moves, Rules: d.answer.Rules, Budgets: d.answer.Budgets, Growth: d.placer.grower.Growth,
+		Outcome: DrainCompletes, Moves: d.moves, Rules: d.answer.Rules, Budgets: d.answer.Budgets, Growth: d.placer.grower.Growth,
 		NotChecked: d.placer.notChecked, Snapshot: d.placer.snapshot.withSettled(d.accounts),
 	}
 	// strandedUnder names, by budget, a pod whose replacement has no node.
@@ -132,7 +132,7 @@ func (d *drainer) conclude(nodes []string) *Drain {
 		if move.WhyPending == "" {
 			continue
 		}
-		answer.Outcome = Stranded
+		answer.Outcome = DrainStrands
 		for _, key := range move.Covering {
 			strandedUnder[key] = move.Pod
 		}
@@ -143,7 +143,7 @@ func (d *drainer) conclude(nodes []string) *Drain {
 			move.Retryable = !move.Allowed
 			continue
 		}
-		answer.Outcome = Blocked
+		answer.Outcome = DrainBlocked
 		if move.Retryable && len(move.Budgets) == 1 {
 			move.WaitsFor = strandedUnder[move.Budgets[0]]
 		}
@@ -153,28 +153,4 @@ func (d *drainer) conclude(nodes []string) *Drain {
 	}
 	answer.Warnings = d.warnings(nodes)
 	return answer
-}
-
-func (d *drainer) warnings(nodes []string) (warnings []string) {
-	for _, name := range nodes {
-		if isUnreachable(d.placer.snapshot.Node(name)) {
-			warnings = appendNew(warnings, name+" is unreachable, so its pods stay Terminating and kubectl drain does not finish; delete the node, or taint it as out of service")
-		}
-	}
-	awaited := map[Key]bool{} // the budgets that a later wave needs reopened
-	for _, move := range d.moves {
-		for _, key := range move.Budgets {
-			awaited[key] = awaited[key] || move.Wave > 1
-		}
-	}
-	for i, move := range d.moves {
-		if slices.Contains(nodes, move.To) {
-			warnings = append(warnings, fmt.Sprintf("the replacement of %s comes back to %s in spite of the cordon", move.Pod, move.To))
-		}
-		failing := whyFailing(d.pods[i])
-		if failing != "" && move.To != "" && slices.ContainsFunc(move.Covering, func(key Key) bool { return awaited[key] }) {
-			warnings = append(warnings, fmt.Sprintf("%s is in %s; if its replacement does not become ready either, later waves stay blocked", move.Pod, failing))
-		}
-	}
-	return warnings
 }

@@ -45,12 +45,15 @@ func ExampleSnapshot_Decide() {
 	snap = snap.With(cluster.Objects{Pods: must(snap.Scale(cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, 3)).Pods})
 
 	for _, pod := range snap.PodsOn("") {
+		if pod.Status.Phase == v1.PodFailed {
+			continue
+		}
 		decision, err := snap.Decide(ctx, pod, cluster.Options{})
 		if err != nil {
 			panic(err)
 		}
 		fmt.Println(pod.Name, decision.Summary())
-		fmt.Println(decision.Explain([]string{"n1"})[0])
+		fmt.Println(decision.Explain([]string{snap.Nodes()[0].Name})[0])
 	}
 	// Output:
 	// web-new-3 0/2 nodes are available: 2 node(s) didn't match pod anti-affinity rules.
@@ -70,7 +73,7 @@ spec:
     spec: {containers: [{name: db, resources: {requests: {cpu: 2}}}]}
 `)
 
-	var chart dump.Reader
+	chart := dump.Reader{Namespace: "shop"}
 	if err := chart.Read(ctx, "chart", rendered); err != nil {
 		panic(err)
 	}
@@ -86,8 +89,8 @@ spec:
 		fmt.Println(p.Pod, p.Node+p.Summary)
 	}
 	// Output:
-	// default/db-0 n1
-	// default/db-1 0/2 nodes are available: 2 Insufficient cpu.
+	// shop/db-0 n1
+	// shop/db-1 0/2 nodes are available: 2 Insufficient cpu.
 }
 
 func ExampleSnapshot_Drain() {

@@ -27,8 +27,13 @@ func asKeys(names []types.NamespacedName) []Key {
 	return keys
 }
 
-// String returns "namespace/name".
-func (k Key) String() string { return k.Namespace + "/" + k.Name }
+// String returns "namespace/name", or "" for the zero Key.
+func (k Key) String() string {
+	if k == (Key{}) {
+		return ""
+	}
+	return k.Namespace + "/" + k.Name
+}
 
 // MarshalText returns "namespace/name".
 func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }

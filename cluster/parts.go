@@ -125,7 +125,7 @@ func (q *question) nodeFit() (part, error) {
 	e, err := core.Over(&q.snapshot.nodeFit, &q.snapshot.index).Evaluate(q.pod, q.plan.NodeFit)
 	return movablePart(e, err, func(e *nodefit.Evaluation) part {
 		score := func(x *nodefit.Explanation) *int64 { return &x.Score }
-		return part{Plugins: byrow.Of(e), explain: detailsOf(e.Explain, score), notChecked: e.Unchecked}
+		return part{Plugins: byrow.Of(e), explain: detailsOf(e.Explain, score), notChecked: e.NotChecked}
 	})
 }
 
@@ -133,7 +133,7 @@ func (q *question) volumeFit() (part, error) {
 	e, err := core.Over(&q.snapshot.volumeFit, &q.snapshot.index).Evaluate(q.pod, q.plan.VolumeFit)
 	return movablePart(e, err, func(e *volumefit.Evaluation) part {
 		score := func(x *volumefit.Explanation) *int64 { return &x.Score }
-		return part{Plugins: byrow.Of(e), explain: detailsOf(e.Explain, score), notChecked: e.Unchecked}
+		return part{Plugins: byrow.Of(e), explain: detailsOf(e.Explain, score), notChecked: e.NotChecked}
 	})
 }
 
@@ -149,7 +149,7 @@ func (q *question) podAffinity() (part, error) {
 	e, err := core.Over(&q.snapshot.podAffinity, &q.snapshot.index).Evaluate(q.pod, q.plan.PodAffinity)
 	return movablePart(e, err, func(e *podaffinity.Evaluation) part {
 		score := func(x *podaffinity.Explanation) *int64 { return &x.Score }
-		return part{Plugins: byrow.Of(e), explain: detailsOf(e.Explain, score), notChecked: e.Unchecked}
+		return part{Plugins: byrow.Of(e), explain: detailsOf(e.Explain, score), notChecked: e.NotChecked}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -21,8 +22,10 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	objects := r.Objects()
-	decision, err := cluster.NewSnapshot(objects).Decide(ctx, objects.Pods[0], options)
+	options.Now = time.Now()
+	snap := cluster.NewSnapshot(r.Objects())
+
+	decision, err := snap.Decide(ctx, r.Objects().Pods[0], options)
 	if err != nil {
 		panic(err)
 	}

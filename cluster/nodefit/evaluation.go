@@ -85,9 +85,9 @@ func (e *Evaluation) HasFilter() bool { return len(e.checks) > 0 }
 // HasScore is always true: resources are scored for every pod.
 func (e *Evaluation) HasScore() bool { return true }
 
-// Unchecked lists, in words, what could not be checked for this pod, such as its
+// NotChecked lists, in words, what could not be checked for this pod, such as its
 // requests on nodes without a status. The filter lets a node pass on these points.
-func (e *Evaluation) Unchecked() []string {
+func (e *Evaluation) NotChecked() []string {
 	var gaps []string
 	if !e.options.filters(byrow.NodeResourcesFit) {
 		return nil

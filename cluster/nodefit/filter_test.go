@@ -130,7 +130,7 @@ func TestResources(t *testing.T) {
 func TestWhatCannotBeKnownIsLeftUnchecked(t *testing.T) {
 	eval := question{nodes: nodes{cf.Node("a", "", "status: {allocatable: null}"), cf.Node("b", "")}, pod: requests("cpu: 5")}.evaluate(t)
 	cf.Same(t, "feasible nodes", eval.Feasible(), []string{"a"})
-	cf.Same(t, "unchecked", eval.Unchecked(), []string{"resource requests on nodes without a status"})
+	cf.Same(t, "unchecked", eval.NotChecked(), []string{"resource requests on nodes without a status"})
 
 	classes := nodefit.Objects{DeviceClasses: []*resourcev1.DeviceClass{cf.Named[resourcev1.DeviceClass]("gpu", "spec: {extendedResourceName: example.com/gpu}")}}
 	snap := nodefit.NewSnapshot(nodefit.Objects{Nodes: nodes{cf.Node("a", ""), cf.Node("b", "", "status: {allocatable: {example.com/gpu: 1}}")}}).With(classes)
@@ -138,10 +138,10 @@ func TestWhatCannotBeKnownIsLeftUnchecked(t *testing.T) {
 	eval, err := snap.Evaluate(pod, nodefit.Options{})
 	cf.Must(t, err)
 	cf.Same(t, "feasible nodes", eval.Feasible(), []string{"a"})
-	cf.Same(t, "unchecked", eval.Unchecked(), []string{"the resource example.com/gpu on nodes that get it from a DeviceClass"})
+	cf.Same(t, "unchecked", eval.NotChecked(), []string{"the resource example.com/gpu on nodes that get it from a DeviceClass"})
 	eval, err = snap.Without(classes).Evaluate(pod, nodefit.Options{})
 	cf.Must(t, err)
-	cf.Same(t, "feasible and unchecked without the class", append(eval.Feasible(), eval.Unchecked()...), nil)
+	cf.Same(t, "feasible and unchecked without the class", append(eval.Feasible(), eval.NotChecked()...), nil)
 }
 
 func TestErrors(t *testing.T) {

@@ -107,9 +107,9 @@ func (e *Evaluation) HasFilter() bool {
 // scores 0.
 func (e *Evaluation) HasScore() bool { return anyPods(e.tallies[scoring]) }
 
-// Unchecked lists, in words, what could not be checked for this pod. The one case is a
+// NotChecked lists, in words, what could not be checked for this pod. The one case is a
 // term that selects namespaces by their labels, in a snapshot without Namespaces.
-func (e *Evaluation) Unchecked() []string {
+func (e *Evaluation) NotChecked() []string {
 	if e.namespaces.Len() > 0 {
 		return nil
 	}

@@ -89,7 +89,7 @@ func TestUpdatesEqualNaiveAndARebuild(t *testing.T) {
 			eval, rebuilt := evaluated(t, snap, s), evaluated(t, snapshotOf(holds), s)
 			agreesWithNaive(t, eval, s, holds)
 			cf.Same(t, "explanations", eval.Explain(cf.NodeNames()), rebuilt.Explain(cf.NodeNames()))
-			cf.Same(t, "unchecked", eval.Unchecked(), rebuilt.Unchecked())
+			cf.Same(t, "unchecked", eval.NotChecked(), rebuilt.NotChecked())
 		})
 	})
 }

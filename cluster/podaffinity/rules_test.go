@@ -132,7 +132,7 @@ func TestNamespaceSelectorsWithoutNamespacesAreUnchecked(t *testing.T) {
 		"one that needs a name": {web(away(term("db", byName))), 0},
 		"with Namespaces":       {web(away(term("db", byTeam))).withTeams(), 0},
 	} {
-		cf.Same(t, name, len(c.evaluate(t).Unchecked()), c.gaps)
+		cf.Same(t, name, len(c.evaluate(t).NotChecked()), c.gaps)
 	}
 }
 

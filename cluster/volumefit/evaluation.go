@@ -102,9 +102,9 @@ func (e *Evaluation) HasFilter() bool {
 // capacity to be scored by. If not, every node scores 0.
 func (e *Evaluation) HasScore() bool { return e.line != nil }
 
-// Unchecked says what the snapshot leaves open for this pod, because it has none
+// NotChecked says what the snapshot leaves open for this pod, because it has none
 // of some kind of object. The filter lets a node pass on these points.
-func (e *Evaluation) Unchecked() []string { return slices.Clone(e.unchecked) }
+func (e *Evaluation) NotChecked() []string { return slices.Clone(e.unchecked) }
 
 func (n *needs) leaveUnchecked(format string, args ...any) {
 	if gap := fmt.Sprintf(format, args...); !slices.Contains(n.unchecked, gap) {

@@ -58,7 +58,7 @@ func TestAKindThatWasLeftOutIsUnchecked(t *testing.T) {
 		"none at need": {asking("emptyDir: {}"), nil},
 	} {
 		eval := c.evaluate(t)
-		cf.Same(t, name, eval.Unchecked(), c.want)
+		cf.Same(t, name, eval.NotChecked(), c.want)
 		cf.Same(t, "feasible nodes without "+name, eval.Feasible(), everyNode())
 	}
 }
@@ -75,7 +75,7 @@ func TestADriverThatKeepsPodsOffNodesWithoutIt(t *testing.T) {
 	eval := q.evaluate(t)
 	if !newer.PreventPodSchedulingIfMissing.Linked() {
 		cf.Same(t, "feasible nodes", eval.Feasible(), everyNode())
-		cf.Same(t, "gaps", len(eval.Unchecked()), 1)
+		cf.Same(t, "gaps", len(eval.NotChecked()), 1)
 		return
 	}
 	x := eval.Explain([]string{"b"})[0]

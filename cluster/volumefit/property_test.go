@@ -36,7 +36,7 @@ func answers(t *rapid.T, snap *volumefit.Snapshot, s clustertest.Scenario) strin
 	if err != nil {
 		return err.Error()
 	}
-	return cf.JSON(t, eval.Explain(cf.NodeNames())) + cf.JSON(t, eval.Unchecked())
+	return cf.JSON(t, eval.Explain(cf.NodeNames())) + cf.JSON(t, eval.NotChecked())
 }
 
 // agreesWithNaive checks all that the evaluation can be asked.

@@ -146,12 +146,12 @@ func (in *input) writeEachDrain(page *page, reports []drainReport) {
 		}
 	}
 	page.line("Each of %s on its own: %d blocked, %d with stranded pods, %d drained.",
-		count(len(reports), "node"), outcomes[cluster.Blocked], outcomes[cluster.Stranded], outcomes[cluster.Drained])
+		count(len(reports), "node"), outcomes[cluster.DrainBlocked], outcomes[cluster.DrainStrands], outcomes[cluster.DrainCompletes])
 	page.gap()
 	page.row("NODE", "PODS", "OUTCOME")
 	for _, r := range reports {
 		outcome := r.verdict()
-		if r.Outcome != cluster.Drained {
+		if r.Outcome != cluster.DrainCompletes {
 			first := r.troubleFirst()[0]
 			outcome += ": " + first.Pod.String() + " " + fate(first)
 		}

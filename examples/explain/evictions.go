@@ -97,7 +97,7 @@ func answerDrains(ctx context.Context, in *input, o *options, out *printer) (all
 		if err != nil {
 			return false, err
 		}
-		return r.Outcome == cluster.Drained, printAnswer(out, r, func(page *page) { in.writeDrain(page, r) })
+		return r.Outcome == cluster.DrainCompletes, printAnswer(out, r, func(page *page) { in.writeDrain(page, r) })
 	}
 	var reports []drainReport
 	for i, node := range nodes {
@@ -111,7 +111,7 @@ func answerDrains(ctx context.Context, in *input, o *options, out *printer) (all
 		}
 		reports = append(reports, r)
 	}
-	allDrain = !slices.ContainsFunc(reports, func(r drainReport) bool { return r.Outcome != cluster.Drained })
+	allDrain = !slices.ContainsFunc(reports, func(r drainReport) bool { return r.Outcome != cluster.DrainCompletes })
 	if o.json {
 		return allDrain, nil
 	}

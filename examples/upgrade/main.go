@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -38,32 +39,40 @@ func plan(ctx context.Context, path, selector string, out io.Writer) error {
 	if err := r.ReadPath(ctx, path); err != nil {
 		return err
 	}
+	options, err := r.Options()
+	if err != nil {
+		return err
+	}
 	snap := cluster.NewSnapshot(r.Objects())
 	pool := slices.DeleteFunc(snap.Nodes(), func(node *v1.Node) bool { return !inPool.Matches(labels.Set(node.Labels)) })
+	if len(pool) == 0 {
+		return fmt.Errorf("no node matches %s", selector)
+	}
 	// The emptiest go first, since they are the likeliest to need no new node.
 	slices.SortStableFunc(pool, func(a, b *v1.Node) int { return len(snap.PodsOn(a.Name)) - len(snap.PodsOn(b.Name)) })
 
 	needed := map[string]int{}
 	for _, node := range pool {
-		drain, err := snap.Drain(ctx, []string{node.Name}, cluster.DrainOptions{Remove: true, Templates: []*v1.Node{node}})
+		drain, err := snap.Drain(ctx, []string{node.Name}, cluster.DrainOptions{Options: options, Remove: true, Templates: []*v1.Node{node}})
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "%s: %s\n", node.Name, drain.Outcome)
+		fmt.Fprintln(out, strings.Join(slices.Concat([]string{node.Name + ": " + string(drain.Outcome)}, drain.Warnings, drain.NotChecked), "\n  "))
 		for _, move := range drain.Moves {
-			if move.Wave == 0 {
+			switch {
+			case move.Wave == 0:
 				fmt.Fprintf(out, "  %s stays: %s %v\n", move.Pod, move.Reason, move.Budgets)
-			} else if move.WhyPending != "" {
-				fmt.Fprintf(out, "  %s would be Pending: %s\n", move.Pod, move.WhyPending)
+			case move.To == "":
+				fmt.Fprintf(out, "  %s has no successor: %s%s\n", move.Pod, move.WhyPending, move.NotReplaced)
 			}
 		}
-		if drain.Outcome == cluster.Drained { // Otherwise the node stays as it is.
+		if drain.Outcome == cluster.DrainCompletes { // Otherwise the node stays as it is.
 			snap = drain.Snapshot
 			needed[node.Labels[v1.LabelTopologyZone]] += len(drain.NewNodes)
 		}
 	}
 	for _, zone := range slices.Sorted(maps.Keys(needed)) {
-		fmt.Fprintf(out, "new nodes in zone %q: %d\n", zone, needed[zone])
+		fmt.Fprintf(out, "new nodes in zone %q: %d, for those that drain\n", zone, needed[zone])
 	}
 	return nil
 }

@@ -15,6 +15,6 @@ func Example() {
 	// b-1: drains
 	// b-2: blocked
 	//   shop/db-0 stays: the disruption budget allows no more disruptions [shop/db]
-	// new nodes in zone "a": 1
-	// new nodes in zone "b": 0
+	// new nodes in zone "a": 1, for those that drain
+	// new nodes in zone "b": 0, for those that drain
 }

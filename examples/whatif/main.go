@@ -69,7 +69,7 @@ func scaleDown(ctx context.Context, snap *cluster.Snapshot, old []*v1.Node) {
 	for _, node := range old {
 		drain, err := snap.Drain(ctx, []string{node.Name}, cluster.DrainOptions{Remove: true})
 		check(err)
-		if drain.Outcome != cluster.Drained {
+		if drain.Outcome != cluster.DrainCompletes {
 			fmt.Printf("keep   %s: its drain %s\n", node.Name, drain.Outcome)
 			continue
 		}

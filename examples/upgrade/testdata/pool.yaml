@@ -31,3 +31,15 @@ status: {phase: Running, conditions: [{type: Ready, status: "True"}]}
 kind: PodDisruptionBudget
 metadata: {name: db, namespace: shop}
 spec: {minAvailable: 1, selector: {matchLabels: {app: db}}}
+---
+kind: ReplicaSet
+metadata: {name: api, namespace: shop}
+spec: {replicas: 1, selector: {matchLabels: {app: api}}}
+---
+kind: ReplicaSet
+metadata: {name: web, namespace: shop}
+spec: {replicas: 1, selector: {matchLabels: {app: web}}}
+---
+kind: StatefulSet
+metadata: {name: db, namespace: shop}
+spec: {replicas: 1, selector: {matchLabels: {app: db}}}

@@ -34,42 +34,42 @@ func drainCases() []drainCase {
 			workloadYAML("DaemonSet", "agent", "", "nodeSelector: {"+byZone+": a}"), barePodYAML("bare", ""),
 		},
 		later:   []string{b1},
-		outcome: whatif.Drained, waves: 3,
+		outcome: whatif.DrainCompletes, waves: 3,
 	}, {
 		name:    "a cordoned node still counts for hard spread",
 		running: []string{a1, b1, c1, workloadYAML("Deployment", "web", "replicas: 3", hardSpread(byHost, "web", ""))},
-		outcome: whatif.Stranded, waves: 1, pending: 1,
+		outcome: whatif.DrainStrands, waves: 1, pending: 1,
 	}, {
 		name:    "unless the spread honours taints",
 		running: []string{a1, b1, workloadYAML("Deployment", "web", "replicas: 2", hardSpread(byHost, "web", "nodeTaintsPolicy: Honor"))},
-		outcome: whatif.Drained, waves: 1,
+		outcome: whatif.DrainCompletes, waves: 1,
 	}, {
 		name:    "a local volume stays behind",
 		running: []string{a1, b1, localClass, localVolumeYAML("on-a1", "a1"), workloadYAML("StatefulSet", "db", localClaims, "")},
 		later:   []string{localVolumeYAML("on-b1", "b1")},
-		outcome: whatif.Stranded, waves: 1, pending: 1,
+		outcome: whatif.DrainStrands, waves: 1, pending: 1,
 	}, {
 		name:    "ordered pods stop at the first without a node",
 		running: []string{a1, workloadYAML("StatefulSet", "db", "replicas: 4", "")},
 		later:   []string{nodeYAML("b1", 1, "")},
-		outcome: whatif.Stranded, waves: 1, pending: 1,
+		outcome: whatif.DrainStrands, waves: 1, pending: 1,
 	}, {
 		name:    "parallel pods do not",
 		running: []string{a1, workloadYAML("StatefulSet", "db", "replicas: 4, "+parallel, "")},
 		later:   []string{nodeYAML("b1", 1, "")},
-		outcome: whatif.Stranded, waves: 1, pending: 3,
+		outcome: whatif.DrainStrands, waves: 1, pending: 3,
 	}, {
 		name: "one replica under minAvailable 1",
 		running: []string{
 			a1, workloadYAML("Deployment", "only", "", ""), budgetYAML("only", "minAvailable: 1"), workloadYAML("Deployment", "web", "replicas: 2", ""),
 		},
 		later:   []string{b1},
-		outcome: whatif.Blocked, waves: 1,
+		outcome: whatif.DrainBlocked, waves: 1,
 	}, {
 		name:    "a pending replacement keeps its budget shut",
 		running: []string{a1, workloadYAML("Deployment", "web", "replicas: 4", ""), budgetYAML("web", "maxUnavailable: 1")},
 		later:   []string{nodeYAML("b1", 1, "")},
-		outcome: whatif.Blocked, waves: 2, pending: 1,
+		outcome: whatif.DrainBlocked, waves: 2, pending: 1,
 	}, {
 		name: "a replacement follows the pod that it must be near",
 		running: []string{
@@ -77,7 +77,7 @@ func drainCases() []drainCase {
 			workloadYAML("Deployment", "client", "", required("podAffinity", byHost, "store")),
 		},
 		later:   []string{b1},
-		outcome: whatif.Drained, waves: 2,
+		outcome: whatif.DrainCompletes, waves: 2,
 	}}
 }
 
@@ -101,12 +101,12 @@ func (test drainCase) run(c *liveCluster) {
 
 	waves := c.drain("a1")
 	after := c.snapshot()
-	outcome, pending, numbers := whatif.Drained, len(after.PodsOn("")), slices.Collect(maps.Values(waves))
+	outcome, pending, numbers := whatif.DrainCompletes, len(after.PodsOn("")), slices.Collect(maps.Values(waves))
 	switch {
 	case slices.Contains(numbers, 0):
-		outcome = whatif.Blocked
+		outcome = whatif.DrainBlocked
 	case pending > 0:
-		outcome = whatif.Stranded
+		outcome = whatif.DrainStrands
 	}
 	if outcome != test.outcome || slices.Max(numbers) != test.waves || pending != test.pending {
 		c.t.Errorf("the real drain: %s, waves %v, %d pending; want %s, %d waves, %d pending", outcome, waves, pending, test.outcome, test.waves, test.pending)

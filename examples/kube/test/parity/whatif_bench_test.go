@@ -73,7 +73,7 @@ func BenchmarkWhatIf(b *testing.B) {
 	})
 	each("drain", func(b *testing.B, i int) int {
 		answer, err := start.Drain(b.Context(), []string{objects.Nodes[i%1000].Name}, cluster.DrainOptions{})
-		if err != nil || answer.Outcome != cluster.Drained {
+		if err != nil || answer.Outcome != cluster.DrainCompletes {
 			b.Fatal(answer, err)
 		}
 		return len(answer.Moves)
