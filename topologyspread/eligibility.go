@@ -67,7 +67,7 @@ func findObstacles(pod *v1.Pod, constraints []constraint, nodes *nodeset.Table, 
 	}
 	if wanted&tainted != 0 {
 		blocked := nodeset.JudgeTaints(nodes, func(node *v1.Node) bool { return taints.Blocking(node.Spec.Taints, pod.Spec.Tolerations) != nil })
-		mark(tainted, func(row int32) bool { return blocked.At(row) })
+		mark(tainted, blocked.At)
 	}
 	return found
 }

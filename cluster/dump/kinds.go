@@ -116,7 +116,7 @@ func checkUnknownKind(t metav1.TypeMeta) error {
 }
 
 // doubtUnknownKind returns a warning for a kind that is not read but was probably
-// meant to be, such as a Deployment of extensions/v1beta1 or a "Deplyoment". A custom
+// meant to be, such as a Deployment of extensions/v1beta1 or a misspelled kind. A custom
 // resource's group has a dot, so its kinds are not in doubt.
 func doubtUnknownKind(t metav1.TypeMeta) string {
 	group := groupOf(t)

@@ -64,7 +64,7 @@ func (in *input) backlog(o *options) (*cluster.Backlog, error) {
 		others := slices.DeleteFunc(backlog.Pods, func(pod *v1.Pod) bool {
 			return scaled.Snapshot.WorkloadOf(pod) == s.workload || listed[pod]
 		})
-		backlog.Snapshot, backlog.Pods = scaled.Snapshot, append(others, scaled.Pods...)
+		backlog.Snapshot, backlog.Pods = scaled.Snapshot, slices.Concat(others, scaled.Pods)
 	}
 	if !o.together {
 		return backlog, nil
@@ -74,6 +74,6 @@ func (in *input) backlog(o *options) (*cluster.Backlog, error) {
 	for _, pod := range chosen {
 		isChosen[keyOf(pod)] = true
 	}
-	backlog.Pods = append(chosen, slices.DeleteFunc(backlog.Pods, func(pod *v1.Pod) bool { return isChosen[keyOf(pod)] })...)
+	backlog.Pods = slices.Concat(chosen, slices.DeleteFunc(backlog.Pods, func(pod *v1.Pod) bool { return isChosen[keyOf(pod)] }))
 	return backlog, err
 }
