@@ -135,3 +135,18 @@ func TestOnlyInlineVolumesMakeARefusalResolvable(t *testing.T) {
 		sf.Same(t, size+" is resolvable", got.Resolvable(), size == "7Gi")
 	}
 }
+
+func TestAVolumeThatDoesNotNameItsPoolYetIsChargedByItsClaim(t *testing.T) {
+	claim, start := sf.Claim("data", "any", "6Gi"), cluster().With(report("a", pools{"vg0": 10}))
+	named, unnamed := volume(claim, "a"), volume(claim, "a")
+	delete(unnamed.PersistentVolumes[0].Spec.CSI.VolumeAttributes, "vgName")
+
+	reserved := start.With(reserve(t, evaluate(t, start, "db", claim), "a")).With(claims(sf.Bound(claim))).With(unnamed)
+	sf.Same(t, "free while reserved", freeGiB(t, reserved), sf.List[int64](4))
+	sf.Same(t, "spent too early", len(reserved.SpentReservations()), 0)
+	sf.Same(t, "spent once it is named", len(reserved.With(named).SpentReservations()), 1)
+
+	restarted := start.With(claims(sf.Bound(sf.Selected(claim, "a")))).With(unnamed)
+	sf.Same(t, "free after a restart", freeGiB(t, restarted), sf.List[int64](4))
+	sf.Same(t, "free once it is named", freeGiB(t, restarted.With(named)), sf.List[int64](4))
+}

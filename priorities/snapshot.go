@@ -86,5 +86,5 @@ func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 func (s *Snapshot) SpentReservations() []*Reservation { return s.ledger.Spent() }
 
 func (s *Snapshot) policy() placement.Policy {
-	return placement.Policy{Claim: s.takenByClaim, Volume: s.takenByVolume}
+	return placement.Policy{Claim: s.takenByClaim, Volume: s.takenByVolume, Unplaced: awaitsItsPool}
 }

@@ -61,25 +61,40 @@ func byName[T any](items []T, nameOf func(T) string) map[string]T {
 }
 
 // takenByVolume returns what a volume of any phase takes from its node, or nil.
-func (s *Snapshot) takenByVolume(volume *v1.PersistentVolume) *placement.Charge {
-	csi := volume.Spec.CSI
-	if csi == nil || !isOpenLocal(csi.Driver) || csi.VolumeAttributes[readOnlyKey] == "true" {
+func (s *Snapshot) takenByVolume(pv *v1.PersistentVolume) *placement.Charge {
+	v, _ := readVolume(pv)
+	if v.Pool == "" {
 		return nil
 	}
-	v := Volume{Kind: Kind(csi.VolumeAttributes[volumeTypeKey]), Size: amount.Of(volume.Spec.Capacity[v1.ResourceStorage])}
-	switch v.Kind {
-	case KindLVM:
-		v.Pool = cmp.Or(allocationOf(volume).VGName, csi.VolumeAttributes[groupKey])
-	case KindDevice:
-		v.Pool, v.Exclusive = cmp.Or(allocationOf(volume).DeviceName, csi.VolumeAttributes[string(KindDevice)]), true
-	case KindMountPoint:
-		v.Pool, v.Exclusive = csi.VolumeAttributes[string(KindMountPoint)], true
-	}
-	node := s.hostnames.nodeOf(volume)
-	if node == "" || v.Pool == "" {
+	node := s.hostnames.nodeOf(pv)
+	if node == "" {
 		return nil
 	}
 	return &placement.Charge{Node: node, Volumes: []placement.Demand{placement.NewDemand(v)}, Stage: placement.Existing}
+}
+
+// awaitsItsPool reports whether open-local's controller has yet to tell a volume which
+// pool a scheduler plugin chose. It does so only after the volume is bound.
+func awaitsItsPool(pv *v1.PersistentVolume) bool {
+	v, takesSpace := readVolume(pv)
+	return takesSpace && v.Pool == "" && (v.Kind == KindLVM || v.Kind == KindDevice)
+}
+
+func readVolume(pv *v1.PersistentVolume) (v Volume, takesSpace bool) {
+	csi := pv.Spec.CSI
+	if csi == nil || !isOpenLocal(csi.Driver) || csi.VolumeAttributes[readOnlyKey] == "true" {
+		return v, false
+	}
+	v = Volume{Kind: Kind(csi.VolumeAttributes[volumeTypeKey]), Size: amount.Of(pv.Spec.Capacity[v1.ResourceStorage])}
+	switch v.Kind {
+	case KindLVM:
+		v.Pool = cmp.Or(allocationOf(pv).VGName, csi.VolumeAttributes[groupKey])
+	case KindDevice:
+		v.Pool, v.Exclusive = cmp.Or(allocationOf(pv).DeviceName, csi.VolumeAttributes[string(KindDevice)]), true
+	case KindMountPoint:
+		v.Pool, v.Exclusive = csi.VolumeAttributes[string(KindMountPoint)], true
+	}
+	return v, true
 }
 
 // An allocation is where open-local's scheduler put a volume.

@@ -102,11 +102,11 @@ func (l *Ledger) reservedFor(h Holder) *Charge {
 }
 
 // arrived reports whether the holder needs no reservation any more: the claim is bound
-// and its volume is here, or the pod is on a node.
+// and its volume is here with its pool, or the pod is on a node.
 func (l *Ledger) arrived(h Holder) bool {
 	if h.kind == ofClaim {
 		claim := l.Claim(h.Key)
-		return claim != nil && claims.Bound(claim) && l.Volume(claim.Spec.VolumeName) != nil
+		return claim != nil && claims.Bound(claim) && l.Volume(claim.Spec.VolumeName) != nil && !l.unplaced.At(claim.Spec.VolumeName)
 	}
 	c := l.Charge(h)
 	return c != nil && c.Stage == Existing

@@ -28,6 +28,8 @@ type Ledger struct {
 	claims         immutable.Map[types.NamespacedName, *v1.PersistentVolumeClaim]
 	claimsByVolume immutable.Groups[string, types.NamespacedName]
 	volumes        immutable.Map[string, *v1.PersistentVolume]
+	// unplaced names the volumes of [Policy.Unplaced].
+	unplaced immutable.Map[string, bool]
 	// volumesByClaim lists the volumes that have a charge, by their claimRef.
 	volumesByClaim immutable.Groups[types.NamespacedName, string]
 

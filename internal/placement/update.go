@@ -21,6 +21,9 @@ type Policy struct {
 	Claim func(*v1.PersistentVolumeClaim) []Demand
 	// Volume, if set, returns the charge for a volume that no report is net of, or nil.
 	Volume func(*v1.PersistentVolume) *Charge
+	// Unplaced, if set, reports whether a volume does not say yet which pool it is in.
+	// Its claim is then still charged as if the volume had not arrived.
+	Unplaced func(*v1.PersistentVolume) bool
 	// Topology, if set, returns the topology that has the pool of this name.
 	Topology func(pool string) (topology string, ok bool)
 }
@@ -157,6 +160,11 @@ func (u *Update) replaceVolume(name string, pv *v1.PersistentVolume) {
 	}
 	c := u.chargeOfVolume(pv)
 	u.setCharge(volumeHolder(name), c)
+	if pv != nil && u.policy.Unplaced != nil && u.policy.Unplaced(pv) {
+		l.unplaced.Set(b, name, true)
+	} else {
+		l.unplaced.Delete(b, name)
+	}
 	if pv == nil {
 		l.volumes.Delete(b, name)
 		return
