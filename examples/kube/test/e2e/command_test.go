@@ -100,7 +100,7 @@ func TestTheCommandKeepsEveryFeatureOnACurrentCluster(t *testing.T) {
 	c.startCommand(withPlugins(basicConfig), "--feature-gates=GenericWorkload=true").
 		wantExit(1, "does not serve podgroups in scheduling.k8s.io/v1beta1", "pass --feature-gates=GenericWorkload=false")
 	c.startCommand(withPlugins(basicConfig), "--leader-elect-resource-name=other").
-		wantExit(1, "could never lead", `leases.coordination.k8s.io "other" is forbidden`)
+		wantExit(1, "could never lead", `leases.coordination.k8s.io \"other\" is forbidden`)
 	c.startCommand(withPlugins(basicConfig)).wantToSchedule()
 }
 

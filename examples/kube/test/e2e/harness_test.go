@@ -156,6 +156,8 @@ type schedulerSetup struct {
 	// edit, unless nil, changes the configuration after it is read.
 	edit     func(*configv1.KubeSchedulerConfiguration)
 	registry []app.Option
+	// withoutElection must be set if edit turns leader election off, which no shipped configuration may.
+	withoutElection bool
 }
 
 // startScheduler runs a scheduler until stop is called or the test ends.
@@ -196,6 +198,10 @@ func (c *cluster) tryScheduler(setup schedulerSetup) (stop func(), err error) {
 
 	election := config.LeaderElection
 	if election == nil {
+		if setup.withoutElection {
+			running.Go(func() { scheduler.Run(ctx) })
+			return stop, nil
+		}
 		return stop, errors.New("leader election is off")
 	}
 	leading := make(chan struct{})

@@ -47,13 +47,14 @@ func TestNoRunawayScriptStopsTheScheduler(t *testing.T) {
 // hasWorker looks for a child of this process under the name that workers have. It
 // finds none on a system without /proc.
 func hasWorker() bool {
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // A thread may have ended since.
-		for pid := range strings.FieldsSeq(string(children)) {
-			if name, _ := os.ReadFile("/proc/" + pid + "/cmdline"); strings.HasPrefix(string(name), "arbiter-sandbox") {
-				return true
-			}
+	ours := fmt.Sprintf("PPid:\t%d\n", os.Getpid())
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		// A process may have ended since it was listed.
+		status, _ := os.ReadFile(process + "/status")
+		name, _ := os.ReadFile(process + "/cmdline")
+		if strings.Contains(string(status), ours) && strings.HasPrefix(string(name), "arbiter-sandbox") {
+			return true
 		}
 	}
 	return false

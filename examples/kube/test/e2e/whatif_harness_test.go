@@ -117,8 +117,10 @@ func (c *liveCluster) restartScheduler() {
 			must(c.client.CoreV1().Pods(namespace).Patch(c.t.Context(), pod.Name, types.MergePatchType, []byte(`{"status": {"conditions": null}}`), metav1.PatchOptions{}, "status"))
 		}
 	}
-	c.stopScheduler = c.startScheduler(schedulerSetup{config: basicConfig, serviceAccount: "schedpolicy-scheduler", edit: func(config *configv1.KubeSchedulerConfiguration) {
-		config.Profiles, config.LeaderElection.LeaderElect = nil, new(false)
+	c.stopScheduler = c.startScheduler(schedulerSetup{config: basicConfig, serviceAccount: "schedpolicy-scheduler", withoutElection: true, edit: func(config *configv1.KubeSchedulerConfiguration) {
+		config.Profiles = nil
+		// A stopped scheduler's lease would keep the next one waiting.
+		config.LeaderElection.LeaderElect = new(false)
 	}})
 }
 
