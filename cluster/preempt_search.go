@@ -145,14 +145,13 @@ func (p *preemptor) fitsWithout(deciding chain, row int32, victims []*v1.Pod) bo
 	return passes(nil) && (len(p.nominees[row]) == 0 || passes(p.nominees[row]))
 }
 
-func (p *preemptor) selectVictims(x *candidateNode, rules pdb.Rules, options pdb.SearchOptions) (pdb.Plan, error) {
+func (p *preemptor) selectVictims(x *candidateNode, ledger *pdb.Ledger, options pdb.SearchOptions) (pdb.Plan, error) {
 	node := p.question.nodes.Name(x.row)
 	if x.fits == nil {
 		return pdb.Plan{Node: node, Outcome: pdb.OutcomeNoRoom, Exhaustive: true}, nil
 	}
-	p.book.prepare(x.candidates)
 	options.Hints = x.hints
-	return p.book.ledger(rules).SelectVictims(p.question.ctx, node, x.candidates, x.fits, options)
+	return ledger.SelectVictims(p.question.ctx, node, x.candidates, x.fits, options)
 }
 
 // search looks for victims that break no budget, and notes each node's result.
@@ -165,7 +164,10 @@ func (p *preemptor) search(nodes []candidateNode) (plans []pdb.Plan, err error) 
 			break
 		}
 		options := pdb.SearchOptions{BestEffort: true, MaxCalls: new(min(callsLeft, pdb.DefaultMaxCalls))}
-		plan, err := p.selectVictims(&nodes[i], answer.Rules, options)
+		if nodes[i].fits != nil {
+			p.book.prepare(nodes[i].candidates)
+		}
+		plan, err := p.selectVictims(&nodes[i], p.book.ledger(answer.Rules), options)
 		if err != nil {
 			return nil, err
 		}
@@ -193,40 +195,4 @@ func withoutViolations(plan pdb.Plan) pdb.Plan {
 		plan.Outcome = pdb.OutcomeBlocked
 	}
 	return plan
-}
-
-// fallback returns DefaultPreemption's choice, or nil. That plugin knows no other
-// rules than its own, and searches no further than its first set of victims.
-func (p *preemptor) fallback(nodes []candidateNode) (*Fallback, error) {
-	var plans []pdb.Plan
-	for _, x := range nodes {
-		if x.schedulers == nil {
-			plan, err := p.selectVictims(&x, pdb.Preemption, pdb.SearchOptions{BestEffort: true, MaxCalls: new(0)})
-			if err != nil {
-				return nil, err
-			}
-			x.schedulers = &plan
-		}
-		if plan := *x.schedulers; plan.Found() {
-			plan.Violations = schedulersViolations(p.book.ledger(pdb.Preemption), x.candidates, plan.Victims)
-			plans = append(plans, plan)
-		}
-	}
-	best, found := pdb.BestPlan(plans)
-	if !found {
-		return nil, nil //nolint:nilnil // no fallback is an answer
-	}
-	return &Fallback{Node: best.Node, Victims: keysOf(best.Victims)}, nil
-}
-
-// schedulersViolations counts as kube-scheduler does: a victim violates a budget if
-// it would when every candidate went.
-func schedulersViolations(ledger *pdb.Ledger, candidates, victims []*v1.Pod) (n int) {
-	for _, pod := range candidates {
-		if !ledger.Check(pod).Allowed() && slices.Contains(victims, pod) {
-			n++
-		}
-		ledger = ledger.Charge(pod)
-	}
-	return n
 }

@@ -91,7 +91,7 @@ func compareFallbacks(t *testing.T, draw func(*rapid.T) clustertest.Scenario) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if answer.Node != "" || departs(upstream, s) {
+		if answer.Node != "" || departs(upstream, s) || sharesASinglePodClaim(s.Objects) {
 			return
 		}
 		upstream.load(ctx, t, s.Objects)
@@ -119,6 +119,26 @@ func compareFallbacks(t *testing.T, draw func(*rapid.T) clustertest.Scenario) {
 	if fallbacks < 100 {
 		t.Error("the scenarios compare too little")
 	}
+}
+
+// sharesASinglePodClaim reports whether two placed pods mount one ReadWriteOncePod claim.
+// kube-scheduler then takes the claim to be free once either has gone, and we do not.
+func sharesASinglePodClaim(objects cluster.Objects) bool {
+	for _, claim := range objects.PersistentVolumeClaims {
+		users := 0
+		for _, pod := range objects.Pods {
+			for _, v := range pod.Spec.Volumes {
+				mounts := v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim.Name
+				if mounts && pod.Namespace == claim.Namespace && pod.Spec.NodeName != "" {
+					users++
+				}
+			}
+		}
+		if users > 1 && slices.Contains(claim.Spec.AccessModes, v1.ReadWriteOncePod) {
+			return true
+		}
+	}
+	return false
 }
 
 // breakTies gives each pod a start time of its own. Between pods of one priority and
