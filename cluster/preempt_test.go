@@ -17,6 +17,15 @@ func TestPreempt(t *testing.T) {
 	}{
 		"it fits already":     {nil, "", "none needed, as the pod fits on a1", ""},
 		"the least important": {[]string{running("x-0", "", "a1", 4, "priority: 2"), low("w-0", "b1", 4)}, "", "on b1, evict default/w-0,", ""},
+		"only what is lacking": {
+			[]string{low("x-0", "a1", 1), running("v-0", "", "a1", 2, "priority: 2"), running("z-0", "", "b1", 4, "priority: 9")}, "", "on a1, evict default/x-0,", "",
+		},
+		"kube-scheduler overlooks an empty selector": {
+			[]string{
+				running("w-0", "", "a1", 4, "priority: 2"), low("x-0", "b1", 4), budget("x", "minAvailable: 1", ""),
+				"{kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}, minAvailable: 2}}",
+			}, "", "none that breaks no budget", "&{a1 [default/w-0]}",
+		},
 		"a budget steers it": {
 			[]string{running("x-0", "", "a1", 4, "priority: 2"), low("w-0", "b1", 4), budget("w", "minAvailable: 1", "")}, "", "on a1, evict default/x-0,", "",
 		},

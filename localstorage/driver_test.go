@@ -116,3 +116,13 @@ func TestCarinaTakesTheRoomiestRawDiskUnderSpreadout(t *testing.T) {
 		sf.Same(t, string(strategy), reserve(t, evaluate(t, snap, "db", sf.Claim("x", "raw", "40Gi")), "a").Reservations[0].Volumes[0].Pool, want)
 	}
 }
+
+func TestOnlyCarinaFollowsCarinasStrategy(t *testing.T) {
+	snap := cluster().With(capacity("tight", "5Gi", "", "a")).With(capacity("roomy", "9Gi", "", "a"))
+	snap = snap.With(objects{Config: &localstorage.Config{Strategy: localstorage.Spreadout}})
+	sf.Same(t, "pool", reserve(t, evaluate(t, snap, "db", sf.Claim("x", "csi", "4Gi")), "a").Reservations[0].Volumes[0].Pool, "csi/tight")
+}
+
+func TestAnotherDriversBoundClaimNeedsNoVolume(t *testing.T) {
+	sf.Same(t, "feasible", evaluate(t, cluster(), "db", sf.Bound(sf.Claim("x", "csi", "4Gi"))).Feasible(), sf.List("a", "b"))
+}

@@ -2,6 +2,7 @@ package localstorage_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 	"time"
 
@@ -172,4 +173,21 @@ func TestAPodsOwnReservationDoesNotHideAYoungVolume(t *testing.T) {
 	first = first.DeepCopy()
 	first.Spec.VolumeName = "pv-first"
 	sf.Same(t, "verdict", evaluate(t, snap, "db", first, second).Filter("a"), localstorage.ReasonTooSmall)
+}
+
+func TestTheRetryIsAtTheFirstExpiry(t *testing.T) {
+	snap := cluster().With(capacity("pool", "10Gi", "", "a"))
+	for i, age := range []time.Duration{30 * time.Second, 90 * time.Second, 10 * time.Second} {
+		snap = snap.With(volume(sf.Claim(fmt.Sprint("other", i), "csi", "2Gi"), "a", age))
+	}
+	at, _ := evaluate(t, snap, "db", sf.Claim("data", "csi", "6Gi")).RetryAt()
+	sf.Same(t, "retry in", at.Sub(storagekit.Now()), 30*time.Second)
+}
+
+func TestAYoungVolumeIsChargedIfEitherItsPhaseOrItsClaimSaysBound(t *testing.T) {
+	byPhase, byClaim := volume(sf.Claim("x", "csi", "2Gi"), "a", time.Second), volume(sf.Claim("y", "csi", "3Gi"), "a", time.Second)
+	byPhase.PersistentVolumes[0].Spec.ClaimRef, byPhase.PersistentVolumes[0].Status.Phase = nil, v1.VolumeBound
+	byClaim.PersistentVolumes[0].Status.Phase = v1.VolumePending
+	snap := cluster().With(capacity("pool", "10Gi", "", "a")).With(byPhase).With(byClaim)
+	sf.Same(t, "free", freeGiB(t, snap, "csi", "a"), sf.List[int64](5))
 }

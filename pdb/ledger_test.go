@@ -261,3 +261,16 @@ func TestAllocationsDoNotGrowWithTheBudgets(t *testing.T) {
 		}
 	}
 }
+
+func TestRecountChargesTheSuccessorOfATerminatingPod(t *testing.T) {
+	successor := newPod("a", "", func(pod *v1.Pod) { pod.UID = "new" })
+	objects := pdb.Objects{Budgets: budgets{newBudget("all", "", 0)}, Pods: pods{newPod("a", "", terminating)}}
+	wantEqual(t, "allowed", false, newLedger(t, objects, pdb.Options{Recount: true}).Check(successor).Allowed())
+}
+
+func TestIfHealthyBudgetHoldsAnUnreadyPod(t *testing.T) {
+	ailing := newBudget("all", "", 0, health(1, 2))
+	ailing.Spec.UnhealthyPodEvictionPolicy = new(policyv1.IfHealthyBudget)
+	ledger := newLedger(t, pdb.Objects{Budgets: budgets{ailing}}, pdb.Options{Rules: pdb.Eviction})
+	wantEqual(t, "allowed", false, ledger.Check(newPod("a", "", unready)).Allowed())
+}

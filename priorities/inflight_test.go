@@ -150,3 +150,9 @@ func TestAVolumeThatDoesNotNameItsPoolYetIsChargedByItsClaim(t *testing.T) {
 	sf.Same(t, "free after a restart", freeGiB(t, restarted), sf.List[int64](4))
 	sf.Same(t, "free once it is named", freeGiB(t, restarted.With(named)), sf.List[int64](4))
 }
+
+func TestAnotherDriversVolumeTakesNoSpace(t *testing.T) {
+	other := volume(sf.Claim("data", "any", "6Gi"), "a")
+	other.PersistentVolumes[0].Spec.CSI.Driver = "lvm.example.com"
+	sf.Same(t, "free", freeGiB(t, cluster().With(report("a", pools{"vg0": 10})).With(other)), sf.List[int64](10))
+}

@@ -123,6 +123,7 @@ func TestResources(t *testing.T) {
 		"ignored by group":          {question{pod: gpu, options: "ignoredResourceGroups: [example.com]"}, nodefit.ReasonFits},
 		"CPU cannot be ignored":     {question{pod: requests("cpu: 5"), options: "ignoredResources: [cpu]"}, nodefit.ReasonTooSmall},
 		"capacity for allocatable":  {question{nodes: nodes{cf.Node("a", "", "status: {allocatable: null, capacity: {cpu: 1, pods: 1}}")}, pod: two}, nodefit.ReasonTooSmall},
+		"a limit of no pods":        {question{nodes: nodes{cf.Node("a", "", "status: {allocatable: {pods: 0}}")}}, nodefit.ReasonInsufficient},
 		"a real node with no offer": {question{nodes: nodes{cf.Node("a", "", "metadata: {uid: u}, status: {allocatable: null}")}, pod: two}, nodefit.ReasonTooSmall},
 	})
 }

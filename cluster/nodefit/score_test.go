@@ -49,10 +49,13 @@ func TestScores(t *testing.T) {
 			pod: requests("cpu: 0, memory: 0"),
 		}, fit, []int64{75}},
 
-		"balance unchanged":  {loaded(""), balance, []int64{75, 75}},
-		"balance spoiled":    {question{pod: requests("cpu: 4")}, balance, []int64{50}},
-		"balance restored":   {question{pods: pods{cf.Pod("old", "a", requests("cpu: 4"))}, pod: requests("memory: 8Gi")}, balance, []int64{100}},
-		"nothing to balance": {question{pod: requests("")}, balance, []int64{0}},
+		"balance unchanged": {loaded(""), balance, []int64{75, 75}},
+		"balance spoiled":   {question{pod: requests("cpu: 4")}, balance, []int64{50}},
+		"balance restored":  {question{pods: pods{cf.Pod("old", "a", requests("cpu: 4"))}, pod: requests("memory: 8Gi")}, balance, []int64{100}},
+		"balance of three": {question{pod: requests("cpu: 4, memory: 4Gi"), nodes: nodes{cf.Node("a", "", "status: {allocatable: {ephemeral-storage: 1Gi}}")},
+			options: "balancedResources: [cpu, memory, ephemeral-storage]"}, balance, []int64{54}}, // 1, ½ and 0 deviate by 0.41
+		"balance without memory": {question{nodes: nodes{cf.Node("a", "", "status: {allocatable: {memory: 0}}")}, pod: requests("cpu: 4")}, balance, []int64{75}},
+		"nothing to balance":     {question{pod: requests("")}, balance, []int64{0}},
 
 		"discouraging taints": {question{
 			nodes: nodes{cf.Node("a", "", discouraged("tolerated")), cf.Node("b", "", discouraged("p")), cf.Node("c", "", discouraged("p", "q", "r"))},
