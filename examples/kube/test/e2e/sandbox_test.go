@@ -37,9 +37,15 @@ func TestNoRunawayScriptStopsTheScheduler(t *testing.T) {
 			return c.nodeOf(pod) == want
 		})
 	}
-	if runtime.GOOS == "linux" && !hasWorker() {
-		t.Error("the scripts ran without a worker")
-	}
+	// The last runaway may have ended the worker, so a new script has to start one.
+	c.setScript("kube-system", preferring("big", 1))
+	c.eventually("the scripts run in a worker", func() bool {
+		pods++
+		pod := fmt.Sprint("pod-", pods)
+		c.addPod(pod, "web")
+		defer c.deletePod(pod)
+		return c.nodeOf(pod) != "" && (hasWorker() || runtime.GOOS != "linux")
+	})
 	stop()
 	c.eventually("no worker is left", func() bool { return !hasWorker() })
 }

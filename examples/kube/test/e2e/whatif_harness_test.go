@@ -58,6 +58,8 @@ func (c *cluster) runLive(name string, test func(*liveCluster)) {
 		live := &liveCluster{cluster: new(*c), stopScheduler: func() {}}
 		live.t, live.schedulerName = t, v1.DefaultSchedulerName
 		t.Cleanup(c.empty)
+		// The controllers would give the installed scheduler pods, which take room on the nodes.
+		live.check(live.client.AppsV1().Deployments(metav1.NamespaceSystem).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 		live.startControllers()
 		test(live)
 	})

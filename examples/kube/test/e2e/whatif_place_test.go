@@ -125,6 +125,9 @@ func outlines(snap *whatif.Snapshot) (lines []string) {
 		} {
 			delete(labels, key)
 		}
+		if w.Kind == "StatefulSet" {
+			delete(labels, v1.LabelTopologyZone) // Which ordinal goes where is up to chance.
+		}
 		line := fmt.Sprint(w, " ", labels)
 		switch w.Kind {
 		case "StatefulSet":

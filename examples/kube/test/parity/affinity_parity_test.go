@@ -100,7 +100,7 @@ func drawMoves(t *rapid.T, nodes []fwk.NodeInfo) (moves []podMove) {
 		*from = slices.Delete(*from, i, i+1)
 		return m
 	}
-	for range len(placed) {
+	for range placed {
 		if len(removed) > 0 && rapid.Bool().Draw(t, "put back") {
 			m := podMove{pod: take(&removed).pod, node: rapid.SampledFrom(nodes).Draw(t, "node")}
 			moves, placed = append(moves, m), append(placed, m)
