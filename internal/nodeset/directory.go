@@ -2,7 +2,9 @@ package nodeset
 
 import (
 	"cmp"
+	"hash/maphash"
 	"iter"
+	"math/bits"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -12,19 +14,21 @@ import (
 )
 
 // A directory gives each name a row, and reuses the rows of removed names.
-// Forks share its slices and its Go map, which are replaced and never written.
+// Forks share its slices, which are replaced and never written.
 type directory struct {
 	names    immutable.Vector[string]
 	size     int
 	occupied Rows
 	byName   []int32 // the occupied rows, sorted by name
 
-	// Looking up rows is much of a scheduler plugin's work, and a Go map does it
-	// twice as fast as a trie. So rows holds the names as of its last rebuild,
-	// and newRows the few that came since.
-	rows    map[string]int32
+	// Looking up rows is much of a scheduler plugin's work. A hash table of bare rows
+	// stays in the CPU's cache, and so is far quicker than a Go map or a trie. It holds
+	// the nodes as of its last rebuild, and newRows the few that came since.
+	slots   []int32
 	newRows immutable.Map[string, int32]
 }
+
+var seed = maphash.MakeSeed()
 
 // Len returns the number of nodes.
 func (d *directory) Len() int { return len(d.byName) }
@@ -42,13 +46,27 @@ func (d *directory) Holds(row int32, name string) bool {
 
 // Row returns the named node's row, or None.
 func (d *directory) Row(name string) int32 {
-	if row, ok := d.rows[name]; ok && d.Holds(row, name) {
+	if d.Len() == 0 {
+		return None
+	}
+	if row := *d.slot(name); row != None {
 		return row
 	}
 	if row, ok := d.newRows.Get(name); ok {
 		return row
 	}
 	return None
+}
+
+// slot returns the slot that holds the name's row, or else the free one that would.
+// It probes linearly, past the slots of other nodes and of those since removed.
+func (d *directory) slot(name string) *int32 {
+	mask := uint64(len(d.slots) - 1)
+	for i := maphash.String(seed, name); ; i++ {
+		if slot := &d.slots[i&mask]; *slot == None || d.Holds(*slot, name) {
+			return slot
+		}
+	}
 }
 
 // Rows returns the row of each name, or None.
@@ -114,7 +132,7 @@ func (d *directory) add(b *immutable.Batch, nodes []*v1.Node) {
 	d.size = max(d.size, d.Len()+len(names))
 	d.occupied = d.occupied.grownTo(d.size)
 
-	// The Go map is rebuilt once a sixteenth of the names are new, so the amortized
+	// The hash table is rebuilt once a sixteenth of the names are new, so the amortized
 	// cost of that is constant.
 	rebuild := d.newRows.Len()+len(names) > d.Len()/16
 	merged, rest, row := make([]int32, 0, d.Len()+len(names)), d.byName, int32(0)
@@ -133,7 +151,7 @@ func (d *directory) add(b *immutable.Batch, nodes []*v1.Node) {
 	merged = append(merged, rest...)
 	d.byName = merged
 	if rebuild {
-		d.rebuildRows()
+		d.rebuildSlots()
 	}
 }
 
@@ -143,10 +161,11 @@ func (d *directory) place(sorted []int32, name string) int {
 	return i
 }
 
-func (d *directory) rebuildRows() {
-	d.rows, d.newRows = make(map[string]int32, d.Len()), immutable.Map[string, int32]{}
+func (d *directory) rebuildSlots() {
+	size := 2 << bits.Len(uint(d.Len())) // a power of two that leaves over half the slots free
+	d.slots, d.newRows = slices.Repeat([]int32{None}, size), immutable.Map[string, int32]{}
 	for row := range d.occupied.All() {
-		d.rows[d.Name(row)] = row
+		*d.slot(d.Name(row)) = row
 	}
 }
 
