@@ -173,6 +173,19 @@ func choose(pools []*Pool, rooms []int64, d *Demand, roomiest bool) int {
 	return best
 }
 
+// take reduces the room of the pool at this index, and of those that share its space.
+func take(pools []*Pool, rooms []int64, d *Demand, at int) {
+	if !pools[at].Shared {
+		rooms[at] = pools[at].after(d, rooms[at])
+		return
+	}
+	for i, p := range pools {
+		if p.paysFor(pools[at]) {
+			rooms[i] = p.after(d, rooms[i])
+		}
+	}
+}
+
 func appendRooms(rooms []int64, pools []*Pool) []int64 {
 	for _, p := range pools {
 		rooms = append(rooms, p.room)

@@ -171,11 +171,7 @@ func (e *Evaluation) place(pools []*Pool, rooms []int64, chosen *[]int, asDriver
 		if at == none {
 			return d
 		}
-		for j, p := range pools {
-			if p.paysFor(pools[at]) {
-				rooms[j] = p.after(d, rooms[j])
-			}
-		}
+		take(pools, rooms, d, at)
 		if chosen != nil {
 			*chosen = append(*chosen, at)
 		}
