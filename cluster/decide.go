@@ -67,9 +67,13 @@ func (d *Decision) chooseCandidates() {
 		d.candidates = q.nodes.All()
 		return
 	}
-	names := slices.Compact(slices.Sorted(slices.Values(q.options.Nodes)))
-	d.candidates = q.nodes.SetOf(q.nodes.Rows(names))
-	d.unknown = len(names) - d.candidates.Len()
+	rows, unknown := q.nodes.Rows(q.options.Nodes), map[string]bool{}
+	for i, row := range rows {
+		if row == nodeset.None {
+			unknown[q.options.Nodes[i]] = true
+		}
+	}
+	d.candidates, d.unknown = q.nodes.SetOf(rows), len(unknown)
 }
 
 // filter sweeps one plugin at a time over the rows that are left.

@@ -30,7 +30,7 @@ func TestADecision(t *testing.T) {
 	// 3 × 100 for taints, (50 + 99) / 2 for free room, and 62 for balance.
 	same(t, d.Totals(), map[string]int64{"a1": 436, "a2": 436})
 
-	d = decide(t, snap, "p", cluster.Options{Nodes: []string{"a2", "typo"}})
+	d = decide(t, snap, "p", cluster.Options{Nodes: []string{"typo", "a2", "typo", "a2"}})
 	same(t, d.Summary(), "1/2 nodes are available: 1 node(s) were not in the snapshot.")
 	same(t, d.Refusal("a1").Messages, []string{"node(s) were not among the candidates"})
 }
@@ -69,6 +69,29 @@ func TestReportedCapacityIsScoredOnce(t *testing.T) {
 	}
 	same(t, scores(cluster.Options{}), [2]int64{80, 0})
 	same(t, scores(cluster.Options{Profile: cluster.Profile{Weights: map[string]int64{"local-storage": 1}}}), [2]int64{80, 20})
+}
+
+func TestANamedPolicyRunsAsTheProfileSaysUnlessThatIsNotAtAll(t *testing.T) {
+	snap := snapshot(t, node("a1", 4, ""), lvm, claim("small", "lvm", "2Gi"), claim("large", "lvm", "20Gi"),
+		pending("small", 1, uses("small")), pending("large", 1, uses("large")))
+	noFilter, noScore := []string{}, map[string]int64{"local-storage": 0}
+	for name, test := range map[string]struct {
+		profile cluster.Profile
+		filters bool
+		total   int64
+	}{
+		"both":    {cluster.Profile{}, true, 20},
+		"filter":  {cluster.Profile{Weights: noScore}, true, 0},
+		"score":   {cluster.Profile{Filters: noFilter}, false, 20},
+		"neither": {cluster.Profile{Filters: noFilter, Weights: noScore}, true, 20},
+	} {
+		t.Run(name, func(t *testing.T) {
+			options := cluster.Options{Profile: test.profile, Policies: []string{cluster.PolicyLocalStorage}}
+			same(t, decide(t, snap, "large", options).Refusal("a1") != nil, test.filters)
+			same(t, decide(t, snap, "small", options).Totals()["a1"], test.total)
+			same(t, noScore["local-storage"], 0)
+		})
+	}
 }
 
 func TestWhatWasNotChecked(t *testing.T) {

@@ -45,7 +45,7 @@ type Options struct {
 
 	// Policies, unless nil, are the only ones that run: any of the Policy constants
 	// and the names given to [Snapshot.WithPolicy]. Selector spread and the storage
-	// policies run if they are named here, even where they otherwise would not.
+	// policies run if they are named here, even if the profile has them wholly off.
 	Policies []string
 	// Nodes, unless nil, are the only candidates. Pods on the others still count.
 	Nodes []string

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/byrow"
@@ -88,19 +89,31 @@ func newPlan(profile Profile, policies []string) plan {
 		p.Filters = defaultFilters()
 	}
 	for _, plugin := range plugins {
-		if !plugin.filters || slices.Contains(p.Filters, plugin.name) {
+		if slices.Contains(p.Filters, plugin.name) {
 			continue
 		}
 		switch {
+		case p.forces(plugin.policy) && p.weight(plugin.name) == 0:
+			p.turnOn(plugin)
+		case !plugin.filters:
 		case plugin.policy == PolicyNodeFit:
 			p.NodeFit.DisabledFilters = append(slices.Clip(p.NodeFit.DisabledFilters), plugin.name)
 		case plugin.policy == PolicyVolumeFit:
 			p.VolumeFit.DisabledFilters = append(slices.Clip(p.VolumeFit.DisabledFilters), plugin.name)
-		case p.forces(plugin.policy):
-			p.Filters = append(slices.Clip(p.Filters), plugin.name)
 		}
 	}
 	return p
+}
+
+// turnOn enables a plugin that the profile has wholly off.
+func (p *plan) turnOn(plugin plugin) {
+	if plugin.filters {
+		p.Filters = append(slices.Clip(p.Filters), plugin.name)
+	}
+	weights := map[string]int64{}
+	maps.Copy(weights, p.Weights)
+	weights[plugin.name] = 1
+	p.Weights = weights
 }
 
 func (p *plan) allows(policy string) bool {
@@ -127,11 +140,7 @@ func (p *plan) runs(policy string) bool {
 
 // weight returns 0 for a plugin that does not score.
 func (p *plan) weight(name string) int64 {
-	weight, set := p.Weights[name]
-	if plugin, _ := findPlugin(name); p.forces(plugin.policy) {
-		return max(weight, 1)
-	}
-	if set || name == selectorSpreadPlugin {
+	if weight, set := p.Weights[name]; set || name == selectorSpreadPlugin {
 		return weight
 	}
 	return byrow.DefaultWeight(name)
