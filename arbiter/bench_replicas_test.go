@@ -53,7 +53,7 @@ func measureCPU(b *testing.B, operation func(*testing.B)) {
 		operation(b)
 	}
 	if used := procstat.TotalCPU() - before; used > 0 {
-		b.ReportMetric(used.Seconds()*1000/float64(b.N), "cpu-ms/op")
+		b.ReportMetric(float64(used)/float64(b.N), "cpu-ns/op")
 	}
 }
 
