@@ -218,12 +218,14 @@ func TestABurstWithSlowBindsPutsNoTwoReplicasOnANode(t *testing.T) {
 	}
 }
 
+func newInTreeAffinity(ctx context.Context, _ runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+	args := &config.InterPodAffinityArgs{HardPodAffinityWeight: 1}
+	return interpodaffinity.New(ctx, args, h, pluginfeature.NewSchedulerFeaturesFromGates(feature.DefaultFeatureGate))
+}
+
 func TestAfterChurnIndexedInterPodAffinityAgreesWithTheInTreePlugin(t *testing.T) {
 	c := newPluginCluster(t)
-	r := c.startReferee(withPlugins(basicConfig, indexedAffinity), indexedinterpodaffinity.New, func(ctx context.Context, _ runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
-		args := &config.InterPodAffinityArgs{HardPodAffinityWeight: 1}
-		return interpodaffinity.New(ctx, args, h, pluginfeature.NewSchedulerFeaturesFromGates(feature.DefaultFeatureGate))
-	})
+	r := c.startReferee(withPlugins(basicConfig, indexedAffinity), indexedinterpodaffinity.New, newInTreeAffinity)
 	c.churn(nil,
 		[]podOption{near(termFor("db", v1.LabelTopologyZone))},
 		[]podOption{awayFrom(termFor("db", v1.LabelHostname))},

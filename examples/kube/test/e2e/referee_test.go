@@ -17,6 +17,8 @@ import (
 	"k8s.io/kubernetes/cmd/kube-scheduler/app"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+
+	"github.com/schedpolicy/schedpolicy/examples/kube/plugin/indexedinterpodaffinity"
 )
 
 type filterAndScorer interface {
@@ -29,10 +31,12 @@ type filterAndScorer interface {
 // A referee runs one of our plugins and its original on every node in each of the
 // scheduler's cycles, and has no say itself.
 type referee struct {
-	t            *testing.T
-	ours, inTree filterAndScorer
-	cycles       atomic.Int64
-	refusals     atomic.Int64
+	t             *testing.T
+	ours, inTree  filterAndScorer
+	cycles        atomic.Int64
+	refusals      atomic.Int64
+	cutShort      atomic.Bool
+	stopScheduler func()
 }
 
 // startReferee starts a scheduler that has a referee in its first profile.
@@ -46,7 +50,7 @@ func (c *cluster) startReferee(setup schedulerSetup, ours, inTree frameworkrunti
 		r.ours, r.inTree = must(ours(ctx, nil, h)).(filterAndScorer), must(inTree(ctx, nil, h)).(filterAndScorer)
 		return r, nil
 	}))
-	c.startScheduler(setup)
+	r.stopScheduler = c.startScheduler(setup)
 	return r
 }
 
@@ -54,7 +58,14 @@ func (*referee) Name() string                                 { return "Referee"
 func (*referee) PreFilterExtensions() fwk.PreFilterExtensions { return nil }
 
 func (r *referee) PreFilter(ctx context.Context, _ fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
-	if got, want := r.answers(ctx, r.ours, pod, nodes), r.answers(ctx, r.inTree, pod, nodes); !slices.Equal(got, want) {
+	got, want := r.answers(ctx, r.ours, pod, nodes), r.answers(ctx, r.inTree, pod, nodes)
+	// When the scheduler stops, the in-tree plugins skip the nodes that they have
+	// not counted yet, and answer from part of the cluster.
+	if err := ctx.Err(); err != nil {
+		r.cutShort.Store(true)
+		return nil, fwk.AsStatus(err)
+	}
+	if !slices.Equal(got, want) {
 		r.t.Errorf("pod %s:\n    ours %q\n in-tree %q", pod.Name, got, want)
 	}
 	r.cycles.Add(1)
@@ -90,6 +101,32 @@ func (r *referee) wantEnoughCompared() {
 	if r.cycles.Load() < 100 || r.refusals.Load() < 100 {
 		r.t.Errorf("only %d cycles with %d refusals were compared", r.cycles.Load(), r.refusals.Load())
 	}
+}
+
+// A stalled plugin begins its first cycle only once the scheduler is stopping.
+type stalled struct {
+	filterAndScorer
+	waiting *atomic.Bool
+}
+
+func (s stalled) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, nodes []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
+	s.waiting.Store(true)
+	<-ctx.Done()
+	return s.filterAndScorer.PreFilter(ctx, state, pod, nodes)
+}
+
+func TestTheRefereeDoesNotJudgeACycleThatIsCutShort(t *testing.T) {
+	c := newPluginCluster(t)
+	c.addNode("only", "a", 64)
+	c.addPod("db", "db", runningOn("only"))
+	var waiting atomic.Bool
+	r := c.startReferee(withPlugins(basicConfig, indexedAffinity), indexedinterpodaffinity.New, func(ctx context.Context, args runtime.Object, h fwk.Handle) (fwk.Plugin, error) {
+		return stalled{must(newInTreeAffinity(ctx, args, h)).(filterAndScorer), &waiting}, nil
+	})
+	c.addPod("web", "web", awayFrom(termFor("db", v1.LabelHostname)))
+	c.eventually("the cycle has begun", waiting.Load)
+	r.stopScheduler()
+	c.eventually("the cycle is set aside", r.cutShort.Load)
 }
 
 // lingering makes a deleted pod stay on its node as terminating.
