@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,8 +53,8 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Run(preflight.NewSchedulerCommand(plugin.Register)))
 	}
 	if os.Getenv("E2E_LOG") == "" {
-		klog.LogToStderr(false)
-		klog.SetOutput(io.Discard)
+		// SetOutput would still copy errors to stderr, where they bury a test's failure.
+		klog.SetSlogLogger(slog.New(slog.DiscardHandler))
 	}
 	m.Run()
 }
