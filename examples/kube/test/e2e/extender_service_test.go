@@ -30,22 +30,26 @@ func TestTheExtenderIsOfferedEveryNodeOfALargeCluster(t *testing.T) {
 	last := fmt.Sprintf("node-%03d", nodes-1)
 	c.addClass("carina", "carina.storage.io", "{carina.storage.io/disk-group-name: fast}")
 	c.reportDiskGroup(last, 100)
-	c.addClaimAhead("sampled", "carina")
-	c.addClaimAhead("shipped", "carina")
+	c.addClass("nowhere", "carina.storage.io", "{carina.storage.io/disk-group-name: absent}")
+	c.addClaimAhead("sampled", "nowhere")
+	c.addClaimAhead("shipped", "nowhere")
+	c.addClaimAhead("fitting", "carina")
 	c.startDriver()
 	e := c.startExtender(extenderAccount)
 
-	// A scheduler's first sample is of the first nodes, and it retries only after half a minute.
+	// Which nodes a sample holds is left to chance, so count those that the extender
+	// refuses. By default the scheduler offers 48% of a cluster of this size.
 	stop := e.startSchedulerWith(func(config *configv1.KubeSchedulerConfiguration) { config.PercentageOfNodesToScore = nil })
-	c.addPod("sampled", "db", c.claiming("carina", 10))
-	c.waitForRefusal("sampled", fmt.Sprintf("0/%d nodes are available", nodes))
+	c.addPod("sampled", "db", c.claiming("nowhere", 10))
+	c.waitForRefusal("sampled", "0/300 nodes are available: 144 ")
 	stop()
-	c.deletePod("sampled")
 
 	e.startScheduler(asShipped)
-	c.addPod("shipped", "db", c.claiming("carina", 10))
+	c.addPod("shipped", "db", c.claiming("nowhere", 10))
+	c.waitForRefusal("shipped", "0/300 nodes are available: 300 ")
+	c.addPod("fitting", "db", c.claiming("carina", 10))
 	c.eventually("the pod is bound", func() bool {
-		pod := c.pod("shipped")
+		pod := c.pod("fitting")
 		if refusal(pod) != "" {
 			t.Fatal("the pod was refused: ", refusal(pod))
 		}
