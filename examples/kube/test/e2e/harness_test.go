@@ -102,6 +102,9 @@ func (c *cluster) eventually(what string, done func() bool) {
 	c.t.Helper()
 	err := wait.PollUntilContextTimeout(c.t.Context(), 25*time.Millisecond, patience, true, func(context.Context) (bool, error) { return done(), nil })
 	if err != nil {
+		for _, pod := range c.pods() {
+			c.t.Logf("pod %s: node %q, nominated %q, refusal %q", pod.Name, pod.Spec.NodeName, pod.Status.NominatedNodeName, refusal(&pod))
+		}
 		c.t.Fatal("timed out waiting until ", what)
 	}
 }
