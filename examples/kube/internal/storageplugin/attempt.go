@@ -12,7 +12,7 @@ import (
 type attempt[S Snapshot[S, Objects], Objects any] struct {
 	policy   *Policy[S, Objects]
 	pod      *v1.Pod
-	snapshot func() S
+	snapshot S
 	// evaluation is computed on first use, since many victims may leave between two
 	// filter runs.
 	evaluation func() (Evaluation, error)
@@ -22,11 +22,8 @@ type attempt[S Snapshot[S, Objects], Objects any] struct {
 
 func newAttempt[S Snapshot[S, Objects], Objects any](policy *Policy[S, Objects], snapshot S, pod *v1.Pod, eval Evaluation, refused func()) *attempt[S, Objects] {
 	return &attempt[S, Objects]{
-		policy: policy, pod: pod, refused: sync.OnceFunc(refused),
+		policy: policy, pod: pod, snapshot: snapshot, refused: sync.OnceFunc(refused),
 		evaluation: func() (Evaluation, error) { return eval, nil },
-		// A spent reservation would take over the space that its pod leaves, and the
-		// tracker may not have released it yet.
-		snapshot: sync.OnceValue(func() S { return snapshot.Without(policy.Reservations(snapshot.SpentReservations())) }),
 	}
 }
 
@@ -37,7 +34,7 @@ func (a *attempt[S, Objects]) WithPod(pod *v1.Pod, node string) *attempt[S, Obje
 	}
 	placed := *pod
 	placed.Spec.NodeName = node
-	return a.on(a.snapshot().With(a.policy.Pods([]*v1.Pod{&placed})))
+	return a.on(a.snapshot.With(a.policy.Pods([]*v1.Pod{&placed})))
 }
 
 // WithoutPod frees the pod's inline volumes. Its claims outlive it.
@@ -45,12 +42,12 @@ func (a *attempt[S, Objects]) WithoutPod(pod *v1.Pod, _ string) *attempt[S, Obje
 	if !hasInlineVolume(pod) {
 		return a
 	}
-	return a.on(a.snapshot().Without(a.policy.Pods([]*v1.Pod{pod})))
+	return a.on(a.snapshot.Without(a.policy.Pods([]*v1.Pod{pod})))
 }
 
 func (a *attempt[S, Objects]) on(snapshot S) *attempt[S, Objects] {
 	derived := *a
-	derived.snapshot = func() S { return snapshot }
+	derived.snapshot = snapshot
 	derived.evaluation = sync.OnceValues(func() (Evaluation, error) { return a.policy.Evaluate(snapshot, a.pod) })
 	return &derived
 }

@@ -3,6 +3,7 @@ package storageplugin
 
 import (
 	"context"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	fwk "k8s.io/kube-scheduler/framework"
@@ -87,7 +88,7 @@ func New[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy
 func (p *plugin[S, Objects]) Name() string { return p.policy.Name }
 
 func (p *plugin[S, Objects]) PreFilter(ctx context.Context, state fwk.CycleState, pod *v1.Pod, _ []fwk.NodeInfo) (*fwk.PreFilterResult, *fwk.Status) {
-	snap, err := p.policy.View.Snapshot(ctx, state)
+	snap, err := p.snapshotFor(ctx, state, pod)
 	if err != nil {
 		return nil, fwk.AsStatus(err)
 	}
@@ -98,6 +99,17 @@ func (p *plugin[S, Objects]) PreFilter(ctx context.Context, state fwk.CycleState
 	}
 	p.attempt.Write(state, newAttempt(&p.policy, snap, pod, eval, func() { p.tracker.retryWhenBetter(pod, eval) }))
 	return nil, adapter.SkipUnless(eval.HasFilter())
+}
+
+// snapshotFor releases finished reservations without waiting for the tracker. One
+// that outlived its pod would keep the space from the pod that preempted it.
+func (p *plugin[S, Objects]) snapshotFor(ctx context.Context, state fwk.CycleState, pod *v1.Pod) (S, error) {
+	snap, err := p.policy.View.Snapshot(ctx, state)
+	if err != nil || !slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal) {
+		return snap, err
+	}
+	p.tracker.releaseFinished()
+	return p.policy.View.Mirror.Current(), nil
 }
 
 // PreFilterExtensions is nil without inline volumes, since no other kind comes and

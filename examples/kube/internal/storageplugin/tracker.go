@@ -43,12 +43,16 @@ type refusal struct {
 	eval Evaluation // nil if the pod could not be evaluated
 }
 
-func startTracker[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy[S, Objects]) (*tracker[S, Objects], error) {
-	pods := policy.View.Handle.SharedInformerFactory().Core().V1().Pods()
-	t := &tracker[S, Objects]{
-		policy: policy, pods: pods.Lister(), wake: make(chan struct{}, 1),
+func newTracker[S Snapshot[S, Objects], Objects any](policy Policy[S, Objects], pods corelisters.PodLister) *tracker[S, Objects] {
+	return &tracker[S, Objects]{
+		policy: policy, pods: pods, wake: make(chan struct{}, 1),
 		holders: map[types.NamespacedName]*v1.Pod{}, waiting: map[types.UID]*refusal{},
 	}
+}
+
+func startTracker[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy[S, Objects]) (*tracker[S, Objects], error) {
+	pods := policy.View.Handle.SharedInformerFactory().Core().V1().Pods()
+	t := newTracker(policy, pods.Lister())
 	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(any) { t.nudge() }}); err != nil {
 		return nil, err
 	}

@@ -45,13 +45,10 @@ func TestWhenAReservationIsReleased(t *testing.T) {
 		return &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: uid}}
 	}
 	store, reservations := cache.NewIndexer(cache.MetaNamespaceKeyFunc, nil), held{}
-	tr := &tracker[held, []*Reservation]{
-		policy: Policy[held, []*Reservation]{
-			View:         &adapter.View[held, []*Reservation]{Mirror: mirror.New(reservations)},
-			Reservations: func(r []*Reservation) []*Reservation { return r },
-		},
-		pods: corelisters.NewPodLister(store), holders: map[types.NamespacedName]*v1.Pod{},
-	}
+	tr := newTracker(Policy[held, []*Reservation]{
+		View:         &adapter.View[held, []*Reservation]{Mirror: mirror.New(reservations)},
+		Reservations: func(r []*Reservation) []*Reservation { return r },
+	}, corelisters.NewPodLister(store))
 	for _, name := range []string{"binding", "bound", "deleted", "replaced", "successor", "unreserved"} {
 		p := pod(name, "1")
 		tr.hold(p, &Reservation{Pod: keyOf(p)})
