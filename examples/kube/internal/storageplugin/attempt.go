@@ -10,7 +10,7 @@ import (
 // An attempt is one cycle's view of a pod's volumes. The scheduler derives others
 // from it, with nominated pods added or victims removed.
 type attempt[S Snapshot[S, Objects], Objects any] struct {
-	policy   *Policy[S, Objects]
+	tracker  *tracker[S, Objects]
 	pod      *v1.Pod
 	snapshot S
 	// evaluation is computed on first use, since many victims may leave between two
@@ -20,9 +20,10 @@ type attempt[S Snapshot[S, Objects], Objects any] struct {
 	refused func()
 }
 
-func newAttempt[S Snapshot[S, Objects], Objects any](policy *Policy[S, Objects], snapshot S, pod *v1.Pod, eval Evaluation, refused func()) *attempt[S, Objects] {
+func newAttempt[S Snapshot[S, Objects], Objects any](t *tracker[S, Objects], snapshot S, pod *v1.Pod, eval Evaluation) *attempt[S, Objects] {
 	return &attempt[S, Objects]{
-		policy: policy, pod: pod, snapshot: snapshot, refused: sync.OnceFunc(refused),
+		tracker: t, pod: pod, snapshot: snapshot,
+		refused:    sync.OnceFunc(func() { t.retryWhenBetter(pod, eval) }),
 		evaluation: func() (Evaluation, error) { return eval, nil },
 	}
 }
@@ -34,7 +35,7 @@ func (a *attempt[S, Objects]) WithPod(pod *v1.Pod, node string) *attempt[S, Obje
 	}
 	placed := *pod
 	placed.Spec.NodeName = node
-	return a.on(a.snapshot.With(a.policy.Pods([]*v1.Pod{&placed})))
+	return a.on(a.snapshot.With(a.tracker.policy.Pods([]*v1.Pod{&placed})))
 }
 
 // WithoutPod frees the pod's inline volumes. Its claims outlive it.
@@ -42,13 +43,18 @@ func (a *attempt[S, Objects]) WithoutPod(pod *v1.Pod, _ string) *attempt[S, Obje
 	if !hasInlineVolume(pod) {
 		return a
 	}
-	return a.on(a.snapshot.Without(a.policy.Pods([]*v1.Pod{pod})))
+	snapshot := a.snapshot.Without(a.tracker.policy.Pods([]*v1.Pod{pod}))
+	// A reservation that still waits for a claim would take over the freed space.
+	if r := a.tracker.reservationOf(pod); r != nil {
+		snapshot = snapshot.With(a.tracker.policy.Reservations([]*Reservation{claimsOnly(r)}))
+	}
+	return a.on(snapshot)
 }
 
 func (a *attempt[S, Objects]) on(snapshot S) *attempt[S, Objects] {
 	derived := *a
 	derived.snapshot = snapshot
-	derived.evaluation = sync.OnceValues(func() (Evaluation, error) { return a.policy.Evaluate(snapshot, a.pod) })
+	derived.evaluation = sync.OnceValues(func() (Evaluation, error) { return a.tracker.policy.Evaluate(snapshot, a.pod) })
 	return &derived
 }
 

@@ -97,7 +97,7 @@ func (p *plugin[S, Objects]) PreFilter(ctx context.Context, state fwk.CycleState
 		p.tracker.retryWhenBetter(pod, nil)
 		return nil, fwk.NewStatus(fwk.UnschedulableAndUnresolvable, err.Error())
 	}
-	p.attempt.Write(state, newAttempt(&p.policy, snap, pod, eval, func() { p.tracker.retryWhenBetter(pod, eval) }))
+	p.attempt.Write(state, newAttempt(p.tracker, snap, pod, eval))
 	return nil, adapter.SkipUnless(eval.HasFilter())
 }
 

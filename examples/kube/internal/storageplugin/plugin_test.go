@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -18,8 +20,10 @@ import (
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
-// A oneNode is a scheduler with one node, which has 30 GiB for inline volumes. The
-// tracker does not run, as when cycles come between two of its rounds.
+const openLocal = "local.csi.aliyun.com"
+
+// A oneNode is a scheduler with one node, which has 30 GiB, and a pending claim for 5.
+// The tracker does not run, as when cycles come between two of its rounds.
 type oneNode struct {
 	fwk.Handle
 	fwk.SharedLister
@@ -41,7 +45,16 @@ func newOneNode(t *testing.T) *oneNode {
 	report := &priorities.NodeLocalStorage{ObjectMeta: metav1.ObjectMeta{Name: "only"}}
 	report.Status.FilteredStorageInfo.VolumeGroups = []string{"vg"}
 	report.Status.NodeStorageInfo.VolumeGroups = []priorities.VolumeGroup{{Name: "vg", Allocatable: 30 << 30}}
-	reported := priorities.NewSnapshot(priorities.Objects{NodeLocalStorages: []*priorities.NodeLocalStorage{report}})
+	class := &storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: "lvm"}, Provisioner: openLocal, Parameters: map[string]string{"volumeType": "LVM", "vgName": "vg"},
+		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	}
+	claim := &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "data", UID: "data"}}
+	claim.Spec.StorageClassName, claim.Spec.Resources.Requests = &class.Name, v1.ResourceList{v1.ResourceStorage: resource.MustParse("5Gi")}
+	reported := priorities.NewSnapshot(priorities.Objects{
+		NodeLocalStorages: []*priorities.NodeLocalStorage{report}, StorageClasses: []*storagev1.StorageClass{class},
+		PersistentVolumeClaims: []*v1.PersistentVolumeClaim{claim},
+	})
 
 	policy := Policy[*priorities.Snapshot, priorities.Objects]{
 		View: &adapter.View[*priorities.Snapshot, priorities.Objects]{Handle: s, Mirror: mirror.New(reported), WithNode: (*priorities.Snapshot).WithNode},
@@ -56,11 +69,17 @@ func newOneNode(t *testing.T) *oneNode {
 }
 
 func podWithInlineVolume(name string, gibibytes int) *v1.Pod {
-	source := &v1.CSIVolumeSource{Driver: "local.csi.aliyun.com", VolumeAttributes: map[string]string{"vgName": "vg", "size": fmt.Sprint(gibibytes, "Gi")}}
+	source := &v1.CSIVolumeSource{Driver: openLocal, VolumeAttributes: map[string]string{"vgName": "vg", "size": fmt.Sprint(gibibytes, "Gi")}}
 	return &v1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name)},
 		Spec:       v1.PodSpec{Volumes: []v1.Volume{{Name: "scratch", VolumeSource: v1.VolumeSource{CSI: source}}}},
 	}
+}
+
+func withTheClaim(pod *v1.Pod) *v1.Pod {
+	source := &v1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}
+	pod.Spec.Volumes = append(pod.Spec.Volumes, v1.Volume{Name: "data", VolumeSource: v1.VolumeSource{PersistentVolumeClaim: source}})
+	return pod
 }
 
 func (s *oneNode) check(err error) {
@@ -77,10 +96,6 @@ func (s *oneNode) beginCycle(pod *v1.Pod) fwk.CycleState {
 	return state
 }
 
-func (s *oneNode) fits(state fwk.CycleState, pod *v1.Pod) bool {
-	return s.plugin.Filter(s.t.Context(), state, pod, s.node).IsSuccess()
-}
-
 func (s *oneNode) place(pod *v1.Pod) {
 	s.check(s.pods.Add(pod))
 	s.check(s.plugin.Reserve(s.t.Context(), s.beginCycle(pod), pod, "only").AsError())
@@ -88,32 +103,54 @@ func (s *oneNode) place(pod *v1.Pod) {
 	s.node.AddPod(pod)
 }
 
-func TestADeletedPodsSpaceIsFreeInTheNextCycle(t *testing.T) {
+func (s *oneNode) remove(pod *v1.Pod) {
+	s.check(s.pods.Delete(pod))
+	s.check(s.node.RemovePod(klog.Background(), pod))
+}
+
+// wantRoom tries inline volumes of every size, as a preemption would if there are victims.
+func (s *oneNode) wantRoom(gibibytes int, victims ...fwk.PodInfo) {
+	s.t.Helper()
+	for size := 1; size <= 30; size++ {
+		pod := podWithInlineVolume("next", size)
+		state := s.beginCycle(pod)
+		for _, victim := range victims {
+			s.check(s.plugin.PreFilterExtensions().RemovePod(s.t.Context(), state, pod, victim, s.node).AsError())
+		}
+		if fits := s.plugin.Filter(s.t.Context(), state, pod, s.node).IsSuccess(); fits != (size <= gibibytes) {
+			s.t.Fatalf("%d GiB fit: %t, want room for %d", size, fits, gibibytes)
+		}
+	}
+}
+
+func TestADeletedPodsInlineVolumeIsFreeInTheNextCycle(t *testing.T) {
 	for name, cycleBetween := range map[string]bool{"a cycle saw it on its node": true, "no cycle saw it": false} {
 		t.Run(name, func(t *testing.T) {
-			s, old, next := newOneNode(t), podWithInlineVolume("old", 20), podWithInlineVolume("next", 20)
-			s.place(old)
-			if cycleBetween && s.fits(s.beginCycle(next), next) {
-				t.Fatal("40 GiB fit in 30")
+			s, pod := newOneNode(t), podWithInlineVolume("old", 20)
+			s.place(pod)
+			if cycleBetween {
+				s.wantRoom(10)
 			}
-			s.check(s.pods.Delete(old))
-			s.check(s.node.RemovePod(klog.Background(), old))
-			if !s.fits(s.beginCycle(next), next) {
-				t.Error("the deleted pod still holds its space")
-			}
+			s.remove(pod)
+			s.wantRoom(30)
 		})
 	}
 }
 
-func TestAVictimThatWasJustPlacedFreesItsSpace(t *testing.T) {
-	s, victim, urgent := newOneNode(t), podWithInlineVolume("victim", 20), podWithInlineVolume("urgent", 20)
-	s.place(victim)
-	state := s.beginCycle(urgent)
-	if s.fits(state, urgent) {
-		t.Fatal("40 GiB fit in 30")
-	}
-	s.check(s.plugin.PreFilterExtensions().RemovePod(t.Context(), state, urgent, s.node.GetPods()[0], s.node).AsError())
-	if !s.fits(state, urgent) {
-		t.Error("the victim's reservation took over its space")
+func TestADeletedPodsClaimIsHeldUntilUnreserve(t *testing.T) {
+	s, pod := newOneNode(t), withTheClaim(podWithInlineVolume("old", 20))
+	s.place(pod)
+	s.wantRoom(5)
+	s.remove(pod)
+	s.wantRoom(25)
+	s.plugin.Unreserve(t.Context(), nil, pod, "only")
+	s.wantRoom(30)
+}
+
+func TestAVictimThatWasJustPlacedFreesItsInlineVolumeOnly(t *testing.T) {
+	for room, victim := range map[int]*v1.Pod{30: podWithInlineVolume("victim", 20), 25: withTheClaim(podWithInlineVolume("victim", 20))} {
+		s := newOneNode(t)
+		s.place(victim)
+		s.wantRoom(room, s.node.GetPods()...)
 	}
 }

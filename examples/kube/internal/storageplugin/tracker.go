@@ -21,9 +21,8 @@ const (
 	restFactor   = 4
 )
 
-// A tracker does the work between cycles. It releases the reservations that are
-// spent or whose pod is gone, and requeues a refused pod once some node that
-// refused it would not.
+// A tracker does the work between cycles. It releases finished reservations, and
+// requeues a refused pod once some node that refused it would not.
 //
 // The scheduler's own events cannot do the second. They do not cover the end of
 // a grace period or of a reservation, may come before the mirror has the change,
@@ -34,7 +33,7 @@ type tracker[S Snapshot[S, Objects], Objects any] struct {
 	wake   chan struct{}
 
 	mu      sync.Mutex
-	holders map[types.NamespacedName]*v1.Pod
+	holders map[types.NamespacedName]holder
 	waiting map[types.UID]*refusal
 }
 
@@ -46,22 +45,18 @@ type refusal struct {
 func newTracker[S Snapshot[S, Objects], Objects any](policy Policy[S, Objects], pods corelisters.PodLister) *tracker[S, Objects] {
 	return &tracker[S, Objects]{
 		policy: policy, pods: pods, wake: make(chan struct{}, 1),
-		holders: map[types.NamespacedName]*v1.Pod{}, waiting: map[types.UID]*refusal{},
+		holders: map[types.NamespacedName]holder{}, waiting: map[types.UID]*refusal{},
 	}
 }
 
 func startTracker[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy[S, Objects]) (*tracker[S, Objects], error) {
 	pods := policy.View.Handle.SharedInformerFactory().Core().V1().Pods()
 	t := newTracker(policy, pods.Lister())
-	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{DeleteFunc: func(any) { t.nudge() }}); err != nil {
+	if _, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: t.podUpdated, DeleteFunc: t.podDeleted}); err != nil {
 		return nil, err
 	}
 	go t.run(ctx)
 	return t, nil
-}
-
-func keyOf(pod *v1.Pod) types.NamespacedName {
-	return types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}
 }
 
 func (t *tracker[S, Objects]) nudge() {
@@ -69,30 +64,6 @@ func (t *tracker[S, Objects]) nudge() {
 	case t.wake <- struct{}{}:
 	default:
 	}
-}
-
-func (t *tracker[S, Objects]) hold(pod *v1.Pod, reservation *Reservation) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.waiting, pod.UID)
-	t.holders[keyOf(pod)] = pod
-	t.policy.View.Mirror.Update(func(s S) S { return s.With(t.policy.Reservations([]*Reservation{reservation})) })
-}
-
-// release leaves alone the reservation of a later pod with the same name.
-func (t *tracker[S, Objects]) release(pod *v1.Pod) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if holder := t.holders[keyOf(pod)]; holder != nil && holder.UID == pod.UID {
-		t.releaseLocked([]*Reservation{{Pod: keyOf(pod)}})
-	}
-}
-
-func (t *tracker[S, Objects]) releaseLocked(reservations []*Reservation) {
-	for _, r := range reservations {
-		delete(t.holders, r.Pod)
-	}
-	t.policy.View.Mirror.Update(func(s S) S { return s.Without(t.policy.Reservations(reservations)) })
 }
 
 func (t *tracker[S, Objects]) retryWhenBetter(pod *v1.Pod, eval Evaluation) {
@@ -119,20 +90,6 @@ func (t *tracker[S, Objects]) run(ctx context.Context) {
 			graceEnds = time.After(time.Until(slices.MinFunc(ends, time.Time.Compare)))
 		}
 		time.Sleep(max(shortestRest, restFactor*time.Since(start)))
-	}
-}
-
-func (t *tracker[S, Objects]) releaseFinished() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	finished := t.policy.View.Mirror.Current().SpentReservations()
-	for key, holder := range t.holders {
-		if t.latest(holder) == nil {
-			finished = append(finished, &Reservation{Pod: key})
-		}
-	}
-	if len(finished) > 0 {
-		t.releaseLocked(finished)
 	}
 }
 

@@ -32,8 +32,8 @@ func TestPreemptionFreesAnInlineVolumeAndHoldsItsSpace(t *testing.T) {
 	// No victim would make room for this one, since a claim outlives its pod.
 	c.addPod("hopeless", "high", withInlineVolume(30), c.withPriority(10))
 	c.waitForRefusal("hopeless", tooSmall)
-	if c.pod("victim").DeletionTimestamp != nil {
-		t.Fatal("the victim was deleted for nothing")
+	if c.pod("hopeless").Status.NominatedNodeName != "" {
+		t.Fatal("a victim was chosen for nothing")
 	}
 
 	c.addPod("urgent", "high", withInlineVolume(22), c.withPriority(10))

@@ -49,7 +49,7 @@ func TestWhenAReservationIsReleased(t *testing.T) {
 		View:         &adapter.View[held, []*Reservation]{Mirror: mirror.New(reservations)},
 		Reservations: func(r []*Reservation) []*Reservation { return r },
 	}, corelisters.NewPodLister(store))
-	for _, name := range []string{"binding", "bound", "deleted", "replaced", "successor", "unreserved"} {
+	for _, name := range []string{"binding", "bound", "deleted", "deleted-while-binding", "missed", "replaced", "successor", "unreserved"} {
 		p := pod(name, "1")
 		tr.hold(p, &Reservation{Pod: keyOf(p)})
 	}
@@ -62,9 +62,16 @@ func TestWhenAReservationIsReleased(t *testing.T) {
 	tr.release(pod("unreserved", "1"))
 	tr.release(pod("never-reserved", "1"))
 	tr.release(pod("successor", "0")) // a late Unreserve of its namesake
+	running := pod("deleted", "1")
+	running.Spec.NodeName = "a"
+	tr.podDeleted(running)
+	tr.podDeleted(pod("deleted-while-binding", "1"))
+	tr.podDeleted(cache.DeletedFinalStateUnknown{Obj: pod("missed", "1")})
+	tr.podUpdated(pod("binding", "1"), pod("binding", "1"))
+	tr.podUpdated(pod("replaced", "1"), pod("replaced", "2"))
 	tr.releaseFinished()
 
-	want := []string{"binding", "successor"}
+	want := []string{"binding", "deleted-while-binding", "successor"}
 	if got := slices.Sorted(maps.Keys(reservations)); !slices.Equal(got, want) || len(tr.holders) != len(want) {
 		t.Errorf("%v are reserved, by %d pods; want %v", got, len(tr.holders), want)
 	}
