@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +38,11 @@ func (f *Filter) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (*ex
 		return nil, err
 	}
 	refusals, err := f.policies.refusals(ctx, r, nil)
+	// The scheduler may have seen a victim go before we have. Both a refusal and an
+	// Error would cost the pod its nomination.
+	if err == nil && refusesNominatedNode(r, refusals) {
+		refusals, err = f.policies.refusalsAfterAPause(ctx, r)
+	}
 	if err != nil {
 		return &extenderv1.ExtenderFilterResult{Error: err.Error()}, nil //nolint:nilerr // The protocol carries it.
 	}
@@ -69,6 +75,21 @@ func (f *Filter) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (*ex
 		result.NodeNames = &names
 	}
 	return result, nil
+}
+
+// refusesNominatedNode recognises the call in which the scheduler tries a pod's
+// nominated node alone, and a refusal that some pod's leaving could lift.
+func refusesNominatedNode(r request, refusals []*cluster.Refusal) bool {
+	return slices.Equal(r.names, []string{r.pod.Status.NominatedNodeName}) && refusals[0] != nil && refusals[0].Resolvable
+}
+
+// catchUpTime is how long the cache gets to see what the scheduler's has seen. The
+// scheduler stands still meanwhile.
+const catchUpTime = 200 * time.Millisecond
+
+func (p *Policies) refusalsAfterAPause(ctx context.Context, r request) ([]*cluster.Refusal, error) {
+	time.Sleep(catchUpTime)
+	return p.refusals(ctx, r, nil)
 }
 
 // notCached is the reason for a node that the extender does not know yet.

@@ -3,10 +3,13 @@ package extender
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
@@ -86,6 +89,23 @@ func TestFilterHoldsASpreadsPlaceForANominatedPod(t *testing.T) {
 	pod := spreading(testPod("web-1", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule)
 	got := call[filterResult](t, policiesOf(spreadOf(testNodes("a1", "b1"), nominee)), "/filter", byName(pod, "a1", "b1"))
 	wantEqual(t, "refused", got.FailedNodes, failures{"a1": string(topologyspread.ReasonSkew)})
+}
+
+func TestFilterWaitsForANomineesVictimToLeaveItsCache(t *testing.T) {
+	for nominated, want := range map[string][]string{"a1": {"a1"}, "": {}} {
+		synctest.Test(t, func(t *testing.T) {
+			victim := testPod("web-0", "web", "a1")
+			policies := policiesOf(spreadOf(testNodes("a1", "b1"), victim))
+			time.AfterFunc(catchUpTime/2, func() {
+				policies.cluster.Update(func(s *cluster.Snapshot) *cluster.Snapshot {
+					return s.Without(cluster.Objects{Pods: []*v1.Pod{victim}})
+				})
+			})
+			pod := spreading(testPod("web-1", "web", ""), v1.LabelTopologyZone, v1.DoNotSchedule)
+			pod.Status.NominatedNodeName = nominated
+			wantEqual(t, "passing", call[filterResult](t, policies, "/filter", byName(pod, "a1")).NodeNames, &want)
+		})
+	}
 }
 
 func TestFilterRefusesALocalClaimWhileNoNodeReports(t *testing.T) {

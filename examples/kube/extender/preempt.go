@@ -2,12 +2,15 @@ package extender
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
+
+	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
 // Preempt is the preempt verb.
@@ -69,6 +72,10 @@ func (p *Preempt) helpful(ctx context.Context, pod *v1.Pod, offers []offer) (kep
 		r.names = append(r.names, o.node)
 	}
 	refusals, err := p.policies.refusals(ctx, r, nil)
+	// The scheduler does not retry a preemption that fails.
+	if errors.Is(err, localstorage.ErrMissingObject) {
+		refusals, err = p.policies.refusalsAfterAPause(ctx, r)
+	}
 	if err != nil {
 		return nil, err
 	}

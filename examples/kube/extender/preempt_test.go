@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	extenderv1 "k8s.io/kube-scheduler/extender/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/mirror"
 	"github.com/schedpolicy/schedpolicy/examples/kube/internal/preempted"
 	"github.com/schedpolicy/schedpolicy/pdb"
@@ -150,4 +152,18 @@ func TestPreemptNeverRepliesWithAnEmptyListOfVictims(t *testing.T) {
 	args := extenderv1.ExtenderPreemptionArgs{Pod: urgent, NodeNameToMetaVictims: map[string]*extenderv1.MetaVictims{"a1": {}}}
 	got := call[extenderv1.ExtenderPreemptionResult](t, policiesOf(), "/preempt", args)
 	wantEqual(t, "nodes", len(got.NodeNameToMetaVictims), 0)
+}
+
+func TestPreemptWaitsForANewClaimToReachItsCache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		carina := carinaOf(map[string]int{"a1": 50})
+		late := cluster.Objects{PersistentVolumeClaims: carina.objects.PersistentVolumeClaims}
+		carina.objects.PersistentVolumeClaims = nil
+		policies := policiesOf(carina)
+		time.AfterFunc(catchUpTime/2, func() { policies.add(late) })
+
+		offered := map[string]*extenderv1.MetaVictims{"a1": {Pods: []*extenderv1.MetaPod{{UID: "victim"}}}}
+		args := extenderv1.ExtenderPreemptionArgs{Pod: claiming(testPod("db", "db", ""), "data"), NodeNameToMetaVictims: offered}
+		wantEqual(t, "kept", call[extenderv1.ExtenderPreemptionResult](t, policies, "/preempt", args).NodeNameToMetaVictims, offered)
+	})
 }
