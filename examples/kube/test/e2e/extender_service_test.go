@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -20,6 +22,20 @@ import (
 	schedulerconfig "k8s.io/kubernetes/pkg/scheduler/apis/config"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
 )
+
+// wantRefusedOn adds up the nodes of each reason in the scheduler's message.
+func (c *cluster) wantRefusedOn(pod string, want int) {
+	c.t.Helper()
+	c.waitForRefusal(pod, "nodes are available")
+	message, _, _ := strings.Cut(refusal(c.pod(pod)), "preemption:")
+	var nodes int
+	for _, match := range regexp.MustCompile(`(\d+) node\(s\)`).FindAllStringSubmatch(message, -1) {
+		nodes += must(strconv.Atoi(match[1]))
+	}
+	if nodes != want {
+		c.t.Errorf("pod %s is refused on %d nodes, want %d: %s", pod, nodes, want, message)
+	}
+}
 
 func TestTheExtenderIsOfferedEveryNodeOfALargeCluster(t *testing.T) {
 	const nodes = 300
@@ -41,12 +57,12 @@ func TestTheExtenderIsOfferedEveryNodeOfALargeCluster(t *testing.T) {
 	// refuses. By default the scheduler offers 48% of a cluster of this size.
 	stop := e.startSchedulerWith(func(config *configv1.KubeSchedulerConfiguration) { config.PercentageOfNodesToScore = nil })
 	c.addPod("sampled", "db", c.claiming("nowhere", 10))
-	c.waitForRefusal("sampled", "0/300 nodes are available: 144 ")
+	c.wantRefusedOn("sampled", nodes*48/100)
 	stop()
 
 	e.startScheduler(asShipped)
 	c.addPod("shipped", "db", c.claiming("nowhere", 10))
-	c.waitForRefusal("shipped", "0/300 nodes are available: 300 ")
+	c.wantRefusedOn("shipped", nodes)
 	c.addPod("fitting", "db", c.claiming("carina", 10))
 	c.eventually("the pod is bound", func() bool {
 		pod := c.pod("fitting")
