@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/usage"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
 // amounts are CPU in millicores and memory in bytes. Neither is negative and

@@ -3,7 +3,7 @@ package arbiter
 import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/runner"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
 // A callNode is one of the nodes of a call, as a [runner.Node].

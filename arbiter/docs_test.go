@@ -10,7 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/arbiter/arbitertest"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // Every script on the author's page passes the kit's check, and does what the

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/randfill"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 func oneOf[T any](values ...T) func(*T, randfill.Continue) {

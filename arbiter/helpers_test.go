@@ -15,8 +15,8 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/arbiter/sandbox"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 const noRecords = `{"endTime":null,"records":null,"startTime":null}`

@@ -3,7 +3,7 @@ package arbiter
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
 // A nodeIndex holds the nodes, and which update last changed each. That lets a memo

@@ -3,9 +3,9 @@ package arbiter
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
 )
 
 // Objects is what a snapshot is made of. The objects are neither copied nor

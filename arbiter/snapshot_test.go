@@ -13,9 +13,9 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/arbiter/arbitertest"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 // everything is what scripts see and give on every node that a scenario can have.

@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/schedpolicy/schedpolicy/internal/usage"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
 // applyLimitRanges gives each container the default requests and limits of the

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 )
 
 // A configuration is the part of a KubeSchedulerConfiguration that bears on a decision.

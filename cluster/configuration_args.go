@@ -7,7 +7,7 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 

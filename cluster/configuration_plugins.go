@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 )
 
 // twins are the plugins of examples/kube that stand in for one of kube-scheduler's.

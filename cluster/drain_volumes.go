@@ -11,8 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/schedpolicy/schedpolicy/internal/claims"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
 // withVolumesProvisioned binds each of the pods' claims that is being provisioned,

@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )

@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/claims"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )

@@ -11,9 +11,9 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/core"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 

@@ -4,7 +4,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
-	"github.com/schedpolicy/schedpolicy/internal/claims"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
 // bind returns the objects as they are once the pod runs on a feasible node. Each

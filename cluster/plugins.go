@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 )
 
 // The built-in policies, by the names of their packages.

@@ -11,8 +11,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // A controller is what the kinds of workload have in common.

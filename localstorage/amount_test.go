@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 

@@ -8,11 +8,11 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/claims"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 func poolName(c *storagev1.CSIStorageCapacity) string { return object.Key(c).String() }

@@ -10,7 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 // An Explanation is the verdict and score of one node, with the numbers behind

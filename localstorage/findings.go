@@ -1,6 +1,6 @@
 package localstorage
 
-import "github.com/schedpolicy/schedpolicy/internal/placement"
+import "github.com/schedpolicy/schedpolicy/internal/storage/placement"
 
 // A Pool is an LVM group, a raw disk or a CSIStorageCapacity, as a pod finds it. Sizes are in bytes.
 type Pool struct {

@@ -7,8 +7,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/claims"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 // takenByClaim returns what a claim takes on its selected node.

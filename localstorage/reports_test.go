@@ -9,7 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 // RetryAt returns when to try the pod again although no object has changed: the

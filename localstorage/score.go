@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 const (

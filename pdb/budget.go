@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // A budget is one version of a PodDisruptionBudget, with its selector parsed.

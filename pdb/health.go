@@ -8,11 +8,11 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // The writes here keep Snapshot.healthy true: for each budget, the number of

@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/pdb"
 	"github.com/schedpolicy/schedpolicy/pdb/pdbtest"
 )

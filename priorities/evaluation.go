@@ -6,8 +6,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/claims"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 // An Evaluation is one pod's demand, set against the free space of a snapshot.

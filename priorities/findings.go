@@ -1,6 +1,6 @@
 package priorities
 
-import "github.com/schedpolicy/schedpolicy/internal/placement"
+import "github.com/schedpolicy/schedpolicy/internal/storage/placement"
 
 // A Pool is a volume group, a device or a mount point, as a pod finds it. Sizes are in bytes.
 type Pool struct {

@@ -7,7 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
 // hostnames finds the node of a volume. open-local's volumes select it by its hostname

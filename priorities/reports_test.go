@@ -7,7 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 

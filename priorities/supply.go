@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 const (

@@ -3,10 +3,10 @@ package priorities
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 // An update is a snapshot in the making.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/placement"
+	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
 // A View shows a [PrioritizeFunc] one node's pools, the pod's volumes, and where

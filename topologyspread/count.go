@@ -3,11 +3,11 @@ package topologyspread
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/core"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // countPerNode returns, for each row, how many other pods of pod's namespace

@@ -3,7 +3,7 @@ package topologyspread
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
 

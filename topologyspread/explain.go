@@ -1,7 +1,7 @@
 package topologyspread
 
 import (
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // An Explanation is the verdict and score of one node, with the numbers behind

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // String says in one line why the node was refused, or what its score rests

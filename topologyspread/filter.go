@@ -1,6 +1,6 @@
 package topologyspread
 
-import "github.com/schedpolicy/schedpolicy/internal/nodeset"
+import "github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 
 // A Reason is the filter's verdict on a node. Its text holds no names or
 // numbers, so that like refusals can be counted together.

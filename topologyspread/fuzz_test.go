@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 	"github.com/schedpolicy/schedpolicy/topologyspread/topologyspreadtest"
 )

@@ -3,9 +3,9 @@ package topologyspread
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/core"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 )
 
 // A SelectorSpread is the evaluation of one pod by DefaultPodTopologySpread,

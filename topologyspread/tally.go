@@ -3,8 +3,8 @@ package topologyspread
 import (
 	"math"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // counters is an array that forks by assignment: the counts that Evaluate

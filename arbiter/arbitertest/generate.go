@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
 )
 
 // patience is a deadline that a healthy script meets on the busiest machine.

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
 )
 
 // A script's faults often hide in a branch that only a real object enters, such as

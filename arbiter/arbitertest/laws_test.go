@@ -7,8 +7,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 func TestMain(m *testing.M) { fixture.RunSeeded(m, "60") }

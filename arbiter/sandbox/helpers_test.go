@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 // patience is a deadline that a healthy script meets on the busiest machine.

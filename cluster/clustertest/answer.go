@@ -6,7 +6,7 @@ import (
 	"reflect"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 // PolicyName is the name under which the laws join a policy. Use it in

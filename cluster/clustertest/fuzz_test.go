@@ -8,8 +8,8 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	kit "github.com/schedpolicy/schedpolicy/cluster/clustertest"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 )
 
 // decidesSpoiled checks that objects which no API server would admit still get a

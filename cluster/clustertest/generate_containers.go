@@ -8,7 +8,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
 )
 
 func (g *generator) drawContainers(t *rapid.T, spec *v1.PodSpec) {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	kit "github.com/schedpolicy/schedpolicy/cluster/clustertest"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 func TestMain(m *testing.M) { fixture.RunSeeded(m, "60") }

@@ -9,8 +9,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/internal/law"
 	"github.com/schedpolicy/schedpolicy/internal/manifest"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 // IgnoresOrder checks that the decision is the same whatever the order in which

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 // ExplanationsAgree checks that a decision tells one story. Each explanation has

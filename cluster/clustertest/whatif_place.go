@@ -10,9 +10,9 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
-	"github.com/schedpolicy/schedpolicy/internal/usage"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 // PlacementReplays checks that Place, which reuses its work from one replica to the

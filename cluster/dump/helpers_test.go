@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 func TestMain(m *testing.M) { fixture.RunSeeded(m, "300") }

@@ -18,7 +18,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/clustertest"
-	"github.com/schedpolicy/schedpolicy/internal/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
 )
 
 // A sample is an object, or a list of them.

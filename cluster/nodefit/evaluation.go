@@ -6,12 +6,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/core"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
-	"github.com/schedpolicy/schedpolicy/internal/usage"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
 // An Evaluation is one pod's needs, set against the nodes of a snapshot.

@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
-	"github.com/schedpolicy/schedpolicy/internal/usage"
 )
 
 // String says in one line why the node was refused, or what its score rests

@@ -8,7 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 type verdictCase struct {

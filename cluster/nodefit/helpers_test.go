@@ -6,8 +6,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 type (

@@ -10,7 +10,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
-	"github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 // pluginScores are one node's.

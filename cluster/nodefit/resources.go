@@ -5,8 +5,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 	"github.com/schedpolicy/schedpolicy/internal/shape"
-	"github.com/schedpolicy/schedpolicy/internal/usage"
 )
 
 // resourceNeeds are the pod's requests, as each of three plugins counts them.

@@ -3,7 +3,7 @@ package nodefit_test
 import (
 	"testing"
 
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 func TestScores(t *testing.T) {

@@ -3,7 +3,7 @@ package podaffinity
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/index/affinity"
 )
 
 // A contribution is what one term adds for each placed pod that it matches with the

@@ -6,12 +6,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/affinity"
-	"github.com/schedpolicy/schedpolicy/internal/core"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
-	"github.com/schedpolicy/schedpolicy/internal/podindex"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
+	"github.com/schedpolicy/schedpolicy/internal/index/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 )
 
 // A tally sums the contributions to one effect in each domain of one topology key. A pod

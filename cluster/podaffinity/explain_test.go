@@ -5,7 +5,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 func TestExplanationsCarryTheCause(t *testing.T) {

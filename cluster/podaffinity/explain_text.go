@@ -8,9 +8,9 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // String says in one line why the node was refused, or what its score rests

@@ -1,7 +1,7 @@
 package podaffinity
 
 import (
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // A Reason is the filter's verdict on a node. Its text holds no names or

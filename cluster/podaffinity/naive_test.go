@@ -10,7 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
-	"github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 // naive is the policy as plain loops, for objects that an API server has admitted.

@@ -5,7 +5,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/affinity"
+	"github.com/schedpolicy/schedpolicy/internal/index/affinity"
 )
 
 // PodChangeMayHelp reports whether a change to another pod could let a refused pod

@@ -6,7 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 func TestWhichPodChangesMayHelp(t *testing.T) {

@@ -3,8 +3,8 @@ package podaffinity
 import (
 	"math"
 
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // Score rates the nodes in the order given: 0 for the lowest sum of weights

@@ -5,8 +5,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/core"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
 // An attachmentIndex holds what each node may have attached, and what it has.

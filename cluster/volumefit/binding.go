@@ -3,7 +3,7 @@ package volumefit
 import (
 	"slices"
 
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // usualClaims is how many unbound claims a node can be judged for without allocating.

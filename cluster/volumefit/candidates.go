@@ -10,9 +10,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/claims"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
 // noProvisioner is the provisioner of a class whose volumes are made beforehand.

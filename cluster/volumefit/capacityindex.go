@@ -7,10 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/selector"
 )
 
 // A capacity is the room that a driver reports for one class on some nodes.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )

@@ -5,7 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 func TestExplanationsCarryTheCause(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
 	"github.com/schedpolicy/schedpolicy/internal/newer"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 func TestErrors(t *testing.T) {

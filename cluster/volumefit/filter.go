@@ -3,8 +3,8 @@ package volumefit
 import (
 	"fmt"
 
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // A Reason is the filter's verdict on a node. Its text holds no names or

@@ -15,7 +15,7 @@ import (
 	csitranslation "k8s.io/csi-translation-lib"
 
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
-	"github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 const selectedNode = "volume.kubernetes.io/selected-node"

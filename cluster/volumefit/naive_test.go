@@ -11,7 +11,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
-	"github.com/schedpolicy/schedpolicy/internal/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 )
 
 // naive is the policy as plain loops, for the objects of clustertest's scenarios.

@@ -10,10 +10,10 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/clustertest"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
-	cf "github.com/schedpolicy/schedpolicy/internal/clusterfixture"
-	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
+	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
 func TestMain(m *testing.M) { fixture.RunSeeded(m, "300") }

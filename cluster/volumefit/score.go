@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // Score rates each node by itself, from 0 to 100, by how full the pod's unbound

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/claims"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
-	"github.com/schedpolicy/schedpolicy/internal/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
 type volume struct {

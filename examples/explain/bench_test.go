@@ -16,7 +16,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // BenchmarkLargeDump explains one pod in a JSON dump of 30 pods a node, made of

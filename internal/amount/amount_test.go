@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 func TestMain(m *testing.M) { fixture.RunSeeded(m, "5000") }

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/draw"
-	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/storagekit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/law"
-	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/storagekit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 

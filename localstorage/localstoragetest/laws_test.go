@@ -8,8 +8,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	kit "github.com/schedpolicy/schedpolicy/localstorage/localstoragetest"
 )

@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	"github.com/schedpolicy/schedpolicy/internal/law"
 	"github.com/schedpolicy/schedpolicy/internal/manifest"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 	"github.com/schedpolicy/schedpolicy/pdb"
 	"github.com/schedpolicy/schedpolicy/pdb/pdbtest"
 )

@@ -3,7 +3,7 @@ package prioritiestest
 import (
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/storagekit"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 

@@ -7,8 +7,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
-	"github.com/schedpolicy/schedpolicy/internal/fixture"
-	sf "github.com/schedpolicy/schedpolicy/internal/storagefixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
+	sf "github.com/schedpolicy/schedpolicy/internal/testkit/storagefixture"
 	"github.com/schedpolicy/schedpolicy/priorities"
 	kit "github.com/schedpolicy/schedpolicy/priorities/prioritiestest"
 )

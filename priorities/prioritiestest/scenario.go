@@ -26,7 +26,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/manifest"
 	"github.com/schedpolicy/schedpolicy/internal/object"
-	"github.com/schedpolicy/schedpolicy/internal/storagekit"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/storagekit"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 

@@ -7,8 +7,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/law"
 	"github.com/schedpolicy/schedpolicy/internal/manifest"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 

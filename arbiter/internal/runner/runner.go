@@ -12,7 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/jsonview"
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/reads"
-	"github.com/schedpolicy/schedpolicy/internal/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
 // The causes of an [Abort]. Package arbiter exports and describes them.

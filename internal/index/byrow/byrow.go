@@ -1,0 +1,108 @@
+// Package byrow is how package cluster runs the policies: as kube-scheduler's
+// plugins, over the rows of the node table that they share. Going by name, as the
+// public methods do, would cost more than the policies' own work.
+package byrow
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+)
+
+// MaxScore is the highest score of any plugin.
+const MaxScore = 100
+
+// A Filter is a plugin that may refuse the pod at hand.
+type Filter struct {
+	Plugin string
+	// Early marks a choice of nodes that is made before any other filter runs.
+	Early bool
+	// Local is as for a [Scorer].
+	Local  bool
+	Passes func(row int32) bool
+	// Refusal gives kube-scheduler's words for a row that does not pass, and
+	// whether preempting pods could help.
+	Refusal func(row int32) (messages []string, resolvable bool)
+	// Lacking returns how much more of each resource a row needs. It is set only for a
+	// filter that refuses for no other reason, so a row that lacks nothing passes.
+	Lacking func(row int32) map[v1.ResourceName]int64
+}
+
+// FilterOf returns the filter of a plugin whose reasons are kube-scheduler's words.
+func FilterOf[Reason interface {
+	~string
+	Resolvable() bool
+}](plugin string, judge func(row int32) Reason) Filter {
+	return Filter{
+		Plugin: plugin,
+		Passes: func(row int32) bool { return judge(row) == "" },
+		Refusal: func(row int32) ([]string, bool) {
+			reason := judge(row)
+			return []string{string(reason)}, reason.Resolvable()
+		},
+	}
+}
+
+// A Scorer is a plugin that has something to say about the pod at hand.
+type Scorer struct {
+	Plugin string
+	// Local is set if a row's score depends on nothing but the pod's spec, the nodes
+	// and the pods in that row. Score then leaves the other rows alone.
+	Local bool
+	// Score writes the score of each of the rows into a zeroed array by row.
+	Score func(rows nodeset.Rows, scores []uint8)
+}
+
+// Plugins is one policy's part in a decision.
+type Plugins struct {
+	Filters []Filter
+	Scorers []Scorer
+}
+
+// An Access leads from a policy's evaluation E to its plugins. E embeds one under
+// an unexported name, so package cluster can reach them and the public API does not grow.
+type Access[E any] struct{ plugins func(*E) Plugins }
+
+// Through returns the Access that calls this function.
+func Through[E any](plugins func(*E) Plugins) Access[E] { return Access[E]{plugins} }
+
+func (a Access[E]) access() Access[E] { return a }
+
+// Of returns the plugins of an evaluation that embeds an [Access].
+func Of[E any, P interface {
+	*E
+	access() Access[E]
+}](evaluation P) Plugins {
+	return evaluation.access().plugins(evaluation)
+}
+
+// ScoreNames runs a scorer for a list of names. An unknown node scores 0.
+func ScoreNames(nodes *nodeset.Table, names []string, score func(nodeset.Rows, []uint8)) []int64 {
+	rows, byRow := nodes.Rows(names), make([]uint8, nodes.Size())
+	score(nodes.SetOf(rows), byRow)
+	scores := make([]int64, len(names))
+	for i, row := range rows {
+		if row != nodeset.None {
+			scores[i] = int64(byRow[row])
+		}
+	}
+	return scores
+}
+
+// A Rejection is a plugin's verdict that no node can take the pod.
+type Rejection struct {
+	Plugin string
+	// Message is in kube-scheduler's words, and Cause, if any, says more.
+	Message, Cause string
+	// Kind is the policy's error that this one wraps.
+	Kind error
+}
+
+func (r *Rejection) Error() string {
+	if r.Cause == "" {
+		return r.Message
+	}
+	return r.Message + ": " + r.Cause
+}
+
+func (r *Rejection) Unwrap() error { return r.Kind }
