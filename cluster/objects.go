@@ -10,6 +10,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
@@ -39,13 +40,17 @@ type Objects struct {
 	Deployments            []*appsv1.Deployment
 	DaemonSets             []*appsv1.DaemonSet
 	Jobs                   []*batchv1.Job
+	CronJobs               []*batchv1.CronJob
+	// ControllerRevisions hold the earlier templates of StatefulSets and DaemonSets.
+	ControllerRevisions []*appsv1.ControllerRevision
 
 	Budgets []*policyv1.PodDisruptionBudget
 	// Scales are the scale subresources of custom controllers. A Scale does not
 	// name its controller's kind, so its UID is part of its identity.
 	Scales []*autoscalingv1.Scale
 
-	// These give a manifest its defaults.
+	// Admission reads these when an object is created.
+	ResourceQuotas  []*v1.ResourceQuota
 	PriorityClasses []*schedulingv1.PriorityClass
 	LimitRanges     []*v1.LimitRange
 	RuntimeClasses  []*nodev1.RuntimeClass
@@ -74,6 +79,10 @@ type Objects struct {
 	NodeLocalStorages     []*priorities.NodeLocalStorage
 	VolumeSnapshots       []*priorities.VolumeSnapshot
 	VolumeSnapshotClasses []*priorities.VolumeSnapshotClass
+
+	// Others are manifests of any other kind. They matter only when they are applied: a
+	// quota may count them, and one that may make pods leaves the verdict unknown.
+	Others []*unstructured.Unstructured
 }
 
 // The next four leave out nodes and pods, which those policies share in one index.

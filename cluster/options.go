@@ -13,6 +13,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/pdb"
@@ -52,6 +53,10 @@ type Options struct {
 	// Now is the current time. Without it, package localstorage overlooks volumes
 	// that are bound but not yet reported.
 	Now time.Time
+
+	// InputFindings are doubts about the objects themselves, such as a dump that lacks
+	// pods. Every answer starts with them, and they count towards its verdict.
+	InputFindings []verdict.Finding
 
 	// BudgetRules say how budgets are spent. If empty, they are [pdb.Preemption] for
 	// Preempt, and [pdb.Eviction] for Evict and Drain.

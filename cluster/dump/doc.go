@@ -16,5 +16,5 @@ package dump
 
 // Command makes a dump of the built-in kinds that bear on a decision. It leaves
 // out DeviceClasses, since asking for them fails on a cluster that has no such API.
-const Command = "kubectl get nodes,pods,namespaces,services,rc,rs,sts,deploy,ds,jobs,pdb,priorityclasses,limitranges,runtimeclasses," +
+const Command = "kubectl get nodes,pods,namespaces,services,rc,rs,sts,deploy,ds,controllerrevisions,jobs,cronjobs,pdb,priorityclasses,limitranges,resourcequotas,runtimeclasses," +
 	"pvc,pv,sc,csidrivers,csistoragecapacities,csinodes,volumeattachments -A -o json > dump.json"

@@ -52,7 +52,9 @@ func builtInKinds() map[string]Kind {
 func builtInTypes() map[Kind]reflect.Type {
 	types := map[Kind]reflect.Type{configMapKind: reflect.TypeFor[v1.ConfigMap]()}
 	for t := range objectLists(reflect.ValueOf(cluster.Objects{})) {
-		types[builtIn[t.Name()]] = t
+		if kind, ok := builtIn[t.Name()]; ok {
+			types[kind] = t
+		}
 	}
 	return types
 }

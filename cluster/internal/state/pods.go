@@ -1,0 +1,130 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
+)
+
+// A podIndex finds the pods that controllers and preemption ask for. The core index
+// finds pods by name, node and label.
+type podIndex struct {
+	byController immutable.Groups[Ref, *v1.Pod]
+	// nominees are the waiting pods, by the node that is nominated for them.
+	nominees    immutable.Groups[string, *v1.Pod]
+	terminating immutable.Map[*v1.Pod, struct{}]
+	// byPriority holds the pods that take room on a node.
+	byPriority immutable.Groups[int32, *v1.Pod]
+}
+
+func (x *podIndex) add(b *immutable.Batch, pod *v1.Pod) {
+	x.byController.Add(b, ControllerOf(pod), pod)
+	if podstate.Terminating(pod) {
+		x.terminating.Set(b, pod, struct{}{})
+	}
+	switch {
+	case podstate.Finished(pod):
+	case pod.Spec.NodeName != "":
+		x.byPriority.Add(b, podstate.Priority(pod), pod)
+	case pod.Status.NominatedNodeName != "":
+		x.nominees.Add(b, pod.Status.NominatedNodeName, pod)
+	}
+}
+
+func (x *podIndex) remove(b *immutable.Batch, pod *v1.Pod) {
+	x.byController.Remove(b, ControllerOf(pod), pod)
+	x.terminating.Delete(b, pod)
+	switch {
+	case podstate.Finished(pod):
+	case pod.Spec.NodeName != "":
+		x.byPriority.Remove(b, podstate.Priority(pod), pod)
+	case pod.Status.NominatedNodeName != "":
+		x.nominees.Remove(b, pod.Status.NominatedNodeName, pod)
+	}
+}
+
+// Pod returns the pod of this namespace and name, or nil.
+func (s *State) Pod(namespace, name string) *v1.Pod {
+	return s.Core.Pods.Value(s.Core.Pods.Find(types.NamespacedName{Namespace: namespace, Name: name}))
+}
+
+// PodsOn returns the pods bound to a node, sorted. Those of the node "" have none.
+func (s *State) PodsOn(node string) (pods []*v1.Pod) {
+	for _, pod := range s.Core.Pods.On(node) {
+		pods = append(pods, pod)
+	}
+	slices.SortFunc(pods, Compare)
+	return pods
+}
+
+// PodsOf yields the pods of a controller, in no particular order. A Ref with only a
+// namespace has the pods there that have no controller.
+func (s *State) PodsOf(controller Ref) iter.Seq[*v1.Pod] {
+	return s.pods.byController.Members(controller)
+}
+
+// CountPodsOf counts the pods of [State.PodsOf].
+func (s *State) CountPodsOf(controller Ref) int { return s.pods.byController.Count(controller) }
+
+// PodsIn yields the pods of a namespace, in no particular order.
+func (s *State) PodsIn(namespace string) iter.Seq[*v1.Pod] {
+	return s.PodsSelected(namespace, new(metav1.LabelSelector))
+}
+
+// PodsSelected yields the pods of a namespace that a selector matches, in no
+// particular order. A nil or invalid selector matches none.
+func (s *State) PodsSelected(namespace string, labels *metav1.LabelSelector) iter.Seq[*v1.Pod] {
+	return func(yield func(*v1.Pod) bool) {
+		parsed, _ := selector.Parse(labels)
+		for entry := range s.Core.Pods.Namespace(namespace).Selected(parsed) {
+			if !yield(s.Core.Pods.Value(entry)) {
+				return
+			}
+		}
+	}
+}
+
+// Terminating returns the pods that are being deleted, sorted.
+func (s *State) Terminating() []*v1.Pod { return slices.SortedFunc(s.pods.terminating.Keys(), Compare) }
+
+// NominatedNodes yields the nodes for which some waiting pod is nominated.
+func (s *State) NominatedNodes() iter.Seq[string] { return s.pods.nominees.Keys() }
+
+// Nominees returns the waiting pods that are nominated for a node, sorted.
+func (s *State) Nominees(node string) []*v1.Pod {
+	return slices.SortedFunc(s.pods.nominees.Members(node), Compare)
+}
+
+// PodsBelow yields the pods that take room on a node and have a lower priority than
+// this, in no particular order.
+func (s *State) PodsBelow(priority int32) iter.Seq[*v1.Pod] {
+	return func(yield func(*v1.Pod) bool) {
+		for lower := range s.pods.byPriority.Keys() {
+			if lower >= priority {
+				continue
+			}
+			for pod := range s.pods.byPriority.Members(lower) {
+				if !yield(pod) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// BoundTo returns the pod, or a shallow copy of it, with this spec.nodeName.
+func BoundTo(pod *v1.Pod, node string) *v1.Pod {
+	if pod.Spec.NodeName == node {
+		return pod
+	}
+	bound := *pod
+	bound.Spec.NodeName = node
+	return &bound
+}
