@@ -2,21 +2,22 @@ package arbiter
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 )
 
 // The errors of [Snapshot.Evaluate] wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrInvalidOptions means that [Options.Validate] fails.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 )
 
 const (

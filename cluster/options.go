@@ -15,6 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/pdb"
 	"github.com/schedpolicy/schedpolicy/priorities"
@@ -25,14 +26,14 @@ import (
 // one of these.
 var (
 	// ErrInvalidPod means a nil pod, or two of one name. Any other pod gets a decision.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrInvalidOptions means faulty options, or a faulty scheduler configuration.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 	// ErrInvalidWorkload means a workload whose pods cannot be made.
 	ErrInvalidWorkload = errors.New("invalid workload")
 	// ErrMissingObject means that a question names a node, pod or workload that the
 	// snapshot lacks.
-	ErrMissingObject = errors.New("not in the snapshot")
+	ErrMissingObject = errs.ErrMissingObject
 )
 
 // Options say how to decide. The zero value is kube-scheduler's default profile,

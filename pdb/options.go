@@ -3,6 +3,8 @@ package pdb
 import (
 	"errors"
 	"fmt"
+
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 )
 
 // The errors of this package wrap one of these, or come from the caller's
@@ -10,13 +12,13 @@ import (
 var (
 	// ErrInvalidOptions means that [Options.Validate] fails, or that a
 	// [FitsFunc] is nil.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 	// ErrInvalidBudget means a nil budget, or one whose spec the API server
 	// would refuse.
 	ErrInvalidBudget = errors.New("invalid budget")
 	// ErrMissingObject means that a status depends on the scale of a controller
 	// that is not in the snapshot. Jobs and DaemonSets have no scale.
-	ErrMissingObject = errors.New("missing object")
+	ErrMissingObject = errs.ErrMissingObject
 )
 
 // Rules say which pods spend from a budget, and when a budget refuses.

@@ -1,21 +1,22 @@
 package topologyspread
 
 import (
-	"errors"
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 )
 
 // The errors of this package wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod, or one whose constraints the API server
 	// would refuse.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrInvalidOptions means that [Options.Validate] fails.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 )
 
 // A DefaultingType says which constraints apply to a pod that has none.

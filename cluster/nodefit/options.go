@@ -10,6 +10,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
@@ -20,9 +21,9 @@ import (
 var (
 	// ErrInvalidPod means a nil pod, one with a malformed preferred term, or one
 	// that names its node in ways that contradict each other.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrInvalidOptions means that [Options.Validate] fails.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 )
 
 // Options are the args of the plugins, under kube-scheduler's names. The zero

@@ -1,16 +1,17 @@
 package podaffinity
 
 import (
-	"errors"
 	"fmt"
+
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 )
 
 // The errors of this package wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod, or one with a malformed selector in a term.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrInvalidOptions means that [Options.Validate] fails.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 )
 
 // Options are kube-scheduler's InterPodAffinityArgs. The zero value is its default.

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/shape"
 )
@@ -14,15 +15,15 @@ import (
 // The errors of this package wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrMissingObject means that a claim, class or volume that the pod needs is
 	// not in the snapshot. It may yet arrive.
-	ErrMissingObject = errors.New("missing object")
+	ErrMissingObject = errs.ErrMissingObject
 	// ErrClaimNotReady means a claim that no choice of node can serve: it is lost,
 	// being deleted or another pod's, or it must be bound first and is not.
 	ErrClaimNotReady = errors.New("claim not ready")
 	// ErrInvalidOptions means that [Options.Validate] fails.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 )
 
 // Options are the args of the plugins. The zero value is kube-scheduler's default.

@@ -7,17 +7,19 @@ import (
 	"errors"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/internal/errs"
 )
 
 // The policies' errors wrap one of these.
 var (
 	// ErrInvalidPod means a nil pod, or one with a volume that no node could ever serve.
-	ErrInvalidPod = errors.New("invalid pod")
+	ErrInvalidPod = errs.ErrInvalidPod
 	// ErrInvalidOptions means a faulty option, flag or configuration.
-	ErrInvalidOptions = errors.New("invalid options")
+	ErrInvalidOptions = errs.ErrInvalidOptions
 	// ErrMissingObject means that a claim, class or volume that the pod needs is not
 	// in the snapshot. It may yet arrive.
-	ErrMissingObject = errors.New("missing object")
+	ErrMissingObject = errs.ErrMissingObject
 	// ErrDoesNotFit means that space was to be reserved on a refused node.
 	ErrDoesNotFit = errors.New("the pod does not fit")
 )
