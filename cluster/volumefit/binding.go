@@ -74,6 +74,20 @@ func (n *needs) match(row int32, matched []*volume) []*volume {
 	return matched
 }
 
+// volumesTaken names the volumes that match finds, by claim. It is nil if there are none.
+func (n *needs) volumesTaken(row int32) (taken map[string]string) {
+	for i, matched := range n.match(row, make([]*volume, 0, usualClaims)) {
+		if matched == nil {
+			continue
+		}
+		if taken == nil {
+			taken = map[string]string{}
+		}
+		taken[n.unbound[i].Name] = matched.Name
+	}
+	return taken
+}
+
 // fitsIn takes a capacity that may be nil.
 func (c *unboundClaim) fitsIn(room *capacity) bool { return room != nil && room.largest >= c.size }
 

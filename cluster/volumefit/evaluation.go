@@ -166,5 +166,8 @@ func (e *Evaluation) plugins() (p byrow.Plugins) {
 	if e.HasScore() {
 		p.Scorers = []byrow.Scorer{{Plugin: byrow.VolumeBinding, Score: e.scoreRows}}
 	}
+	if len(e.unbound) > 0 {
+		p.Volumes = e.volumesTaken
+	}
 	return p
 }

@@ -2,6 +2,7 @@ package volumefit_test
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"testing"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/clustertest"
 	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
 	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
 	"github.com/schedpolicy/schedpolicy/internal/testkit/draw"
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
@@ -40,7 +43,7 @@ func answers(t *rapid.T, snap *volumefit.Snapshot, s clustertest.Scenario) strin
 }
 
 // agreesWithNaive checks all that the evaluation can be asked.
-func agreesWithNaive(t *rapid.T, eval *volumefit.Evaluation, twin naive) {
+func agreesWithNaive(t *rapid.T, snap *volumefit.Snapshot, eval *volumefit.Evaluation, twin naive) {
 	var feasible []string
 	scores := eval.Score(cf.NodeNames())
 	for i, x := range eval.Explain(cf.NodeNames()) {
@@ -59,6 +62,7 @@ func agreesWithNaive(t *rapid.T, eval *volumefit.Evaluation, twin naive) {
 			bindings, _ = twin.bind(node)
 			feasible, reasons = append(feasible, x.Node), []volumefit.Reason{volumefit.ReasonFits}
 			cf.Same(t, "score of "+x.Node, scores[i], twin.score(bindings))
+			takesTheVolumes(t, byrow.Of(eval), core.Of(snap).Nodes.Row(x.Node), bindings)
 		}
 		cf.Same(t, "verdict on "+x.Node, []volumefit.Reason{eval.Filter(x.Node), x.Reason}, []volumefit.Reason{reasons[0], reasons[0]})
 		cf.Same(t, "messages of "+x.Node, x.Messages, messages)
@@ -70,6 +74,23 @@ func agreesWithNaive(t *rapid.T, eval *volumefit.Evaluation, twin naive) {
 		}
 	}
 	cf.Same(t, "feasible nodes", eval.Feasible(), feasible)
+}
+
+// takesTheVolumes checks what package cluster is told about the claims on a row that fits.
+func takesTheVolumes(t *rapid.T, plugins byrow.Plugins, row int32, bindings []volumefit.Binding) {
+	cf.Same(t, "there is something to bind", plugins.Volumes != nil, len(bindings) > 0)
+	if plugins.Volumes == nil {
+		return
+	}
+	want := map[string]string{}
+	for _, b := range bindings {
+		if b.Volume != "" {
+			want[b.Claim] = b.Volume
+		}
+	}
+	if got := plugins.Volumes(row); !maps.Equal(got, want) {
+		t.Fatalf("the claims take %v, want %v", got, want)
+	}
 }
 
 // evaluated returns nil for a pod that the twin agrees is rejected, or cannot judge.
@@ -87,10 +108,11 @@ func evaluated(t *rapid.T, snap *volumefit.Snapshot, twin naive) *volumefit.Eval
 func TestMovesEqualNaive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawScenario(t)
-		if eval := evaluated(t, snapshotOf(s.Objects), naive{s.Objects, s.Pod, s.Options.VolumeFit}); eval != nil {
+		snap := snapshotOf(s.Objects)
+		if eval := evaluated(t, snap, naive{s.Objects, s.Pod, s.Options.VolumeFit}); eval != nil {
 			cf.Moves(t, eval, s, func(eval *volumefit.Evaluation, holds cluster.Objects) {
 				twin := naive{holds, s.Pod, s.Options.VolumeFit}
-				agreesWithNaive(t, eval, twin)
+				agreesWithNaive(t, snap, eval, twin)
 				cf.Same(t, "explanations", eval.Explain(cf.NodeNames()), evaluated(t, snapshotOf(holds), twin).Explain(cf.NodeNames()))
 			})
 		}
@@ -103,7 +125,7 @@ func TestUpdatesEqualNaiveAndARebuild(t *testing.T) {
 		cf.Updates(t, snapshotOf(s.Objects), s.Objects, drawScenario(t).Objects, func(snap *volumefit.Snapshot, holds cluster.Objects) {
 			twin := naive{holds, s.Pod, s.Options.VolumeFit}
 			if eval := evaluated(t, snap, twin); eval != nil {
-				agreesWithNaive(t, eval, twin)
+				agreesWithNaive(t, snap, eval, twin)
 			}
 			cf.Same(t, "answers", answers(t, snap, s), answers(t, snapshotOf(holds), s))
 		})

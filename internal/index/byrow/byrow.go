@@ -57,6 +57,10 @@ type Scorer struct {
 type Plugins struct {
 	Filters []Filter
 	Scorers []Scorer
+	// Volumes returns, by the claim's name, the Available volume that each unbound claim
+	// takes on a row that passes the filters. A claim that would be provisioned is left
+	// out. Volumes is nil if the pod has no claim to bind.
+	Volumes func(row int32) map[string]string
 }
 
 // An Access leads from a policy's evaluation E to its plugins. E embeds one under
