@@ -14,7 +14,13 @@
 // [Decode] gives the kinds that package arbiter or the caller adds.
 package dump
 
-// Command makes a dump of the built-in kinds that bear on a decision. It leaves
-// out DeviceClasses, since asking for them fails on a cluster that has no such API.
-const Command = "kubectl get nodes,pods,namespaces,services,rc,rs,sts,deploy,ds,controllerrevisions,jobs,cronjobs,pdb,priorityclasses,limitranges,resourcequotas,runtimeclasses," +
-	"pvc,pv,sc,csidrivers,csistoragecapacities,csinodes,volumeattachments -A -o json > dump.json"
+import (
+	"strings"
+
+	"github.com/schedpolicy/schedpolicy/internal/kinds"
+)
+
+// Command makes a dump of the kinds that are read and that every cluster serves. It
+// leaves out the others, such as DeviceClasses, since kubectl fails if it is asked for
+// a kind that the cluster lacks.
+var Command = "kubectl get " + strings.Join(kinds.KubectlNames(), ",") + " -A -o json > dump.json"

@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -114,6 +115,9 @@ func identify(text []byte) metav1.Object {
 
 // describe returns words such as "Pod shop/web-1".
 func describe(kind Kind, object metav1.Object) string {
+	if other, ok := object.(*unstructured.Unstructured); ok {
+		kind = Kind{Name: other.GetKind(), Namespaced: other.GetNamespace() != ""}
+	}
 	name := cmp.Or(object.GetName(), object.GetGenerateName())
 	if name == "" {
 		return kind.Name

@@ -94,7 +94,7 @@ func (d *directory) readFile(ctx context.Context, name string) error {
 	unparsable := err != nil && !errors.Is(err, p.fault)
 	faulty := err != nil && p.sawObject || unparsable && looksLikeManifest
 	switch {
-	case p.in.failure() != nil, faulty && (!startsUnread || len(p.entries) > 0):
+	case p.in.failure() != nil, faulty && (!startsUnread || slices.ContainsFunc(p.entries, func(e entry) bool { return e.kind != otherKinds })):
 		return fmt.Errorf("%s: %w", source, err)
 	case faulty: // a support bundle's redaction breaks the YAML of custom resources
 		d.faulty = append(d.faulty, name)

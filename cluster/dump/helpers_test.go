@@ -72,8 +72,8 @@ func read(t fixture.Fataler, text string) *dump.Reader {
 // names lists the reader's objects, as in "Node a, Pod default/p".
 func names(r *dump.Reader) string {
 	var all []string
-	for _, list := range reflect.ValueOf(r.Objects()).Fields() {
-		if list.Kind() != reflect.Slice {
+	for field, list := range reflect.ValueOf(r.Objects()).Fields() {
+		if list.Kind() != reflect.Slice || field.Name == "Others" {
 			continue
 		}
 		for _, item := range list.Seq2() {

@@ -18,7 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/internal/manifest"
+	"github.com/schedpolicy/schedpolicy/internal/kinds"
 )
 
 // A Kind is a kind of object, in any version.
@@ -42,11 +42,11 @@ var (
 )
 
 func builtInKinds() map[string]Kind {
-	kinds := map[string]Kind{}
-	for k, namespaced := range manifest.Kinds() {
-		kinds[k.Kind] = Kind{Group: k.Group, Name: k.Kind, Namespaced: namespaced}
+	byName := map[string]Kind{}
+	for k := range kinds.All() {
+		byName[k.Name] = Kind{Group: k.Group, Name: k.Name, Namespaced: k.Namespaced}
 	}
-	return kinds
+	return byName
 }
 
 func builtInTypes() map[Kind]reflect.Type {

@@ -35,7 +35,7 @@ func TestEveryFieldDecodesAsInTheAPIMachinery(t *testing.T) {
 		func(s *string, c randfill.Continue) { *s = []string{"a", "no", "1", "", "é\n<\"x\">"}[c.Intn(5)] },
 	)
 	for field := range reflect.TypeFor[cluster.Objects]().Fields() {
-		if field.Type.Kind() != reflect.Slice {
+		if field.Type.Kind() != reflect.Slice || field.Name == "Others" {
 			continue
 		}
 		goType := field.Type.Elem().Elem()

@@ -9,6 +9,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -20,11 +22,14 @@ import (
 // Nodes and pods are whole, since scripts can read any of their fields. Other
 // objects lose kubectl's last-applied annotation, and their managed fields unless
 // a policy reads those.
+//
+// Others holds the manifests of the kinds that are not read, with only their
+// apiVersion, kind, metadata and spec. A manifest has no UID and no creation time.
 func (r *Reader) Objects() cluster.Objects {
 	var objects cluster.Objects
 	objects.CarinaConfig, _ = r.carinaConfig() // Options and Warnings report a fault
 	for t, list := range objectLists(reflect.ValueOf(&objects).Elem()) {
-		r.fill(list, builtIn[t.Name()])
+		r.fill(list, builtIn[t.Name()]) // no row is named Unstructured, so that gives otherKinds
 	}
 	return objects
 }
@@ -79,13 +84,17 @@ func (r *Reader) decodeTexts(list reflect.Value, t reflect.Type) error {
 // An identity is what makes two objects of a kind the same one.
 type identity struct {
 	namespace, name string
-	uid             types.UID // of a Scale alone, which does not name its controller's kind
+	uid             types.UID        // of a Scale alone, which does not name its controller's kind
+	kind            schema.GroupKind // of the otherKinds alone
 }
 
 func identityOf(object metav1.Object) identity {
 	id := identity{namespace: object.GetNamespace(), name: object.GetName()}
-	if scale, ok := object.(*autoscalingv1.Scale); ok {
-		id.uid = scale.UID
+	switch o := object.(type) {
+	case *autoscalingv1.Scale:
+		id.uid = o.UID
+	case *unstructured.Unstructured:
+		id.kind = o.GroupVersionKind().GroupKind()
 	}
 	return id
 }
@@ -132,7 +141,7 @@ func generateNames(entries []entry, places map[identity]int) {
 	number := 0
 	for place, e := range entries {
 		id := identityOf(e.object)
-		if id.name != "" {
+		if id.name != "" || e.object.GetGenerateName() == "" {
 			continue
 		}
 		number = max(number, place)
@@ -150,6 +159,9 @@ func renamed(object metav1.Object, name string) metav1.Object {
 	original := reflect.ValueOf(object).Elem()
 	named := newObject(original.Type())
 	reflect.ValueOf(named).Elem().Set(original)
+	if other, ok := named.(*unstructured.Unstructured); ok { // its name is inside a map
+		named = other.DeepCopy()
+	}
 	named.SetName(name)
 	return named
 }

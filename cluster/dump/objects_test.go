@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/internal/kinds"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
@@ -121,19 +123,25 @@ func TestReplicasShareTheirPartsSafely(t *testing.T) {
 	}
 }
 
-func TestCommandFetchesTheBuiltInKinds(t *testing.T) {
-	short := map[string]string{
-		"ReplicationControllers": "rc", "ReplicaSets": "rs", "StatefulSets": "sts", "Deployments": "deploy", "DaemonSets": "ds",
-		"Budgets": "pdb", "PersistentVolumeClaims": "pvc", "PersistentVolumes": "pv", "StorageClasses": "sc",
-	}
-	fetched := "," + strings.Fields(dump.Command)[2] + ","
+func TestEveryKindOfTheObjectsHasARow(t *testing.T) {
 	for field := range reflect.TypeFor[cluster.Objects]().Fields() {
-		// A Scale is a subresource, which kubectl does not list.
-		if !strings.HasPrefix(field.Type.Elem().String(), "*v1.") || field.Name == "Scales" || field.Name == "DeviceClasses" {
+		if field.Type.Kind() != reflect.Slice || field.Name == "Others" {
 			continue
 		}
-		if !strings.Contains(fetched, ","+strings.ToLower(field.Name)+",") && !strings.Contains(fetched, ","+short[field.Name]+",") {
-			t.Errorf("the command does not fetch %s", field.Name)
+		if _, ok := kinds.Named(field.Type.Elem().Elem().Name()); !ok {
+			t.Errorf("package kinds has no row for %s", field.Name)
+		}
+	}
+}
+
+func TestCommandFetchesWhatEveryClusterServes(t *testing.T) {
+	fetched := strings.Split(strings.Fields(dump.Command)[2], ",")
+	for name, want := range map[string]bool{
+		"pods": true, "pdb": true, "controllerrevisions": true, "cronjobs": true, "resourcequotas": true,
+		"configmaps": false, "deviceclasses": false, "scores": false, "": false,
+	} {
+		if slices.Contains(fetched, name) != want {
+			t.Errorf("%q is in %v: want %t", name, fetched, want)
 		}
 	}
 }

@@ -30,7 +30,7 @@ func forms(t testing.TB) map[string]string {
 		"list of lists":          "[" + listJSON(listJSON(nodeJSON), listJSON(podJSON)) + "]",
 		"typed lists":            `{"kind":"NodeList","apiVersion":"v1","items":[` + bare(nodeJSON) + `]}{"apiVersion":"v1","items":[` + bare(podJSON) + `],"kind":"PodList"}`,
 		"an empty list":          list + `{"kind":"List","items":null}`,
-		"unknown kinds":          listJSON(nodeJSON, podJSON, `{"kind":"Widget","items":7}`, `{"apiVersion":"v1","kind":"Secret"}`, `{"items":[1,{}],"kind":"Menu"}`, `{"apiVersion":"serving.knative.dev/v1","kind":"Service","spec":7}`),
+		"unknown kinds":          listJSON(nodeJSON, podJSON, `{"kind":"Widget","items":7}`, `{"apiVersion":"v1","kind":"Secret"}`, `{"items":[1,{}],"kind":"Menu"}`, `{"apiVersion":"serving.knative.dev/v1","kind":"Service","metadata":{"uid":"1"},"spec":7}`),
 		"unknown fields":         strings.ReplaceAll(list, `"metadata":{`, `"future":[1],"metadata":{"Name":"other",`),
 		"escaped keys":           strings.ReplaceAll(list, `"kind"`, `"\u006bind"`),
 		"an outdated copy":       listJSON(strings.Replace(nodeJSON, `"1"`, `"64"`, 1), podJSON, nodeJSON),

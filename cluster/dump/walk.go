@@ -302,6 +302,7 @@ func (w *walker) add(t metav1.TypeMeta, text []byte) {
 		if len(w.skipped) < maxSkippedKinds && !slices.Contains(w.skipped, t.Kind) {
 			w.skipped = append(w.skipped, t.Kind)
 		}
+		w.addOther(t, text)
 	default:
 		e, err := w.reader.newEntry(kind, t, text)
 		w.fail(err)
@@ -309,6 +310,15 @@ func (w *walker) add(t metav1.TypeMeta, text []byte) {
 			e.source = w.source
 			w.entries, w.sawObject = append(w.entries, e), true
 		}
+		if kind == configMapKind {
+			w.addOther(t, text)
+		}
+	}
+}
+
+func (w *walker) addOther(t metav1.TypeMeta, text []byte) {
+	if other := w.reader.newOther(t, text); other != nil {
+		w.entries = append(w.entries, entry{kind: otherKinds, source: w.source, object: other})
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
-const usage = `Explain says where a pod fits and why, and what if you drain, scale or grow.
+var usage = `Explain says where a pod fits and why, and what if you drain, scale or grow.
 
   explain                                    the embedded sample cluster
   explain -f dump.json                       every unscheduled pod in a dump

@@ -16,7 +16,7 @@ import (
 func Decode[Objects any](s *Set) (Objects, error) {
 	var objects Objects
 	for kind, field := range objectFields(reflect.ValueOf(&objects).Elem()) {
-		list, err := s.decode(kind, field.Type())
+		list, err := s.decode(kind.Name, field.Type())
 		if err != nil {
 			return objects, err
 		}

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/schedpolicy/schedpolicy/internal/kinds"
 )
 
 // A Set holds the objects of the kinds that the policies read. The zero Set is
@@ -73,12 +75,12 @@ func (s *Set) add(source string, value json.RawMessage) error {
 		}
 		return nil
 	}
-	k, known := kinds[header.Kind]
+	k, known := kinds.Named(header.Kind)
 	if !known {
 		return fmt.Errorf("no policy reads the kind %q", header.Kind)
 	}
 	object := encoded{source: source, name: header.Metadata.Name, json: value}
-	if k.namespaced {
+	if k.Namespaced {
 		object.namespace = cmp.Or(header.Metadata.Namespace, metav1.NamespaceDefault)
 	}
 	if s.encoded == nil {

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/schedpolicy/schedpolicy/internal/kinds"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
@@ -25,7 +26,7 @@ func Format[Objects any](objects Objects) string {
 			}
 			document, err := format(kind, object)
 			if err != nil {
-				document = fmt.Appendf(nil, "# A %s cannot be written: %q\n", kind, err)
+				document = fmt.Appendf(nil, "# A %s cannot be written: %q\n", kind.Name, err)
 			}
 			fmt.Fprintf(&text, "---\n%s", document)
 		}
@@ -33,7 +34,7 @@ func Format[Objects any](objects Objects) string {
 	return text.String()
 }
 
-func format(kind string, object reflect.Value) ([]byte, error) {
+func format(kind kinds.Kind, object reflect.Value) ([]byte, error) {
 	fields, err := topFields(object)
 	if err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func format(kind string, object reflect.Value) ([]byte, error) {
 		return nil, err
 	}
 	maps.DeleteFunc(fields, func(name string, value json.RawMessage) bool { return bytes.Equal(value, unset[name]) })
-	fields["apiVersion"], fields["kind"] = fmt.Appendf(nil, "%q", kinds[kind].apiVersion()), fmt.Appendf(nil, "%q", kind)
+	fields["apiVersion"], fields["kind"] = fmt.Appendf(nil, "%q", kind.APIVersion()), fmt.Appendf(nil, "%q", kind.Name)
 	return yaml.Marshal(fields)
 }
 
