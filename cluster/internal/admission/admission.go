@@ -74,6 +74,14 @@ func check(s *state.State, o state.Object) error {
 	}
 }
 
+// objectsOf is [state.In], but allocates nothing in a cluster without such objects.
+func objectsOf[O state.Object](s *state.State, namespace string) []O {
+	if !state.Has[O](s) {
+		return nil
+	}
+	return state.In[O](s, namespace)
+}
+
 // withDefaults returns the entries of own, and those of defaults that it lacks. It
 // changes neither, and returns own itself if that lacks none.
 func withDefaults[M ~map[K]V, K comparable, V any](own, defaults M) M {

@@ -56,7 +56,7 @@ func checkClaim(s *state.State, claim *v1.PersistentVolumeClaim) error {
 	if f := validateClaimSpec(&claim.Spec); f != nil {
 		return f.under("spec").refusal()
 	}
-	return checkClaimLimits(claim, state.In[*v1.LimitRange](s, claim.Namespace))
+	return checkClaimLimits(claim, objectsOf[*v1.LimitRange](s, claim.Namespace))
 }
 
 func validateClaimSpec(spec *v1.PersistentVolumeClaimSpec) *fault {

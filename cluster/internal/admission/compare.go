@@ -19,7 +19,9 @@ var equalities = conversion.EqualitiesOrDie(
 
 // same reports whether the API server would store two values alike. Amounts count by
 // their rounded size, and a nil list or map equals an empty one.
-func same[T any](a, b *T) bool { return equalities.DeepEqual(a, b) }
+func same[T any](a, b *T) bool {
+	return reflect.DeepEqual(a, b) || equalities.DeepEqual(a, b) // The first is much faster.
+}
 
 // changedField returns a fault for the first field that a manifest sets, and that the
 // held value has otherwise. What only the held value has is no change: defaults,

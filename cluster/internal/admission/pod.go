@@ -33,7 +33,7 @@ func Pod(s *state.State, pod *v1.Pod) (*v1.Pod, error) {
 	if err := applyRuntimeClass(s, &admitted.Spec); err != nil {
 		return pod, err
 	}
-	ranges := state.In[*v1.LimitRange](s, pod.Namespace)
+	ranges := objectsOf[*v1.LimitRange](s, pod.Namespace)
 	if len(ranges) > 0 || pod.Spec.Resources != nil {
 		setResources(&admitted.Spec, ranges)
 	}
@@ -47,7 +47,7 @@ func Pod(s *state.State, pod *v1.Pod) (*v1.Pod, error) {
 // validation, and then the plugins that only judge it.
 func createPod(s *state.State, manifest *v1.Pod) (*v1.Pod, error) {
 	pod := &v1.Pod{TypeMeta: manifest.TypeMeta, ObjectMeta: manifest.ObjectMeta, Spec: manifest.Spec, Status: v1.PodStatus{Phase: v1.PodPending}}
-	spec, ranges := &pod.Spec, state.In[*v1.LimitRange](s, pod.Namespace)
+	spec, ranges := &pod.Spec, objectsOf[*v1.LimitRange](s, pod.Namespace)
 	setHostPorts(spec)
 	setResources(spec, ranges)
 	if err := resolvePriority(s, spec); err != nil {
@@ -56,13 +56,13 @@ func createPod(s *state.State, manifest *v1.Pod) (*v1.Pod, error) {
 	if err := cmp.Or(checkOverhead(s, spec), applyRuntimeClass(s, spec)); err != nil {
 		return nil, err
 	}
+	mergeLabelKeys(pod)
 	if err := validatePod(pod).refusal(); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(checkPodLimits(spec, ranges), checkPodSecurity(s, pod)); err != nil {
 		return nil, err
 	}
-	mergeLabelKeys(pod)
 	return pod, nil
 }
 
@@ -151,33 +151,41 @@ func anyOf[T any](all iter.Seq[T], holds func(T) bool) bool {
 	return false
 }
 
-// mergeLabelKeys adds the matchLabelKeys and mismatchLabelKeys of pod affinity to the
-// terms' selectors. The scheduler does not read those fields of a pod that exists.
+// mergeLabelKeys adds the matchLabelKeys and mismatchLabelKeys of pod affinity and
+// topology spread to their selectors. The scheduler does not read those of pod affinity
+// from a pod that exists.
 func mergeLabelKeys(pod *v1.Pod) {
-	hasKeys := func(term *v1.PodAffinityTerm) bool {
-		return term.LabelSelector != nil && len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) > 0
-	}
-	if !anyOf(affinityTerms(pod.Spec.Affinity), hasKeys) {
-		return
-	}
-	pod.Spec.Affinity = pod.Spec.Affinity.DeepCopy()
-	for term := range affinityTerms(pod.Spec.Affinity) {
-		add := func(keys []string, operator metav1.LabelSelectorOperator) {
-			for _, key := range keys {
-				value, set := pod.Labels[key]
-				own := &term.LabelSelector.MatchExpressions
-				// A copy of a pod that exists has the requirement already.
-				merged := slices.ContainsFunc(*own, func(r metav1.LabelSelectorRequirement) bool {
-					return r.Key == key && r.Operator == operator && slices.Equal(r.Values, []string{value})
-				})
-				if set && !merged {
-					*own = append(*own, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
-				}
-			}
-		}
-		if hasKeys(term) {
-			add(term.MatchLabelKeys, metav1.LabelSelectorOpIn)
-			add(term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+	spec := &pod.Spec
+	if anyOf(affinityTerms(spec.Affinity), func(t *v1.PodAffinityTerm) bool { return len(t.MatchLabelKeys)+len(t.MismatchLabelKeys) > 0 }) {
+		spec.Affinity = spec.Affinity.DeepCopy()
+		for term := range affinityTerms(spec.Affinity) {
+			term.LabelSelector = withLabelKeys(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+			term.LabelSelector = withLabelKeys(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
 		}
 	}
+	if slices.ContainsFunc(spec.TopologySpreadConstraints, func(c v1.TopologySpreadConstraint) bool { return len(c.MatchLabelKeys) > 0 }) {
+		spec.TopologySpreadConstraints = slices.Clone(spec.TopologySpreadConstraints)
+		for i := range spec.TopologySpreadConstraints {
+			c := &spec.TopologySpreadConstraints[i]
+			c.LabelSelector = withLabelKeys(c.LabelSelector, c.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+		}
+	}
+}
+
+func withLabelKeys(selector *metav1.LabelSelector, keys []string, operator metav1.LabelSelectorOperator, labels map[string]string) *metav1.LabelSelector {
+	if selector == nil {
+		return nil
+	}
+	own := &metav1.LabelSelector{MatchLabels: selector.MatchLabels, MatchExpressions: slices.Clip(selector.MatchExpressions)}
+	for _, key := range keys {
+		value, set := labels[key]
+		// A copy of a pod that exists has the requirement already.
+		merged := slices.ContainsFunc(own.MatchExpressions, func(r metav1.LabelSelectorRequirement) bool {
+			return r.Key == key && r.Operator == operator && slices.Equal(r.Values, []string{value})
+		})
+		if set && !merged {
+			own.MatchExpressions = append(own.MatchExpressions, metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
+		}
+	}
+	return own
 }

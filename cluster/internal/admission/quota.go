@@ -39,7 +39,7 @@ type ledger struct {
 }
 
 func ledgerOf(s *state.State, namespace string) ledger {
-	l := ledger{held: state.In[*v1.ResourceQuota](s, namespace)}
+	l := ledger{held: objectsOf[*v1.ResourceQuota](s, namespace)}
 	l.quotas = slices.Clone(l.held)
 	for i, q := range l.quotas {
 		if len(q.Status.Hard) == 0 && len(q.Spec.Hard) > 0 {
@@ -151,19 +151,19 @@ func lackingResources(q *v1.ResourceQuota, spec *v1.PodSpec) string {
 		return ""
 	}
 	var parts []string
-	for _, required := range requiredResources {
-		if _, limited := q.Status.Hard[required.inQuota]; !limited {
+	for _, needed := range requiredResources {
+		if _, limited := q.Status.Hard[needed.inQuota]; !limited {
 			continue
 		}
 		var names []string
 		for c := range containers(spec) {
-			if _, set := required.pick(&c.Resources)[required.name]; !set {
+			if _, set := needed.pick(&c.Resources)[needed.name]; !set {
 				names = append(names, c.Name)
 			}
 		}
 		if len(names) > 0 {
 			slices.Sort(names)
-			parts = append(parts, string(required.inQuota)+" for: "+strings.Join(names, ","))
+			parts = append(parts, string(needed.inQuota)+" for: "+strings.Join(names, ","))
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -210,7 +210,7 @@ func withStatus(s *state.State, q *v1.ResourceQuota, known v1.ResourceList) *v1.
 	if len(unknown) == 0 {
 		return &own
 	}
-	for _, o := range objectsIn(s, q.Namespace) {
+	for _, o := range countedIn(s, q.Namespace) {
 		addCharges(&own, o, unknown)
 	}
 	return &own

@@ -55,8 +55,8 @@ var countedKinds = []countedKind{
 	counted[*unstructured.Unstructured](""),
 }
 
-// objectsIn returns the objects of a namespace that a quota may count.
-func objectsIn(s *state.State, namespace string) (objects []state.Object) {
+// countedIn returns the objects of a namespace that a quota may count.
+func countedIn(s *state.State, namespace string) (objects []state.Object) {
 	// The order decides in which unit a sum is shown.
 	for _, pod := range slices.SortedFunc(s.PodsIn(namespace), state.Compare) {
 		objects = append(objects, pod)

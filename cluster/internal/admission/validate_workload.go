@@ -22,6 +22,11 @@ import (
 // validateWorkload finds nothing in other kinds. It reads an unset field as its default.
 func validateWorkload(o state.Object) *fault {
 	var f *fault
+	// A name is shorter where it becomes part of a label or a host name.
+	validName := isDNSSubdomain
+	upTo := func(limit int) func(string) bool {
+		return func(name string) bool { return len(name) <= limit && isDNSSubdomain(name) }
+	}
 	switch o := o.(type) {
 	case *appsv1.Deployment:
 		f = validateDeployment(&o.Spec)
@@ -30,17 +35,19 @@ func validateWorkload(o state.Object) *fault {
 	case *v1.ReplicationController:
 		f = validateReplicationController(&o.Spec)
 	case *appsv1.StatefulSet:
-		f = validateStatefulSet(&o.Spec)
+		f, validName = validateStatefulSet(&o.Spec), isDNSLabel
 	case *appsv1.DaemonSet:
 		f = cmp.Or(validateLongRunning(o.Spec.Selector, &o.Spec.Template, nil), validateDaemonStrategy(&o.Spec.UpdateStrategy).under("updateStrategy"))
 	case *batchv1.Job:
-		f = validateJob(&o.Spec)
+		if f = validateJob(&o.Spec); !ptr.Deref(o.Spec.ManualSelector, false) {
+			validName = upTo(63)
+		}
 	case *batchv1.CronJob:
-		f = validateJob(&o.Spec.JobTemplate.Spec).under("jobTemplate.spec")
+		f, validName = validateJob(&o.Spec.JobTemplate.Spec).under("jobTemplate.spec"), upTo(52)
 	default:
 		return nil
 	}
-	return cmp.Or(validateLabels("metadata.labels", o.GetLabels()), f.under("spec"))
+	return cmp.Or(validateName("metadata.name", o.GetName(), validName), validateLabels("metadata.labels", o.GetLabels()), f.under("spec"))
 }
 
 // validateLongRunning has the rules for a workload whose pods run until they are deleted.
