@@ -67,6 +67,10 @@ var rows = []Kind{
 	{"RuntimeClass", "node.k8s.io", "v1", "runtimeclasses", "", clusterScoped, Always},
 
 	{"DeviceClass", "resource.k8s.io", "v1", "deviceclasses", "", clusterScoped, IfServed},
+	{"ResourceSlice", "resource.k8s.io", "v1", "resourceslices", "", clusterScoped, IfServed},
+	{"ResourceClaim", "resource.k8s.io", "v1", "resourceclaims", "", namespaced, IfServed},
+	{"ResourceClaimTemplate", "resource.k8s.io", "v1", "resourceclaimtemplates", "", namespaced, IfServed},
+	{"DeviceTaintRule", "resource.k8s.io", "v1", "devicetaintrules", "", clusterScoped, IfServed},
 
 	{"PersistentVolumeClaim", "", "v1", "persistentvolumeclaims", "pvc", namespaced, Always},
 	{"PersistentVolume", "", "v1", "persistentvolumes", "pv", clusterScoped, Always},

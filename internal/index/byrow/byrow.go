@@ -26,6 +26,11 @@ type Filter struct {
 	// Lacking returns how much more of each resource a row needs. It is set only for a
 	// filter that refuses for no other reason, so a row that lacks nothing passes.
 	Lacking func(row int32) map[v1.ResourceName]int64
+	// Fails, if set, reports whether a row's refusal is an error. If the filter is reached
+	// on such a row, kube-scheduler ends the attempt, and the pod gets no node at all.
+	Fails func(row int32) bool
+	// Undecided, if set, reports whether a row is refused only because it could not be judged.
+	Undecided func(row int32) bool
 }
 
 // FilterOf returns the filter of a plugin whose reasons are kube-scheduler's words.
@@ -61,7 +66,14 @@ type Plugins struct {
 	// takes on a row that passes the filters. A claim that would be provisioned is left
 	// out. Volumes is nil if the pod has no claim to bind.
 	Volumes func(row int32) map[string]string
+	// CountDevices is set by the policy that allocates devices.
+	CountDevices DeviceCounter
 }
+
+// A DeviceCounter returns, for an extended resource that a DeviceClass backs, how many
+// devices of the class each row has, and how many of those are allocated. For any other
+// resource it returns nil.
+type DeviceCounter func(v1.ResourceName) func(row int32) (total, held int64)
 
 // An Access leads from a policy's evaluation E to its plugins. E embeds one under
 // an unexported name, so package cluster can reach them and the public API does not grow.

@@ -22,6 +22,7 @@ const (
 	VolumeZone         = "VolumeZone"
 	PodTopologySpread  = "PodTopologySpread"
 	InterPodAffinity   = "InterPodAffinity"
+	DynamicResources   = "DynamicResources"
 )
 
 // DefaultWeight returns the weight of a plugin's score in the default profile.
@@ -29,7 +30,7 @@ func DefaultWeight(plugin string) int64 {
 	switch plugin {
 	case TaintToleration:
 		return 3
-	case NodeAffinity, PodTopologySpread, InterPodAffinity:
+	case NodeAffinity, PodTopologySpread, InterPodAffinity, DynamicResources:
 		return 2
 	default:
 		return 1
