@@ -25,7 +25,7 @@ func (t *Table) Match(s Selector) Rows {
 // narrow removes the rows that do not meet the requirement.
 func (t *Table) narrow(rows Rows, r *Requirement) {
 	if r.Field {
-		rows.Keep(func(row int32) bool { return r.Accepts(r.ValueOn(t.Node(row))) })
+		rows.Keep(func(row int32) bool { return r.accepts(r.valueOn(t.Node(row))) })
 		return
 	}
 	column := t.Column(r.Key)
@@ -41,10 +41,10 @@ func (t *Table) narrow(rows Rows, r *Requirement) {
 // one, so that entry 0 is for the nodes without the label, whose domain is None.
 func acceptedDomains(column *Column, r *Requirement) []bool {
 	accepted := make([]bool, 1+column.Size())
-	accepted[0] = r.Accepts("", false)
+	accepted[0] = r.accepts("", false)
 	if r.Operator != v1.NodeSelectorOpIn {
 		for domain := range column.size {
-			accepted[1+domain] = r.Accepts(column.Value(domain), true)
+			accepted[1+domain] = r.accepts(column.Value(domain), true)
 		}
 		return accepted
 	}

@@ -75,7 +75,7 @@ func (t *Table) keyHint(r Requirement) string {
 }
 
 func mismatchText(r *Requirement, node *v1.Node) string {
-	switch value, has := r.ValueOn(node); {
+	switch value, has := r.valueOn(node); {
 	case !has:
 		return fmt.Sprintf("%s is required, and the node has no such label", r)
 	case r.Field || value == node.Name || r.Key == v1.LabelHostname:

@@ -137,9 +137,9 @@ func (r Requirement) selectionOperator() selection.Operator {
 	}
 }
 
-// ValueOn returns what the requirement looks at on a node, and whether the node
+// valueOn returns what the requirement looks at on a node, and whether the node
 // has it. The only field that a node shows is its name.
-func (r *Requirement) ValueOn(node *v1.Node) (value string, has bool) {
+func (r *Requirement) valueOn(node *v1.Node) (value string, has bool) {
 	switch {
 	case !r.Field:
 		value, has = node.Labels[r.Key]
@@ -151,9 +151,9 @@ func (r *Requirement) ValueOn(node *v1.Node) (value string, has bool) {
 	}
 }
 
-// Accepts reports whether a node with this value, or without any, meets the
+// accepts reports whether a node with this value, or without any, meets the
 // requirement.
-func (r *Requirement) Accepts(value string, has bool) bool {
+func (r *Requirement) accepts(value string, has bool) bool {
 	switch r.Operator {
 	case v1.NodeSelectorOpIn:
 		return has && slices.Contains(r.Values, value)
@@ -175,7 +175,7 @@ func (r *Requirement) Accepts(value string, has bool) bool {
 // FirstUnmet returns the first requirement that the node does not meet, or nil.
 func (t Term) FirstUnmet(node *v1.Node) *Requirement {
 	for i := range t {
-		if r := &t[i]; !r.Accepts(r.ValueOn(node)) {
+		if r := &t[i]; !r.accepts(r.valueOn(node)) {
 			return r
 		}
 	}

@@ -29,8 +29,8 @@ func assumed(name v1.ResourceName) int64 {
 // is the most of what it asks for, what it was granted and what it runs with.
 func Held(pod *v1.Pod, name v1.ResourceName) int64 { return held(pod, name, 0).Total(name) }
 
-// HeldOrAssumed is [Held] with the assumed request of each container that names none.
-func HeldOrAssumed(pod *v1.Pod, name v1.ResourceName) int64 {
+// heldOrAssumed is [Held] with the assumed request of each container that names none.
+func heldOrAssumed(pod *v1.Pod, name v1.ResourceName) int64 {
 	return held(pod, name, assumed(name)).Total(name)
 }
 
@@ -56,7 +56,7 @@ func Of(pod *v1.Pod, name v1.ResourceName) Usage {
 	namedAnywhere := b.named || b.HasPod || inOverhead
 	takenAsIs := hasPodRequests(pod) && namedAnywhere
 	if !takenAsIs && assumed(name) > 0 {
-		u.NonZero = HeldOrAssumed(pod, name)
+		u.NonZero = heldOrAssumed(pod, name)
 	}
 	return u
 }

@@ -15,7 +15,7 @@ import (
 type Usage struct {
 	Allocatable int64
 	Requested   int64
-	// NonZero is Requested with the assumed requests of [HeldOrAssumed].
+	// NonZero is Requested with the assumed requests of heldOrAssumed.
 	NonZero int64
 }
 

@@ -16,13 +16,13 @@ import (
 	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
-// Text draws a string that is out of place almost anywhere.
-func Text(t *rapid.T) string {
+// drawText draws a string that is out of place almost anywhere.
+func drawText(t *rapid.T) string {
 	return draw.Pick(t, "text", "", "n0", "true", "a b", "\x1b[2J\n", "/", "raw/sdb", "vg0", "class0", "other0", "-1", "1e-999999999", "9223372036854775807")
 }
 
-// Number draws an extreme number.
-func Number(t *rapid.T) int64 {
+// drawNumber draws an extreme number.
+func drawNumber(t *rapid.T) int64 {
 	return draw.Pick[int64](t, "number", math.MaxInt64, 0, -1, 1, math.MinInt64, math.MaxInt64-1, 1<<33, 1<<62)
 }
 
@@ -30,7 +30,7 @@ func quantity(t *rapid.T) resource.Quantity {
 	if draw.OneIn(t, "beyond int64", 3) {
 		return resource.MustParse(draw.Pick(t, "quantity", "1e999999999", "-1e999999999", "0e999999999", "1n", "8Ei", "99999999999999999999"))
 	}
-	return storagekit.Bytes(Number(t))
+	return storagekit.Bytes(drawNumber(t))
 }
 
 // Spoil changes up to twenty things anywhere in what value points to: it puts in a
@@ -59,11 +59,11 @@ func collectFaults(t *rapid.T, v reflect.Value, faults *[]func()) {
 			add(func() { *p = v1.ResourceList{v1.ResourceStorage: quantity(t)} })
 		}
 	case *time.Time:
-		add(func() { *p = time.Unix(Number(t), 0) })
+		add(func() { *p = time.Unix(drawNumber(t), 0) })
 		return
 	case *metav1.LabelSelector:
 		add(func() {
-			p.MatchExpressions = List(metav1.LabelSelectorRequirement{Key: Text(t), Operator: metav1.LabelSelectorOperator(Text(t))})
+			p.MatchExpressions = List(metav1.LabelSelectorRequirement{Key: drawText(t), Operator: metav1.LabelSelectorOperator(drawText(t))})
 		})
 	}
 	switch v.Kind() {
@@ -100,9 +100,9 @@ func collectFaults(t *rapid.T, v reflect.Value, faults *[]func()) {
 
 func setExtreme(t *rapid.T, v reflect.Value) {
 	if v.Kind() == reflect.String {
-		v.SetString(Text(t))
+		v.SetString(drawText(t))
 	} else if v.CanInt() {
-		v.SetInt(Number(t))
+		v.SetInt(drawNumber(t))
 	}
 }
 
@@ -112,7 +112,7 @@ func Forged(t *rapid.T, kinds ...volume.Kind) *volume.Reservation {
 	for range rapid.IntRange(0, 3).Draw(t, "volumes") {
 		r.Volumes = append(r.Volumes, volume.Volume{
 			Name: draw.Pick(t, "claim", "data0", "other0", ""), Inline: draw.OneIn(t, "inline", 4), Exclusive: draw.OneIn(t, "exclusive", 4),
-			Kind: draw.Pick(t, "kind", kinds...), Pool: draw.Pick(t, "pool", "fast", "vg0", "raw/sdb", "/dev/sdb", "csi/class0-n0", ""), Size: Number(t),
+			Kind: draw.Pick(t, "kind", kinds...), Pool: draw.Pick(t, "pool", "fast", "vg0", "raw/sdb", "/dev/sdb", "csi/class0-n0", ""), Size: drawNumber(t),
 		})
 	}
 	return r
