@@ -20,7 +20,7 @@ import (
 // or goes has to be compared with all of the others.
 type topologies struct {
 	nodes        immutable.Map[string, *v1.Node]
-	nodesByLabel selector.Labelled
+	nodesByLabel selector.Labelled[string]
 	selectors    selector.Index[string]
 }
 

@@ -95,14 +95,17 @@ func (in *incomingPod) countSelected(terms []*affinity.Term, add func(row, pods 
 	}
 }
 
-// scopes yields each namespace that all the terms cover, with their joint selector.
+// scopes yields the namespaces that all the terms cover, with their joint selector. It
+// starts from the shortest list that it can find, so a cycle does not try every namespace.
 func (in *incomingPod) scopes(terms []*affinity.Term) iter.Seq2[podindex.Namespace, selector.Selector] {
 	var joint selector.Selector
-	candidates := in.index.Pods.Namespaces()
 	for _, t := range terms {
 		joint = append(joint, t.Selector...)
-		if !t.HasNamespaceSelector {
-			candidates = slices.Values(t.Namespaces)
+	}
+	candidates, fewest := in.index.Pods.NamespacesWith(joint)
+	for _, t := range terms {
+		if names, atMost := in.namespaces.shortlist(t); atMost <= fewest {
+			candidates, fewest = names, atMost
 		}
 	}
 	return func(yield func(podindex.Namespace, selector.Selector) bool) {
@@ -117,11 +120,5 @@ func (in *incomingPod) scopes(terms []*affinity.Term) iter.Seq2[podindex.Namespa
 
 // termsSelectingPod yields the placed pods' terms that select the incoming pod.
 func (in *incomingPod) termsSelectingPod() iter.Seq2[*affinity.Term, affinity.Owners] {
-	return func(yield func(*affinity.Term, affinity.Owners) bool) {
-		for t, owners := range in.index.Terms.Matching(in.pod) {
-			if in.covers(t, in.pod.Namespace) && !yield(t, owners) {
-				return
-			}
-		}
-	}
+	return in.index.Terms.Selecting(in.pod, in.namespaces.of)
 }

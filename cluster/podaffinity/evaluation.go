@@ -12,7 +12,6 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
-	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 )
 
 // An Evaluation counts, by domain, the placed pods that attract or repel one pod.
@@ -45,7 +44,7 @@ type incomingPod struct {
 	options    Options
 	index      *core.Index
 	nodes      *nodeset.Table
-	namespaces namespaceLabels
+	namespaces *namespaceLabels
 	// required are the terms of the pod's required affinity. They count only the
 	// pods that meet them all, and so stand apart from its other terms.
 	required, others []*affinity.Term
@@ -84,7 +83,7 @@ func (s *Snapshot) newIncomingPod(pod *v1.Pod, options Options) (*incomingPod, e
 		return nil, &byrow.Rejection{Plugin: byrow.InterPodAffinity, Message: fmt.Sprintf("%v: %v", ErrInvalidPod, err), Kind: ErrInvalidPod}
 	}
 	index := core.Of(s)
-	in := &incomingPod{pod: pod, options: options, index: index, nodes: &index.Nodes, namespaces: s.namespaces}
+	in := &incomingPod{pod: pod, options: options, index: index, nodes: &index.Nodes, namespaces: &s.namespaces}
 	for _, t := range terms {
 		if t.Kind == (affinity.Kind{}) {
 			in.required = append(in.required, t)
@@ -110,18 +109,10 @@ func (e *Evaluation) HasScore() bool { return anyPods(e.tallies[scoring]) }
 // NotChecked lists, in words, what could not be checked for this pod. The one case is a
 // term that selects namespaces by their labels, in a snapshot without Namespaces.
 func (e *Evaluation) NotChecked() []string {
-	if e.namespaces.Len() > 0 {
+	if e.namespaces.byName.Len() > 0 {
 		return nil
 	}
-	terms := slices.Concat(e.required, e.others)
-	for t := range e.index.Terms.Matching(e.pod) {
-		terms = append(terms, t)
-	}
-	needsObjects := func(r selector.Requirement) bool { return r.Key != v1.LabelMetadataName }
-	selectsByLabel := func(t *affinity.Term) bool {
-		return t.HasNamespaceSelector && slices.ContainsFunc(t.NamespaceSelector, needsObjects)
-	}
-	if slices.ContainsFunc(terms, selectsByLabel) {
+	if slices.ContainsFunc(slices.Concat(e.required, e.others), (*affinity.Term).NeedsNamespaces) || e.index.Terms.NeedsNamespaces(e.pod) {
 		return []string{"the namespace selectors of pod affinity terms, as there are no Namespaces to take labels from"}
 	}
 	return nil

@@ -90,7 +90,8 @@ func (in *incomingPod) join(terms []*affinity.Term) *affinity.Term {
 // points to a common mistake: a term that leaves out its namespaces.
 func (in *incomingPod) firstOutOfScope(t *affinity.Term, moved core.Moved) string {
 	var names []string
-	for namespace := range in.index.Pods.Namespaces() {
+	namespaces, _ := in.index.Pods.NamespacesWith(t.Selector)
+	for namespace := range namespaces {
 		if in.covers(t, namespace) {
 			continue
 		}

@@ -1,8 +1,6 @@
 package podaffinity
 
 import (
-	"maps"
-
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/index/core"
@@ -31,17 +29,6 @@ type coreRef = core.Ref
 
 const parts = core.PodLabels | core.Terms
 
-type namespaceLabels struct {
-	immutable.Map[string, map[string]string]
-}
-
-func (n namespaceLabels) of(namespace string) map[string]string {
-	if labels, ok := n.Get(namespace); ok {
-		return labels
-	}
-	return map[string]string{v1.LabelMetadataName: namespace}
-}
-
 // NewSnapshot indexes the objects.
 func NewSnapshot(objects Objects) *Snapshot {
 	return new(Snapshot).With(objects)
@@ -53,9 +40,7 @@ func NewSnapshot(objects Objects) *Snapshot {
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := core.Over(s, core.Of(s).With(parts, objects.Nodes, objects.Pods)), new(immutable.Batch)
 	for namespace := range object.NonNil(objects.Namespaces) {
-		labels := map[string]string{v1.LabelMetadataName: namespace.Name}
-		maps.Copy(labels, namespace.Labels)
-		next.namespaces.Set(b, namespace.Name, labels)
+		next.namespaces.put(b, namespace)
 	}
 	return next
 }
@@ -65,7 +50,7 @@ func (s *Snapshot) With(objects Objects) *Snapshot {
 func (s *Snapshot) Without(objects Objects) *Snapshot {
 	next, b := core.Over(s, core.Of(s).Without(parts, objects.Nodes, objects.Pods)), new(immutable.Batch)
 	for namespace := range object.NonNil(objects.Namespaces) {
-		next.namespaces.Delete(b, namespace.Name)
+		next.namespaces.remove(b, namespace.Name)
 	}
 	return next
 }

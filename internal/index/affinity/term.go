@@ -44,10 +44,19 @@ type Term struct {
 
 // Covers reports whether the term looks in the namespace, which has these labels.
 func (t *Term) Covers(namespace string, labels map[string]string) bool {
-	if slices.Contains(t.Namespaces, namespace) {
-		return true
-	}
-	return t.HasNamespaceSelector && t.NamespaceSelector.Matches(labels)
+	return t.names(namespace) || t.HasNamespaceSelector && t.NamespaceSelector.Matches(labels)
+}
+
+func (t *Term) names(namespace string) bool {
+	_, found := slices.BinarySearch(t.Namespaces, namespace)
+	return found
+}
+
+// NeedsNamespaces reports whether the term selects namespaces by a label that only
+// their objects can show.
+func (t *Term) NeedsNamespaces() bool {
+	notName := func(r selector.Requirement) bool { return r.Key != v1.LabelMetadataName }
+	return t.HasNamespaceSelector && slices.ContainsFunc(t.NamespaceSelector, notName)
 }
 
 // TermsOf returns the pod's terms. As in kube-scheduler, a list with a malformed

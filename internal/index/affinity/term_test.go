@@ -55,7 +55,7 @@ func TestReplicasShareATermUntilTheLastIsGone(t *testing.T) {
 	replica, everywhere := avoiding("{"+web+"}"), avoiding("{"+web+", namespaceSelector: {}}")
 	first, second, third := new(podindex.Entry), new(podindex.Entry), new(podindex.Entry)
 	ownersByTerm := func(index affinity.Index, probe *v1.Pod) (counts []int) {
-		for _, owners := range index.Matching(probe) {
+		for _, owners := range index.Selecting(probe, func(string) map[string]string { return nil }) {
 			counts = append(counts, owners.Len())
 		}
 		slices.Sort(counts)
@@ -74,4 +74,46 @@ func TestReplicasShareATermUntilTheLastIsGone(t *testing.T) {
 	cf.Same(t, "owners in the fork", ownersByTerm(full, replica), []int{1, 2})
 	cf.Same(t, "owners for another namespace", ownersByTerm(full, avoiding("", "metadata: {namespace: other}")), []int{1})
 	cf.Same(t, "owners for other labels", ownersByTerm(full, avoiding("", "metadata: {labels: {app: db}}")), nil)
+}
+
+func TestANamespaceSelectorGoesByTheNamespacesLabelsAlone(t *testing.T) {
+	var index affinity.Index
+	owner, entry := avoiding("{"+web+", namespaces: [named], namespaceSelector: {matchLabels: {app: shop}}}"), new(podindex.Entry)
+	index.CountPod(new(immutable.Batch), entry, owner, +1)
+	for name, c := range map[string]struct {
+		namespace, itsApp, podLabels string
+		terms                        int
+	}{
+		"selected":                           {"other", "shop", "app: web", 1},
+		"named":                              {"named", "bank", "app: web", 1},
+		"named and selected":                 {"named", "shop", "app: web", 1},
+		"neither":                            {"other", "bank", "app: web", 0},
+		"the labels the wrong way round":     {"other", "web", "app: shop", 0},
+		"a pod's label poses as a namespace": {"other", "", "app: web, 'namespace:app': shop", 0},
+	} {
+		labels := map[string]string{}
+		if c.itsApp != "" {
+			labels["app"] = c.itsApp
+		}
+		pod, terms := cf.Pod("p", "", "", "metadata: {namespace: "+c.namespace+", labels: {"+c.podLabels+"}}"), 0
+		for range index.Selecting(pod, func(string) map[string]string { return labels }) {
+			terms++
+		}
+		cf.Same(t, name, terms, c.terms)
+	}
+}
+
+func TestNamespacesAreNeededUntilTheLastSuchTermIsGone(t *testing.T) {
+	var index affinity.Index
+	entry, needed := new(podindex.Entry), []bool{}
+	for _, step := range []struct {
+		labels string
+		sign   int32
+	}{{v1.LabelMetadataName + ": a", +1}, {"team: a", +1}, {"team: b", +1}, {"team: a", -1}, {"team: b", -1}} {
+		owner := avoiding("{" + web + ", namespaceSelector: {matchLabels: {" + step.labels + "}}}")
+		index.CountPod(new(immutable.Batch), entry, owner, step.sign)
+		needed = append(needed, index.NeedsNamespaces(owner))
+		cf.Same(t, "needed for other labels", index.NeedsNamespaces(cf.Pod("db", "", "")), false)
+	}
+	cf.Same(t, "needed after each step", needed, []bool{false, true, true, true, false})
 }

@@ -97,7 +97,7 @@ func (f facts) addPod(pod, probe *v1.Pod) {
 	}
 	terms, _ := affinity.TermsOf(pod)
 	for _, t := range terms {
-		if t.Selector.Matches(probe.Labels) && (t.HasNamespaceSelector || slices.Contains(t.Namespaces, probe.Namespace)) {
+		if t.Selector.Matches(probe.Labels) && t.Covers(probe.Namespace, nil) {
 			f.add(1, object.Key(pod), "has the term", *t)
 		}
 	}
@@ -130,7 +130,7 @@ func (s snapshot) indexed(probe *v1.Pod) facts {
 	for binding, n := range s.Usage.Bindings(usage.Port{Protocol: v1.ProtocolTCP, Number: 80}) {
 		f.add(int64(n), s.Nodes.Name(binding.Row), "has port 80 open on", binding.IP)
 	}
-	for t, owners := range s.Terms.Matching(probe) {
+	for t, owners := range s.Terms.Selecting(probe, func(string) map[string]string { return nil }) {
 		for entry, n := range owners.All() {
 			f.add(int64(n), entry.NamespacedName, "has the term", *t)
 		}

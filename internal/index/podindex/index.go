@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
+	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
@@ -42,6 +43,8 @@ func (e *Entry) equal(other *Entry) bool {
 type Index[V any] struct {
 	namespaces immutable.Map[string, Namespace]
 	byNode     immutable.Map[string, immutable.Map[*Entry, V]]
+	// byPodLabel files each namespace under the labels that its pods have.
+	byPodLabel selector.Labelled[string]
 }
 
 // Find returns the entry of this namespace and name, or nil.
@@ -64,8 +67,23 @@ func (x *Index[V]) On(node string) iter.Seq2[*Entry, V] { return x.byNode.At(nod
 // Nodes yields each node name that some pod has, in no particular order.
 func (x *Index[V]) Nodes() iter.Seq[string] { return x.byNode.Keys() }
 
-// Namespaces yields each namespace that has pods, in no particular order.
-func (x *Index[V]) Namespaces() iter.Seq[string] { return x.namespaces.Keys() }
+// NamespacesWith yields, once each and in no particular order, the namespaces that may
+// have a pod which the selector matches. It also says how many there are at most.
+func (x *Index[V]) NamespacesWith(sel selector.Selector) (names iter.Seq[string], atMost int) {
+	i, atMost := x.byPodLabel.Rarest(sel)
+	if i < 0 {
+		return x.namespaces.Keys(), x.namespaces.Len()
+	}
+	return func(yield func(string) bool) {
+		seen := map[string]bool{}
+		for name := range x.byPodLabel.Having(sel[i]) {
+			if !seen[name] && !yield(name) {
+				return
+			}
+			seen[name] = true
+		}
+	}, atMost
+}
 
 // Namespace returns the pods of one namespace.
 func (x *Index[V]) Namespace(name string) Namespace { return x.namespaces.At(name) }
@@ -76,7 +94,7 @@ func (x *Index[V]) Put(b *immutable.Batch, entry Entry, value V) *Entry {
 	if e == nil || !e.equal(&entry) {
 		x.Delete(b, e)
 		e = new(entry)
-		x.namespaces.Slot(b, e.Namespace).add(b, e)
+		x.namespaces.Slot(b, e.Namespace).add(b, e, &x.byPodLabel)
 	}
 	x.byNode.Slot(b, e.Node).Set(b, e, value)
 	return e
@@ -88,7 +106,7 @@ func (x *Index[V]) Delete(b *immutable.Batch, e *Entry) {
 		return
 	}
 	immutable.Edit(b, &x.byNode, e.Node, func(pods *immutable.Map[*Entry, V]) { pods.Delete(b, e) })
-	immutable.Edit(b, &x.namespaces, e.Namespace, func(ns *Namespace) { ns.remove(b, e) })
+	immutable.Edit(b, &x.namespaces, e.Namespace, func(ns *Namespace) { ns.remove(b, e, &x.byPodLabel) })
 }
 
 // Leaving returns the entries on the node whose pods are not among those staying.

@@ -78,7 +78,8 @@ func (v version) checkLookups(t *rapid.T) {
 	}
 	// A name outlives no pod that has it.
 	cf.Same(t, "nodes", slices.Sorted(v.index.Nodes()), sets.List(nodes))
-	cf.Same(t, "namespaces", slices.Sorted(v.index.Namespaces()), sets.List(namespaces))
+	all, _ := v.index.NamespacesWith(nil)
+	cf.Same(t, "namespaces", slices.Sorted(all), sets.List(namespaces))
 	cf.Same(t, "pods by namespace", v.index.Namespace("a").Len()+v.index.Namespace("b").Len(), len(v.pods))
 	for node := range nodes {
 		for entry, pod := range v.index.On(node) {
@@ -96,6 +97,7 @@ func (v version) checkSelector(t *rapid.T, api *metav1.LabelSelector) {
 	cf.Must(t, err)
 	sel, err := selector.Parse(api)
 	cf.Must(t, err)
+	v.checkNamespacesWith(t, sel)
 	for _, which := range []podindex.Which{podindex.Running, podindex.Placed} {
 		var got, want []string
 		gotCounts, wantCounts := map[string]int32{}, map[string]int32{}
@@ -115,6 +117,25 @@ func (v version) checkSelector(t *rapid.T, api *metav1.LabelSelector) {
 		maps.DeleteFunc(gotCounts, func(_ string, n int32) bool { return n == 0 })
 		cf.Same(t, "selected pods", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 		cf.Same(t, "counts", gotCounts, wantCounts)
+	}
+}
+
+// The shortlist must be the namespaces that meet one of the selector's requirements.
+func (v version) checkNamespacesWith(t *rapid.T, sel selector.Selector) {
+	names, atMost := v.index.NamespacesWith(sel)
+	got := slices.Sorted(names)
+	demands := slices.DeleteFunc(slices.Clone(sel), func(r selector.Requirement) bool { return r.Negated })
+	meetsExactly := func(r selector.Requirement) bool {
+		want := sets.New[string]()
+		for _, pod := range v.pods {
+			if (selector.Selector{r}).Matches(pod.Labels) {
+				want.Insert(pod.Namespace)
+			}
+		}
+		return slices.Equal(got, sets.List(want))
+	}
+	if len(got) > atMost || len(demands) > 0 && !slices.ContainsFunc(demands, meetsExactly) {
+		t.Fatalf("the namespaces with %s are %v, and at most %d", sel, got, atMost)
 	}
 }
 

@@ -11,40 +11,32 @@ import (
 // A Namespace is the pods of one namespace.
 type Namespace struct {
 	byName  immutable.Map[string, *Entry]
-	byLabel immutable.Map[string, labelled]
+	byLabel selector.Labelled[*Entry]
 	// These count the placed pods by node, for selectors that only exclude.
 	running, terminating immutable.Counts[string]
 }
 
-// labelled are the pods that have one label key.
-type labelled struct {
-	byValue immutable.Groups[string, *Entry]
-	pods    int
-}
-
-func (l labelled) Len() int { return l.pods }
-
 // Len returns the number of pods.
 func (ns Namespace) Len() int { return ns.byName.Len() }
 
-func (ns *Namespace) add(b *immutable.Batch, e *Entry) {
+// add files the pod, and files the namespace in all under each label that is new to it.
+func (ns *Namespace) add(b *immutable.Batch, e *Entry, all *selector.Labelled[string]) {
 	ns.byName.Set(b, e.Name, e)
 	ns.countOnNode(b, e, +1)
 	for key, value := range e.Labels {
-		l := ns.byLabel.Slot(b, key)
-		l.byValue.Add(b, value, e)
-		l.pods++
+		if first := ns.byLabel.Add(b, e, key, value); first {
+			all.Add(b, e.Namespace, key, value)
+		}
 	}
 }
 
-func (ns *Namespace) remove(b *immutable.Batch, e *Entry) {
+func (ns *Namespace) remove(b *immutable.Batch, e *Entry, all *selector.Labelled[string]) {
 	ns.byName.Delete(b, e.Name)
 	ns.countOnNode(b, e, -1)
 	for key, value := range e.Labels {
-		immutable.Edit(b, &ns.byLabel, key, func(l *labelled) {
-			l.byValue.Remove(b, value, e)
-			l.pods--
-		})
+		if last := ns.byLabel.Remove(b, e, key, value); last {
+			all.Remove(b, e.Namespace, key, value)
+		}
 	}
 }
 
@@ -61,8 +53,8 @@ func (ns *Namespace) countOnNode(b *immutable.Batch, e *Entry, delta int32) {
 // Selected yields the pods that match, in any state and in no particular order.
 func (ns Namespace) Selected(sel selector.Selector) iter.Seq[*Entry] {
 	shortlist, rest := ns.byName.Values(), sel
-	if i, ok := ns.rarestRequirement(sel); ok {
-		shortlist, rest = ns.labelled(sel[i]), slices.Delete(slices.Clone(sel), i, i+1)
+	if i, _ := ns.byLabel.Rarest(sel); i >= 0 {
+		shortlist, rest = ns.byLabel.Having(sel[i]), slices.Delete(slices.Clone(sel), i, i+1)
 	}
 	return func(yield func(*Entry) bool) {
 		for e := range shortlist {
@@ -112,49 +104,9 @@ func (ns Namespace) CountByNode(sel selector.Selector, which Which, add func(nod
 		}
 	}
 	for i, excluded := range sel {
-		for e := range ns.labelled(excluded) {
+		for e := range ns.byLabel.Having(excluded) {
 			if which.Includes(e) && sel[:i].Matches(e.Labels) {
 				add(e.Node, -1)
-			}
-		}
-	}
-}
-
-// rarestRequirement finds the requirement, among those not negated, that the
-// fewest pods meet.
-func (ns Namespace) rarestRequirement(sel selector.Selector) (index int, ok bool) {
-	fewest := 0
-	for i, r := range sel {
-		if r.Negated {
-			continue
-		}
-		l, pods := ns.byLabel.At(r.Key), 0
-		if r.AnyValue {
-			pods = l.pods
-		}
-		for _, value := range r.Values {
-			pods += l.byValue.Count(value)
-		}
-		if !ok || pods < fewest {
-			index, fewest, ok = i, pods, true
-		}
-	}
-	return index, ok
-}
-
-// labelled yields the pods that have the label which r asks for or rules out.
-func (ns Namespace) labelled(r selector.Requirement) iter.Seq[*Entry] {
-	byValue := ns.byLabel.At(r.Key).byValue
-	values := slices.Values(r.Values)
-	if r.AnyValue {
-		values = byValue.Keys()
-	}
-	return func(yield func(*Entry) bool) {
-		for value := range values {
-			for e := range byValue.Members(value) {
-				if !yield(e) {
-					return
-				}
 			}
 		}
 	}

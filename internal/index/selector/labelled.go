@@ -2,56 +2,104 @@ package selector
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
-// Labelled is the converse of an [Index]: it files names under their labels, to
+// Labelled is the converse of an [Index]: it files members under their labels, to
 // shortlist those that a selector may match. It forks by assignment, and the
 // zero Labelled is empty.
-type Labelled struct {
-	byPair immutable.Groups[labelValue, string]
+type Labelled[M comparable] struct {
+	byKey immutable.Map[string, keyMembers[M]]
 }
 
-type labelValue struct{ key, value string }
+// keyMembers are the members that have one label key.
+type keyMembers[M comparable] struct {
+	byValue immutable.Groups[string, M]
+	total   int
+}
 
-// Relabel moves a name from one set of labels to another. Either may be nil.
-func (l *Labelled) Relabel(b *immutable.Batch, name string, from, to map[string]string) {
+func (k keyMembers[M]) Len() int { return k.total }
+
+// Add files a member under a label that it does not have yet, and reports whether
+// it is the first there.
+func (l *Labelled[M]) Add(b *immutable.Batch, member M, key, value string) (first bool) {
+	k := l.byKey.Slot(b, key)
+	values := k.byValue.Len()
+	k.byValue.Add(b, value, member)
+	k.total++
+	return k.byValue.Len() > values
+}
+
+// Remove takes a member from under a label that it has, and reports whether it was
+// the last there.
+func (l *Labelled[M]) Remove(b *immutable.Batch, member M, key, value string) (last bool) {
+	immutable.Edit(b, &l.byKey, key, func(k *keyMembers[M]) {
+		values := k.byValue.Len()
+		k.byValue.Remove(b, value, member)
+		k.total--
+		last = k.byValue.Len() < values
+	})
+	return last
+}
+
+// Relabel moves a member from one set of labels to another. Either may be nil.
+func (l *Labelled[M]) Relabel(b *immutable.Batch, member M, from, to map[string]string) {
 	for key, value := range from {
-		l.byPair.Remove(b, labelValue{key, value}, name)
+		l.Remove(b, member, key, value)
 	}
 	for key, value := range to {
-		l.byPair.Add(b, labelValue{key, value}, name)
+		l.Add(b, member, key, value)
 	}
 }
 
-// Shortlist yields, once each, the names that meet the selector's rarest demand
-// for a value. If it makes no such demand, the shortlist is all.
-func (l Labelled) Shortlist(s Selector, all iter.Seq[string]) iter.Seq[string] {
-	var rarest *Requirement
-	fewest := 0
+// Rarest finds the requirement, among those not negated, that the fewest members meet.
+// It returns its index and their number. The index is -1 if the selector only excludes.
+func (l Labelled[M]) Rarest(s Selector) (index, fewest int) {
+	index = -1
 	for i, r := range s {
-		if r.Negated || r.AnyValue {
+		if r.Negated {
 			continue
 		}
-		count := 0
+		k, members := l.byKey.At(r.Key), 0
+		if r.AnyValue {
+			members = k.total
+		}
 		for _, value := range r.Values {
-			count += l.byPair.Count(labelValue{r.Key, value})
+			members += k.byValue.Count(value)
 		}
-		if rarest == nil || count < fewest {
-			rarest, fewest = &s[i], count
+		if index < 0 || members < fewest {
+			index, fewest = i, members
 		}
 	}
-	if rarest == nil {
-		return all
+	return index, fewest
+}
+
+// Having yields the members that have the label which r asks for or rules out. A member
+// that is filed under several values of the key may come once for each.
+func (l Labelled[M]) Having(r Requirement) iter.Seq[M] {
+	byValue := l.byKey.At(r.Key).byValue
+	values := slices.Values(r.Values)
+	if r.AnyValue {
+		values = byValue.Keys()
 	}
-	return func(yield func(string) bool) {
-		for _, value := range rarest.Values {
-			for name := range l.byPair.Members(labelValue{rarest.Key, value}) {
-				if !yield(name) {
+	return func(yield func(M) bool) {
+		for value := range values {
+			for member := range byValue.Members(value) {
+				if !yield(member) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// Shortlist yields the members that meet the selector's rarest requirement. If the
+// selector only excludes, the shortlist is all.
+func (l Labelled[M]) Shortlist(s Selector, all iter.Seq[M]) iter.Seq[M] {
+	if i, _ := l.Rarest(s); i >= 0 {
+		return l.Having(s[i])
+	}
+	return all
 }
