@@ -42,8 +42,10 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	// In anything but a live cluster, a bound claim's volume may just have been left out.
-	n.Mode.Live = !options.Now.IsZero()
+	if options.Now.IsZero() && len(n.Demands) > 0 {
+		// The real time is no earlier, so every volume that is young by a clock is young by this.
+		options.Now = s.ages.newest()
+	}
 	bindings := s.bindingsByNode(n.bindable)
 	return &Evaluation{
 		bindings:   bindings,
@@ -56,7 +58,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 func (s *Snapshot) newVariant(n needs, options Options) *variant {
 	v := &variant{fit: s.ledger.Evaluate(s.policy(), n.Request), unchecked: n.unchecked}
 	v.groups = groupDemands(v.fit.Demands)
-	if !n.Mode.Live || len(n.Demands) == 0 {
+	if len(n.Demands) == 0 {
 		return v
 	}
 	if young := s.youngCharges(v.fit, options); len(young) > 0 {

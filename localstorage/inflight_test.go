@@ -71,7 +71,9 @@ func TestTheGracePeriod(t *testing.T) {
 			"from a clock that is ahead": {-25 * time.Hour, never, present(), 25*time.Hour + 2*time.Minute},
 			"at the very end":            {2 * time.Minute, never, present(), 0},
 			"a longer period":            {30 * time.Hour, never, localstorage.Options{Now: now, GracePeriod: 31 * time.Hour}, time.Hour},
-			"without the time":           {time.Second, never, localstorage.Options{}, 0},
+			"without the time":           {time.Second, never, localstorage.Options{}, 119 * time.Second},
+			"no time, an older report":   {time.Minute, sf.Ago(time.Hour), localstorage.Options{}, time.Minute},
+			"no time, a newer report":    {time.Hour, sf.Ago(time.Minute), localstorage.Options{}, 0},
 		} {
 			snap := cluster().With(room("a", 10, c.reported)).With(claims(sf.Bound(other), own)).With(volume(other, "a", c.age))
 			eval, err := snap.Evaluate(sf.Pod("db", own), c.options)
@@ -99,12 +101,33 @@ func TestNoRetryWhereTheGracePeriodIsNotToBlame(t *testing.T) {
 	})
 }
 
-func TestABoundClaimWithoutItsVolumeIsChargedOnlyInALiveCluster(t *testing.T) {
+func TestABoundClaimWithoutItsVolumeIsCharged(t *testing.T) {
 	own := sf.Claim("data", "ssd", "6Gi")
 	snap := cluster().With(report("a", free{"ssd": 10})).With(claims(own, sf.Bound(sf.Selected(sf.Claim("other", "ssd", "6Gi"), "a"))))
 	eval, err := snap.Evaluate(sf.Pod("db", own), localstorage.Options{})
 	sf.Must(t, err)
-	sf.Same(t, "without the time, and with it", sf.List(eval.Filter("a"), evaluate(t, snap, "db", own).Filter("a")), sf.List(localstorage.ReasonFits, localstorage.ReasonTooSmall))
+	sf.Same(t, "without the time, and with it", sf.List(eval.Filter("a"), evaluate(t, snap, "db", own).Filter("a")), sf.List(localstorage.ReasonTooSmall, localstorage.ReasonTooSmall))
+}
+
+func TestWithoutAClockTheNewestVolumeGivesTheTime(t *testing.T) {
+	forBothDrivers(t, func(t *testing.T, class string, room roomFunc) {
+		own := sf.Claim("data", class, "1Gi")
+		free := func(snap *localstorage.Snapshot) int64 {
+			eval, err := snap.With(claims(own)).Evaluate(sf.Pod("db", own), localstorage.Options{})
+			sf.Must(t, err)
+			return eval.Explain(sf.List("a"))[0].Pools[0].Free / gib
+		}
+		made := func(size string, age time.Duration) objects { return volume(sf.Claim("of"+size, class, size), "a", age) }
+		undated := made("8Gi", 0)
+		undated.PersistentVolumes[0].CreationTimestamp = never
+		snap := cluster().With(room("a", 20, never)).With(undated)
+		sf.Same(t, "a volume without a date", free(snap), 20)
+		snap = snap.With(made("1Gi", 48*time.Hour)).With(made("2Gi", 48*time.Hour-time.Minute))
+		sf.Same(t, "two of one grace period", free(snap), 17)
+		later := made("4Gi", time.Hour)
+		sf.Same(t, "a later one ends that period", free(snap.With(later)), 16)
+		sf.Same(t, "and is gone again", free(snap.With(later).Without(later)), 17)
+	})
 }
 
 func TestAYoungVolumeOutlivesItsClaimAndClass(t *testing.T) {
