@@ -1,9 +1,12 @@
 package dump
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,47 +15,59 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/localstorage"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // Options returns what [cluster.ParseConfiguration] makes of the last
-// KubeSchedulerConfiguration that was read, or the zero value if there was none.
-// It also fails if Carina's settings are faulty, as no decision would then be sound.
+// KubeSchedulerConfiguration that was read, with the profiles of those in ConfigMaps. Its
+// InputFindings are the doubts about what the reader and its overlays have read, such as
+// a dump that lacks pods. It also fails if Carina's settings are faulty, as no decision
+// would then be sound.
 func (r *Reader) Options() (cluster.Options, error) {
 	if _, err := r.carinaConfig(); err != nil {
 		return cluster.Options{}, err
 	}
-	e, ok := r.configuration()
-	if !ok {
-		return cluster.Options{}, nil
+	var options cluster.Options
+	findings, profiles := r.inputFindings(), map[string]cluster.Profile{}
+	for _, e := range r.configurations() {
+		parsed, err := cluster.ParseConfiguration(e.text)
+		if _, deployed := e.object.(*v1.ConfigMap); deployed && err != nil { // Perhaps no scheduler uses it.
+			findings = append(findings, doubt(verdict.UnknownScheduler, "%s: %v", e.source, err))
+			continue
+		} else if err != nil {
+			return cluster.Options{}, fmt.Errorf("%s: %w", e.source, err)
+		}
+		maps.Copy(profiles, parsed.Profiles)
+		if _, isDefault, _ := findArgs(e.text, v1.DefaultSchedulerName, ""); isDefault {
+			options = parsed
+		}
+		options.Profiles = profiles
 	}
-	options, err := cluster.ParseConfiguration(e.text)
-	if err != nil {
-		return cluster.Options{}, fmt.Errorf("%s: %w", e.source, err)
-	}
+	options.InputFindings = findings
 	return options, nil
 }
 
-// PluginArgs returns the args that the last KubeSchedulerConfiguration gives a plugin,
-// such as "Arbiter", in the profile for a pod's spec.schedulerName. Without any, they
-// are zero.
+// PluginArgs returns the args that the configuration gives a plugin, such as "Arbiter",
+// in the profile for a pod's spec.schedulerName. Without any, they are zero.
 func PluginArgs[Args any](r *Reader, scheduler, plugin string) (Args, error) {
 	var args, none Args
-	e, ok := r.configuration()
-	if !ok {
-		return none, nil
-	}
-	text, err := findArgs(e.text, cmp.Or(scheduler, v1.DefaultSchedulerName), plugin)
-	if len(text) > 0 {
-		err = kubejson.Unmarshal(text, &args)
-	}
-	if err != nil {
-		return none, fmt.Errorf("%s: %s: args of %s: %w", e.source, e.kind.Name, plugin, err)
+	for _, e := range slices.Backward(r.configurations()) {
+		text, hasProfile, err := findArgs(e.text, cmp.Or(scheduler, v1.DefaultSchedulerName), plugin)
+		if _, deployed := e.object.(*v1.ConfigMap); !hasProfile && (err == nil || deployed) {
+			continue
+		}
+		if len(text) > 0 {
+			err = kubejson.Unmarshal(text, &args)
+		}
+		if err != nil {
+			return none, fmt.Errorf("%s: %s: args of %s: %w", e.source, e.kind.Name, plugin, err)
+		}
+		break
 	}
 	return args, nil
 }
 
-func findArgs(text []byte, scheduler, plugin string) (json.RawMessage, error) {
+func findArgs(text []byte, scheduler, plugin string) (args json.RawMessage, hasProfile bool, err error) {
 	var configuration struct {
 		Profiles []struct {
 			SchedulerName string `json:"schedulerName"`
@@ -63,76 +78,62 @@ func findArgs(text []byte, scheduler, plugin string) (json.RawMessage, error) {
 		} `json:"profiles"`
 	}
 	if err := kubejson.Unmarshal(text, &configuration); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	for _, profile := range configuration.Profiles {
+		if cmp.Or(profile.SchedulerName, v1.DefaultSchedulerName) != scheduler {
+			continue
+		}
 		for _, config := range profile.PluginConfig {
-			if config.Name == plugin && cmp.Or(profile.SchedulerName, v1.DefaultSchedulerName) == scheduler {
-				return config.Args, nil
+			if config.Name == plugin {
+				return config.Args, true, nil
+			}
+		}
+		return nil, true, nil
+	}
+	return nil, false, nil
+}
+
+// configurations returns those that count. Of two with one scheduler name, the later holds.
+func (r *Reader) configurations() []entry {
+	// Kustomize leaves the old versions of a ConfigMap behind, under other names.
+	all := slices.SortedStableFunc(slices.Values(r.deployed), func(a, b entry) int { return cmp.Compare(age(a.object), age(b.object)) })
+	given := r.entries[configurationKind]
+	return append(all, given[max(len(given)-1, 0):]...)
+}
+
+// age orders objects by their creation. A manifest is yet to be created.
+func age(object metav1.Object) int64 {
+	if created := object.GetCreationTimestamp(); !created.IsZero() {
+		return created.Unix()
+	}
+	return math.MaxInt64
+}
+
+// mayHoldSettings spares decoding the other ConfigMaps, and failing on their faults.
+func mayHoldSettings(text []byte) bool {
+	return bytes.Contains(text, []byte(configurationKind.Name)) || strings.HasSuffix(identify(text).GetName(), carinaSuffix)
+}
+
+// configurationKeys returns the keys whose files may hold a scheduler's configuration.
+func configurationKeys(m *v1.ConfigMap) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Data)), func(key string) bool { return !strings.Contains(m.Data[key], configurationKind.Name) })
+}
+
+// keepDeployed keeps the configurations in a ConfigMap.
+func (r *Reader) keepDeployed(source string, m *v1.ConfigMap) {
+	r.deployed = slices.DeleteFunc(r.deployed, func(e entry) bool { return identityOf(e.object) == identityOf(m) })
+	for _, key := range configurationKeys(m) {
+		p := r.newParser(fmt.Sprintf("%s: %s: %.253s", source, describe(configMapKind, m), key), strings.NewReader(m.Data[key]))
+		if err := p.parse(); err != nil { // It may be a script that writes one.
+			r.warnings = append(r.warnings, fmt.Sprintf("%s: skipped, though it speaks of a %s: %v", p.source, configurationKind.Name, err))
+			continue
+		}
+		for _, e := range p.entries {
+			if e.kind == configurationKind {
+				e.object = m
+				r.deployed = append(r.deployed, e)
 			}
 		}
 	}
-	return nil, nil
-}
-
-func (r *Reader) configuration() (entry, bool) {
-	all := r.entries[configurationKind]
-	if len(all) == 0 {
-		return entry{}, false
-	}
-	return all[len(all)-1], true
-}
-
-const carinaSuffix = "-csi-config"
-
-// mayBeCarinas spares decoding the other ConfigMaps, and failing on their faults.
-func mayBeCarinas(text []byte) bool {
-	return strings.HasSuffix(identify(text).GetName(), carinaSuffix)
-}
-
-// isCarinas reports whether the ConfigMap holds Carina's settings. Carina's chart
-// names it RELEASE-csi-config, but Ceph's driver has such a name and key too.
-func isCarinas(m *v1.ConfigMap) bool {
-	text, ok := m.Data[localstorage.ConfigMapKey]
-	if !ok || !strings.HasSuffix(m.Name, carinaSuffix) {
-		return false
-	}
-	text = strings.ToLower(text)
-	return strings.Contains(m.Name, "carina") || strings.Contains(text, `"diskselector"`) || strings.Contains(text, `"schedulerstrategy"`)
-}
-
-// parseCarinas returns nil for a ConfigMap that is not Carina's.
-func parseCarinas(e entry) (*localstorage.Config, error) {
-	m, ok := e.object.(*v1.ConfigMap)
-	if !ok || !isCarinas(m) {
-		return nil, nil
-	}
-	config, err := localstorage.ParseConfig([]byte(m.Data[localstorage.ConfigMapKey]))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %s: %w", e.source, describe(e.kind, m), err)
-	}
-	return config, nil
-}
-
-// carinaConfig prefers, of several ConfigMaps, the usual name and then the usual namespace.
-func (r *Reader) carinaConfig() (*localstorage.Config, error) {
-	candidates := slices.DeleteFunc(r.current(configMapKind), func(e entry) bool {
-		m, ok := e.object.(*v1.ConfigMap)
-		return !ok || !isCarinas(m)
-	})
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	rank := func(value, usual string) string {
-		if value == usual {
-			return ""
-		}
-		return value
-	}
-	return parseCarinas(slices.MinFunc(candidates, func(a, b entry) int {
-		return cmp.Or(
-			cmp.Compare(rank(a.object.GetName(), localstorage.ConfigMapName), rank(b.object.GetName(), localstorage.ConfigMapName)),
-			cmp.Compare(rank(a.object.GetNamespace(), metav1.NamespaceSystem), rank(b.object.GetNamespace(), metav1.NamespaceSystem)),
-		)
-	}))
 }

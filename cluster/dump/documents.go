@@ -3,14 +3,12 @@ package dump
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v3"
 )
 
 // What kubectl cluster-info dump writes between its lists.
@@ -35,19 +33,18 @@ type parser struct {
 	// inDirectory makes it read on after a fault, to learn whether the file holds
 	// any object at all.
 	inDirectory bool
-	// earlier is the number of objects in the directory's files before this one.
-	earlier int
 }
 
-func (r *Reader) newParser(ctx context.Context, name string, stream io.Reader) *parser {
-	p := &parser{walker: walker{reader: r, source: name}}
-	p.in = newInput(&meter{ctx: ctx, reader: r, stream: stream, objects: func() int { return r.count + p.earlier + len(p.entries) }})
-	return p
+func (r *Reader) newParser(name string, stream io.Reader) *parser {
+	return &parser{walker: walker{reader: r, source: name}, in: newInput(stream)}
 }
 
 func (p *parser) parse() error {
 	err := p.documents()
 	// A stream that broke off would otherwise be blamed for its syntax.
+	if errors.Is(p.in.failure(), io.ErrUnexpectedEOF) {
+		return errTruncated
+	}
 	return cmp.Or(p.in.failure(), err, p.fault)
 }
 
@@ -69,7 +66,6 @@ func (p *parser) documents() error {
 // the first bytes of the next document after any indentation, or nil at the end.
 func (p *parser) skipToDocument() ([]byte, error) {
 	const lookAhead = 1024
-	p.in.clearMark()
 	for {
 		ahead := p.in.peek(lookAhead)
 		ahead = ahead[:min(len(ahead), lookAhead)]
@@ -118,45 +114,34 @@ func (p *parser) skipLogs() error {
 	return nil
 }
 
-// readDocument streams a document. If that fails, the document may still be valid
-// YAML: in flow style, say, or with aliases between its items. It is then parsed whole.
+// readDocument streams JSON. What only starts like JSON may be YAML in flow style, or
+// JSON with comments or trailing commas, which is YAML too.
 func (p *parser) readDocument(startsAsJSON bool) error {
-	p.in.setMark()
-	before := p.found
-	stream := p.streamYAML
-	if startsAsJSON {
-		stream = p.streamJSON
+	if !startsAsJSON {
+		return p.streamYAML()
 	}
-	err := stream()
-	if err == nil || isFinal(err) {
-		return err
+	notJSON := p.checkJSON()
+	if notJSON == nil {
+		return p.streamJSON()
 	}
-	if !p.in.hasMark() {
-		return err
+	if err := p.streamYAML(); err != nil {
+		return fmt.Errorf("%w; and as YAML: %w", notJSON, err)
 	}
-	p.in.rewind()
-	p.found = before
-	wasJSON := startsAsJSON && jsonStart.Match(p.in.peek(chunkSize))
-	errOfWhole := p.parseWholeYAML()
-	switch {
-	case errOfWhole == nil:
-		return nil
-	case wasJSON:
-		return err
-	case errors.Is(errOfWhole, errLargeYAML) && !startsAsJSON: // the item's own fault says more
-		return err
-	default:
-		return errOfWhole
-	}
+	return nil
 }
 
-// jsonStart tells JSON from YAML in flow style, to choose between their errors.
-var jsonStart = regexp.MustCompile(`^[\s\[]*\{\s*"`)
-
-// isFinal reports whether parsing the document whole could not help.
-func isFinal(err error) bool {
-	final := []error{errTruncated, errAliases, errLargeObject, errLargeYAML, errDeepLists}
-	return slices.ContainsFunc(final, func(target error) bool { return errors.Is(err, target) })
+// checkJSON looks for a fault of syntax as far ahead as a YAML document may reach.
+func (p *parser) checkJSON() error {
+	for size := maxPiece >> 12; ; size <<= 6 {
+		ahead := p.in.peek(size)
+		_, err := jsontext.NewDecoder(bytes.NewBuffer(ahead), lenient).ReadValue()
+		if !errors.Is(err, io.ErrUnexpectedEOF) {
+			return p.withLine(p.in.offset(), err)
+		}
+		if len(ahead) < size || size == maxPiece {
+			return nil
+		}
+	}
 }
 
 func (p *parser) streamJSON() error {
@@ -164,22 +149,25 @@ func (p *parser) streamJSON() error {
 	err := p.walk(p.in)
 	if err == nil {
 		p.in.skip(-len(p.decoder.UnreadBuffer()))
-		return nil
 	}
+	return p.withLine(start, err)
+}
+
+// withLine is for the error, if any, of a decoder that started at this offset.
+func (p *parser) withLine(start int64, err error) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("%w: it ends in line %d, in the middle of a JSON value", errTruncated, p.in.line())
 	}
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return fmt.Errorf("line %d: %w", p.in.lineAt(start+e.ByteOffset), e.Err)
 	}
-	return fmt.Errorf("line %d: %w", p.in.line(), p.pieces.cause(err))
+	if err != nil {
+		return fmt.Errorf("line %d: %w", p.in.line(), p.pieces.cause(err))
+	}
+	return nil
 }
 
-func (p *parser) streamYAML() error { return p.walkYAML(&yamlStream{}) }
-
-func (p *parser) parseWholeYAML() error { return p.walkYAML(&yamlStream{whole: true}) }
-
-func (p *parser) walkYAML(stream *yamlStream) error {
-	stream.in, stream.aliases = p.in, &p.reader.aliases
+func (p *parser) streamYAML() error {
+	stream := &yamlStream{preparer: preparer{aliases: &p.reader.aliases, anchors: map[string]*yaml.Node{}}, in: p.in, dash: -1}
 	return p.pieces.cause(p.walk(stream))
 }

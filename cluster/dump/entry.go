@@ -14,44 +14,42 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // newEntry decodes one object. For one that nobody reads, the entry's object is nil.
-func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, error) {
-	object := newObject(cmp.Or(goTypes[kind], reflect.TypeFor[metav1.PartialObjectMetadata]()))
+func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, []verdict.Finding, error) {
 	keepsText := r.keepsText(kind)
-	if kind == configMapKind && !keepsText && !mayBeCarinas(text) {
-		return entry{}, nil
+	if kind == configMapKind && !keepsText && !mayHoldSettings(text) {
+		return entry{}, nil, nil
 	}
-	if r.sharing == nil {
-		r.sharing = newSharingOptions()
-	}
-	if err := unmarshal(text, object, r.sharing); err != nil {
-		return entry{}, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
+	object, findings, err := r.decode(kind, cmp.Or(goTypes[kind], reflect.TypeFor[metav1.PartialObjectMetadata]()), text)
+	if err != nil {
+		return entry{}, nil, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
 	}
 	if object.GetName() == "" && object.GetGenerateName() == "" && kind != configurationKind {
-		return entry{}, fmt.Errorf("the %s has no metadata.name", kind.Name)
+		return entry{}, nil, fmt.Errorf("the %s has no metadata.name", kind.Name)
 	}
 	object.SetNamespace(cmp.Or(object.GetNamespace(), r.Namespace))
 	object.SetNamespace(namespaceOf(kind, object))
 	setType(object, t)
 	trim(object)
-	switch o := object.(type) {
-	case *policyv1.PodDisruptionBudget:
-		// In that version an empty selector covers nothing, as a nil one does in v1.
-		if t.APIVersion == "policy/v1beta1" && o.Spec.Selector.Size() == 0 {
-			o.Spec.Selector = nil
-		}
-	case *v1.ConfigMap:
-		if !keepsText && !isCarinas(o) {
-			return entry{}, nil
-		}
+	// In that version an empty selector covers nothing, as a nil one does in v1.
+	if budget, ok := object.(*policyv1.PodDisruptionBudget); ok && t.APIVersion == "policy/v1beta1" && budget.Spec.Selector.Size() == 0 {
+		budget.Spec.Selector = nil
+	}
+	if m, ok := object.(*v1.ConfigMap); ok && !keepsText && !isCarinas(m) && len(configurationKeys(m)) == 0 {
+		return entry{}, nil, nil
+	}
+	for i := range findings {
+		findings[i].Object = objectName(kind, object)
 	}
 	e := entry{kind: kind, object: object}
 	if keepsText {
 		e.text = compact(text)
 	}
-	return e, nil
+	return e, findings, nil
 }
 
 // trim drops the bulky metadata that no policy reads and no script can.

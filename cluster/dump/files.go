@@ -4,17 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// ReadPath adds the objects in a file, or in a directory as [Reader.ReadFS] does.
+// ReadPath adds the objects in a file as [Reader.Read] does, or in a directory as
+// [Reader.ReadFS] does.
 func (r *Reader) ReadPath(ctx context.Context, name string) error {
 	file, err := os.Open(name)
 	if err != nil {
@@ -36,99 +40,152 @@ func (r *Reader) ReadPath(ctx context.Context, name string) error {
 // or a warning if it starts with an API group that is not read. Errors and warnings
 // call the tree by the name.
 func (r *Reader) ReadFS(ctx context.Context, name string, tree fs.FS) error {
-	d := directory{reader: r, name: name, tree: tree}
-	err := fs.WalkDir(tree, ".", func(file string, info fs.DirEntry, err error) error {
+	d := directory{reader: r, name: name}
+	return d.finish(fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", name, err)
-		case info.IsDir() && info.Name() == ".git":
+		case !utf8.ValidString(file): // an fs.FS cannot open it
+			d.badNames = append(d.badNames, strings.ToValidUTF8(file, "?"))
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
-		case info.IsDir():
-			return ctx.Err()
-		default:
-			return d.readFile(ctx, file)
 		}
-	})
-	if err != nil {
-		return err
-	}
-	d.warnOf(d.skipped, "skipped 1 file that holds no objects", "skipped %d files that hold no objects")
-	d.warnOf(d.kindless, "skipped 1 file whose objects have no kind", "skipped %d files whose objects have no kind")
-	d.warnOf(d.faulty, "skipped 1 faulty file that starts with a kind that is not read", "skipped %d faulty files that start with a kind that is not read")
-	d.warnOf(d.conflicts(), "1 object differs between files, and the last file holds", "%d objects differ between files, and the last file holds")
-	r.keep(d.found)
-	return nil
+		mode := entry.Type()
+		// Stat follows a link. One that leads nowhere, or in a circle, is skipped.
+		if info, err := fs.Stat(tree, file); err == nil && (entry.IsDir() || !info.IsDir()) {
+			mode = info.Mode()
+		} else if errors.Is(err, fs.ErrPermission) {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return d.add(ctx, file, mode, func() (io.ReadCloser, error) { return tree.Open(file) })
+	}))
 }
 
-// A directory is a tree that is being read.
+// A directory is a tree or an archive that is being read.
 type directory struct {
 	reader *Reader
 	name   string
-	tree   fs.FS
-	found
-	skipped, kindless, faulty []string
+	files  []parsedFile
+
+	// These name the files that were skipped.
+	empty, kindless, faulty, archives, badNames []string
 }
 
-func (d *directory) readFile(ctx context.Context, name string) error {
+type parsedFile struct {
+	path []string
+	found
+}
+
+// add reads one file, or notes why not.
+func (d *directory) add(ctx context.Context, name string, mode fs.FileMode, open func() (io.ReadCloser, error)) error {
+	name = path.Clean(name)
 	source := filepath.Join(d.name, filepath.FromSlash(name))
-	// Stat follows a link. Opening a pipe or a device could block for ever.
-	info, err := fs.Stat(d.tree, name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: %w", d.name, err)
-	}
-	if err != nil || !info.Mode().IsRegular() || isLog(name) {
-		d.skipped = append(d.skipped, name)
+	switch {
+	case mode.IsDir() || slices.Contains(strings.Split(path.Dir(name), "/"), ".git"):
+		return ctx.Err()
+	case !mode.IsRegular() || isLog(name): // opening a pipe or a device could block for ever
+		d.empty = append(d.empty, name)
 		return nil
 	}
-	file, err := d.tree.Open(name)
-	if err != nil {
-		return fmt.Errorf("%s: %w", d.name, err)
+	stream, err := open()
+	if err == nil {
+		defer stream.Close() //nolint:errcheck // only read from
+		err = d.read(ctx, name, source, stream)
 	}
-	defer file.Close() //nolint:errcheck // only read from
-
-	p := d.reader.newParser(ctx, source, file)
-	p.inDirectory, p.earlier = true, len(d.entries)
-	head := p.in.peek(chunkSize)
-	looksLikeManifest, startsUnread := hasManifestExtension(name) && manifestKey.Match(head), d.reader.startsWithUnreadGroup(head)
-	err = p.parse()
-	unparsable := err != nil && !errors.Is(err, p.fault)
-	faulty := err != nil && p.sawObject || unparsable && looksLikeManifest
-	switch {
-	case p.in.failure() != nil, faulty && (!startsUnread || slices.ContainsFunc(p.entries, func(e entry) bool { return e.kind != otherKinds })):
+	if err != nil {
 		return fmt.Errorf("%s: %w", source, err)
+	}
+	return nil
+}
+
+func (d *directory) read(ctx context.Context, name, source string, stream io.Reader) error {
+	file, err := d.reader.open(stream)
+	if err != nil {
+		return err
+	}
+	if file.isTar() || file.isZip() { // such as a chart's dependencies, or the bundle itself
+		d.archives = append(d.archives, name)
+		return nil
+	}
+	p := d.reader.newParser(source, &meter{ctx, d.reader, file})
+	p.inDirectory = true
+	words := wordsOf(p.in.peek(chunkSize))
+	err = p.parse()
+	// A Kustomization need not give its kind. Flux's may have such a file name, and is an object.
+	if isKustomization(name) && !p.sawKind {
+		return errKustomization
+	}
+	faulty := err != nil && p.sawObject && (p.sawKind || p.sawCutList)
+	if unparsable := err != nil && !errors.Is(err, p.fault); unparsable {
+		faulty = p.sawObject || mayHoldObjects(name, words)
+	}
+	keepsAny := slices.ContainsFunc(p.entries, func(e entry) bool { return e.kind != otherKinds })
+	switch {
+	case p.in.failure() != nil, errors.Is(err, errKustomization), faulty && (keepsAny || !d.reader.startsWithUnreadGroup(words)):
+		return err
 	case faulty: // a support bundle's redaction breaks the YAML of custom resources
 		d.faulty = append(d.faulty, name)
 	case err == nil && p.sawKind:
-		d.entries, d.warnings = append(d.entries, p.entries...), append(d.warnings, p.warnings...)
+		d.files = append(d.files, parsedFile{strings.Split(name, "/"), p.found})
 	case p.sawKindless: // as support bundles save some kinds
 		d.kindless = append(d.kindless, name)
 	default:
-		d.skipped = append(d.skipped, name)
+		d.empty = append(d.empty, name)
 	}
+	return nil
+}
+
+// finish keeps what the files gave, unless reading them failed.
+func (d *directory) finish(err error) error {
+	if err != nil {
+		return err
+	}
+	// An archive has its files in any order.
+	slices.SortStableFunc(d.files, func(a, b parsedFile) int { return slices.Compare(a.path, b.path) })
+	for _, file := range d.files {
+		d.reader.keep(file.found)
+	}
+	d.warnOf(d.empty, "skipped 1 file that holds no objects", "skipped %d files that hold no objects")
+	d.warnOf(d.kindless, "skipped 1 file whose objects have no kind", "skipped %d files whose objects have no kind")
+	d.warnOf(d.faulty, "skipped 1 faulty file that starts with a kind that is not read", "skipped %d faulty files that start with a kind that is not read")
+	d.warnOf(d.archives, "skipped 1 archive, which is read only if it is given by itself", "skipped %d archives, which are read only if they are given by themselves")
+	d.warnOf(d.badNames, "skipped 1 file whose name is not UTF-8", "skipped %d files whose names are not UTF-8")
+	d.warnOf(d.conflicts(), "1 object differs between files, and the last file holds", "%d objects differ between files, and the last file holds")
 	return nil
 }
 
 // isLog spares reading what is most of a support bundle, and may quote objects.
 func isLog(name string) bool {
+	name = strings.TrimSuffix(name, ".gz")
 	return path.Ext(name) == ".log" || path.Base(name) == "logs.txt"
 }
 
-func hasManifestExtension(name string) bool {
-	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(name)))
+func isKustomization(name string) bool {
+	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(name))
 }
 
-var (
-	manifestKey = regexp.MustCompile(`\b(apiVersion|kind)"?\s*:`)
-	apiGroup    = regexp.MustCompile(`\bapiVersion"?\s*:\s*["']?(?:([a-z0-9.-]+)/)?`)
-)
+// wordsOf returns the keys, each with its colon, and the values of JSON or YAML. It is
+// all that can be known of a file that does not parse.
+func wordsOf(text []byte) []string { return strings.Fields(punctuation.Replace(string(text))) }
 
-// startsWithUnreadGroup goes by the text, since it is for files that do not parse.
-func (r *Reader) startsWithUnreadGroup(text []byte) bool {
-	match := apiGroup.FindSubmatch(text)
-	if match == nil {
+var punctuation = strings.NewReplacer(`"`, "", "'", "", ":", ": ", "{", " ", "[", " ", ",", " ", "- ", " ", "---", " ")
+
+func mayHoldObjects(name string, words []string) bool {
+	first := slices.IndexFunc(words, func(word string) bool { return word == "apiVersion:" || word == "kind:" })
+	extension := strings.ToLower(path.Ext(strings.TrimSuffix(name, ".gz")))
+	return first == 0 || first > 0 && slices.Contains([]string{".json", ".yaml", ".yml"}, extension)
+}
+
+func (r *Reader) startsWithUnreadGroup(words []string) bool {
+	i := slices.Index(words, "apiVersion:")
+	if i < 0 || i+1 == len(words) {
 		return false
 	}
-	group := string(match[1])
+	group := groupOf(metav1.TypeMeta{APIVersion: words[i+1]})
 	return !isBuiltInGroup(group) && !slices.ContainsFunc(r.Kinds, func(k Kind) bool { return k.Group == group })
 }
 
@@ -139,17 +196,18 @@ func (d *directory) conflicts() (objects []string) {
 		Kind
 		identity
 	}
-	last := make(map[key]*entry, len(d.entries))
-	reported := map[key]bool{}
-	for i, e := range d.entries {
-		k := key{e.kind, identityOf(e.object)}
-		earlier := last[k]
-		last[k] = &d.entries[i]
-		if k.name == "" || earlier == nil || earlier.source == e.source || reported[k] {
-			continue
-		}
-		if !reflect.DeepEqual(earlier.object, e.object) || !slices.Equal(earlier.text, e.text) {
-			objects, reported[k] = append(objects, describe(e.kind, e.object)), true
+	last, reported := map[key]*entry{}, map[key]bool{}
+	for _, file := range d.files {
+		for i, e := range file.entries {
+			k := key{e.kind, identityOf(e.object)}
+			earlier := last[k]
+			last[k] = &file.entries[i]
+			if k.name == "" || earlier == nil || earlier.source == e.source || reported[k] {
+				continue
+			}
+			if !reflect.DeepEqual(earlier.object, e.object) || !slices.Equal(earlier.text, e.text) {
+				objects, reported[k] = append(objects, describe(e.kind, e.object)), true
+			}
 		}
 	}
 	return objects
@@ -157,7 +215,6 @@ func (d *directory) conflicts() (objects []string) {
 
 // warnOf adds one warning that counts the things and names the first few.
 func (d *directory) warnOf(things []string, one, many string) {
-	const named = 3
 	if len(things) == 0 {
 		return
 	}
@@ -165,8 +222,13 @@ func (d *directory) warnOf(things []string, one, many string) {
 	if len(things) > 1 {
 		count = fmt.Sprintf(many, len(things))
 	}
+	d.reader.warnings = append(d.reader.warnings, fmt.Sprintf("%s: %s: %s", d.name, count, firstFew(things)))
+}
+
+func firstFew(things []string) string {
+	const named = 3
 	if len(things) > named {
 		things = append(things[:named:named], "...")
 	}
-	d.warnings = append(d.warnings, fmt.Sprintf("%s: %s: %s", d.name, count, strings.Join(things, ", ")))
+	return strings.Join(things, ", ")
 }

@@ -49,12 +49,16 @@ func TestDirectorySkipsFilesWithoutObjects(t *testing.T) {
 
 func TestFaultyFileOfObjectsFailsItsDirectory(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
-		"cut.txt":     {listJSON(podJSON)[:30], "truncated"},
-		"syntax.yaml": {podYAML + "a: b: c\n", "line 9: invalid YAML"},
-		"late":        {"title: pods\n---\n" + podYAML, "document 1: the object has no kind"},
-		"kindless":    {`[{"apiVersion":"v1","metadata":{"name":"p"}}]`, "item 1: the object has no kind"},
-		"mixed.yaml":  {"apiVersion: example.com/v1\nkind: Widget\n---\n" + podYAML + "---\na: b: c\n", "invalid YAML"},
-		"misspelled":  {strings.Replace(podYAML, "Pod", "pod", 1), "is spelled Pod"},
+		"cut.txt":            {listJSON(podJSON)[:30], "truncated"},
+		"syntax.yaml":        {podYAML + "a: b: c\n", "invalid YAML: line 9"},
+		"late":               {"title: pods\n---\n" + podYAML, "document 1: the object has no kind"},
+		"cut.yaml":           {"apiVersion: v1\nitems:\n- metadata: {name: p}\n", "may be truncated"},
+		"pods":               {listYAML(podYAML + "a: b: c\n"), "invalid YAML"},
+		"warned.json":        {"Warning: deprecated\n{\n\"kind\": \"List\"}\n", "line 1 is a warning from kubectl"},
+		"kustomization.yaml": {"resources: [a.json]\n", "kubectl kustomize"},
+		"component.yaml":     {"apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n", "kubectl kustomize"},
+		"mixed.yaml":         {"apiVersion: example.com/v1\nkind: Widget\n---\n" + podYAML + "---\na: b: c\n", "invalid YAML"},
+		"misspelled":         {strings.Replace(podYAML, "Pod", "pod", 1), "is spelled Pod"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var r dump.Reader

@@ -22,6 +22,9 @@ const (
 	podYAML  = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: p\nspec:\n  containers:\n  - resources:\n      requests: {cpu: 2}\n"
 )
 
+// padding is long enough for a cut to follow the item that ends with it.
+var padding = "# " + strings.Repeat("x", 33<<10) + "\n"
+
 func listJSON(items ...string) string {
 	return `{"apiVersion":"v1","items":[` + strings.Join(items, ",") + `],"kind":"List"}`
 }

@@ -12,9 +12,7 @@ import (
 
 const chunkSize = 32 << 10
 
-// An input is a stream as UTF-8, with every line end made "\n". It can go back to a
-// mark until maxPiece bytes have been read past it, so that a document can be
-// tried as a stream first and then whole.
+// An input is a stream as UTF-8, with every line end made "\n", that can look ahead.
 type input struct {
 	stream  io.Reader
 	err     error // io.EOF at the end
@@ -22,7 +20,6 @@ type input struct {
 
 	buffer []byte
 	next   int // where the unread part of buffer starts
-	mark   int // -1 if there is none
 
 	dropped int64 // the bytes before buffer
 	// lines is the number of line ends before buffer[counted].
@@ -30,7 +27,7 @@ type input struct {
 }
 
 func newInput(stream io.Reader) *input {
-	return &input{stream: transform.NewReader(bufio.NewReaderSize(stream, chunkSize), unicode.BOMOverride(transform.Nop)), mark: -1}
+	return &input{stream: transform.NewReader(bufio.NewReaderSize(stream, chunkSize), unicode.BOMOverride(transform.Nop))}
 }
 
 // failure returns the error that broke off the stream, if any did.
@@ -49,8 +46,8 @@ func (in *input) fill() bool {
 	in.dropUsed()
 	end := len(in.buffer)
 	if cap(in.buffer)-end < chunkSize {
-		// Growing by a quarter, as append does, would copy a marked document five times over.
-		in.buffer = append(make([]byte, 0, min(2*end, end+maxPiece/2)+2*chunkSize), in.buffer...)
+		// Growing by a quarter, as append does, would copy a long look ahead five times over.
+		in.buffer = append(make([]byte, 0, max(end, min(2*end, maxPiece))+2*chunkSize), in.buffer...)
 	}
 	n, err := in.stream.Read(in.buffer[end : end+chunkSize])
 	in.buffer, in.err = in.buffer[:end+in.unifyLineEnds(in.buffer[end:end+n])], err
@@ -58,24 +55,16 @@ func (in *input) fill() bool {
 }
 
 func (in *input) dropUsed() {
-	expired := in.hasMark() && in.next-in.mark > maxPiece
-	if expired {
-		in.clearMark()
-	}
-	used := in.next
-	if in.hasMark() {
-		used, in.mark = in.mark, 0
-	}
-	if used == 0 {
+	if in.next == 0 {
 		return
 	}
-	in.lineAt(in.dropped + int64(used))
-	rest := in.buffer[used:]
-	if expired {
-		in.buffer = nil // it grew for the mark's sake
+	in.line()
+	rest := in.unread()
+	if cap(in.buffer) > 8*chunkSize { // it grew to look ahead
+		in.buffer = nil
 	}
 	in.buffer = append(in.buffer[:0], rest...)
-	in.next, in.counted, in.dropped = in.next-used, 0, in.dropped+int64(used)
+	in.next, in.counted, in.dropped = 0, 0, in.offset()
 }
 
 // unifyLineEnds rewrites the chunk in place, and returns its new length. Neither
@@ -149,11 +138,6 @@ func (in *input) skipPast(text []byte) (found bool) {
 		}
 	}
 }
-
-func (in *input) setMark()      { in.mark = in.next }
-func (in *input) clearMark()    { in.mark = -1 }
-func (in *input) hasMark() bool { return in.mark >= 0 }
-func (in *input) rewind()       { in.next = in.mark }
 
 func (in *input) offset() int64 { return in.dropped + int64(in.next) }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -50,33 +49,31 @@ func ParseSize(text string) (int64, error) {
 
 // A meter counts a stream's bytes against the limit, and reports progress.
 type meter struct {
-	ctx     context.Context
-	reader  *Reader
-	stream  io.Reader
-	objects func() int
-	started bool
+	ctx    context.Context
+	reader *Reader
+	stream io.Reader
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	if err := m.ctx.Err(); err != nil {
 		return 0, err
 	}
-	r := m.reader
-	if !m.started {
-		m.started = true
-		if err := r.checkSize(fileSize(m.stream)); err != nil {
-			return 0, err
-		}
-	}
 	n, err := m.stream.Read(p)
-	if err := r.checkSize(int64(n)); err != nil {
+	if err := m.reader.spend(n); err != nil {
 		return 0, err
 	}
-	r.bytes += int64(n)
-	if r.Progress != nil {
-		r.Progress(r.bytes, m.objects())
-	}
 	return n, err
+}
+
+func (r *Reader) spend(bytes int) error {
+	if err := r.checkSize(int64(bytes)); err != nil {
+		return err
+	}
+	r.bytes += int64(bytes)
+	if r.Progress != nil {
+		r.Progress(r.bytes, r.count)
+	}
+	return nil
 }
 
 func (r *Reader) checkSize(more int64) error {
@@ -91,16 +88,6 @@ func sizeFormat(bytes int64) resource.Format {
 		return resource.BinarySI
 	}
 	return resource.DecimalSI
-}
-
-// fileSize is 0 for a stream that is not a regular file.
-func fileSize(stream io.Reader) int64 {
-	if file, ok := stream.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return info.Size()
-		}
-	}
-	return 0
 }
 
 // A pieceReader fails once maxPiece bytes have been read since the last restart.
@@ -135,10 +122,8 @@ func (r *pieceReader) cause(err error) error {
 // a blow-up.
 type aliasBudget struct{ yamlBytes, spent int64 }
 
-func (b *aliasBudget) spend(bytes int) error {
+// spend reports whether the bytes are within the limit.
+func (b *aliasBudget) spend(bytes int) bool {
 	b.spent += int64(bytes)
-	if b.spent > aliasAllowance+aliasFactor*b.yamlBytes {
-		return errAliases
-	}
-	return nil
+	return b.spent <= aliasAllowance+aliasFactor*b.yamlBytes
 }

@@ -54,8 +54,8 @@ func TestListsAndLogsMayBeOfAnySize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { wantNames(t, read(t, text), "Pod default/p") })
 	}
-	_, err := tryRead(bigYAML + "- &a {kind: Secret}\n- *a\n")
-	wantError(t, err, "line 21: invalid YAML: unknown anchor 'a' referenced; in a list of more than 16 MiB, an alias must be in the same item")
+	_, err := tryRead(bigYAML + "- &a " + secret + "\n- {}\n" + padding + "- *a\n")
+	wantError(t, err, "from line 23: invalid YAML: unknown anchor 'a' referenced; in a list of more than 16 MiB, an alias must be in the same item")
 }
 
 func TestAliasBlowUps(t *testing.T) {

@@ -249,3 +249,24 @@ func TestCarinasConfigMap(t *testing.T) {
 		t.Errorf("a faulty copy that does not hold gave %v", err)
 	}
 }
+
+func TestARepeatedLabelKeepsItsLastValue(t *testing.T) {
+	labels := read(t, "kind: Node\nmetadata:\n  name: a\n  labels:\n    version: '1.0'\n    app: web\n    version: canary\n").Objects().Nodes[0].Labels
+	if want := map[string]string{"app": "web", "version": "canary"}; !reflect.DeepEqual(labels, want) {
+		t.Errorf("got %v, want %v", labels, want)
+	}
+}
+
+func TestALargeMapKeepsEveryKey(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("kind: Node\nmetadata:\n  name: a\n  labels: &l\n    <<: {k999: merged, more: merged}\n")
+	want := map[string]string{"more": "merged"}
+	for i := range 1000 {
+		fmt.Fprintf(&text, "    k%d: own\n", i)
+		want[fmt.Sprint("k", i)] = "own"
+	}
+	node := read(t, text.String()+"  annotations: *l\n").Objects().Nodes[0]
+	if !reflect.DeepEqual(node.Labels, want) || !reflect.DeepEqual(node.Annotations, want) {
+		t.Errorf("got %d labels and %d annotations, with k999: %s", len(node.Labels), len(node.Annotations), node.Labels["k999"])
+	}
+}

@@ -33,7 +33,7 @@ func (r *Reader) newOther(t metav1.TypeMeta, text []byte) *unstructured.Unstruct
 		Spec     jsontext.Value `json:"spec,omitzero"`
 	}
 	_ = json.Unmarshal(text, &parts, lenient) // the walker has checked the syntax
-	if parts.Metadata == nil && parts.Spec == nil || !isManifest(parts.Metadata) {
+	if parts.Metadata == nil && parts.Spec == nil || isFromCluster(parts.Metadata) {
 		return nil
 	}
 	other := new(unstructured.Unstructured)
@@ -58,12 +58,12 @@ func (r *Reader) newOther(t metav1.TypeMeta, text []byte) *unstructured.Unstruct
 	return other
 }
 
-// isManifest reports whether no API server has seen the object with this metadata.
-func isManifest(metadata []byte) bool {
+// isFromCluster reports whether an API server has seen the object with this metadata.
+func isFromCluster(metadata []byte) bool {
 	var m struct {
 		UID     string `json:"uid"`
 		Created string `json:"creationTimestamp"`
 	}
 	_ = json.Unmarshal(metadata, &m, lenient) // metadata that is absent or faulty is no server's
-	return m.UID == "" && m.Created == ""
+	return m.UID != "" || m.Created != ""
 }

@@ -31,7 +31,7 @@ type sample struct {
 // awkwardLines look like the places where the reader cuts its input.
 var awkwardLines = []string{
 	"---", "...", "items:", "- kind: Pod", "kind: List", "# no", "", "  ", `"`, "'", "{", "]", "\t", "\r", "\u2028", "é", "no", "*a", "<<",
-	strings.TrimSpace(logs("")), strings.Repeat("long - ", 30),
+	strings.TrimSpace(logs("")), strings.Repeat("long - ", 30), padding,
 }
 
 // drawObjects gives each object a note that it must keep.

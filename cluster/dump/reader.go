@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // A Reader gathers the objects of any number of inputs. Of two with one kind,
@@ -17,7 +21,7 @@ import (
 // The zero Reader is ready to use. Set its fields before the first read. While it
 // is not reading, it is safe for concurrent use.
 type Reader struct {
-	// MaxBytes, if positive, is the most to read over all inputs. More is [ErrTooLarge].
+	// MaxBytes, if positive, is the most to read over all inputs, once unpacked. More is [ErrTooLarge].
 	MaxBytes int64
 	// Namespace is that of the objects which name none. If empty, it is "default".
 	Namespace string
@@ -26,19 +30,32 @@ type Reader struct {
 	// Progress, if set, is called every few kilobytes with the totals so far.
 	Progress func(bytes int64, objects int)
 
-	base     *Reader // of an overlay
-	bytes    int64
-	sharing  json.Options
-	aliases  aliasBudget
+	base    *Reader // of an overlay
+	bytes   int64
+	count   int // of the objects, for Progress
+	aliases aliasBudget
+
+	// These are for decode. unusual holds the kinds that strict has refused in a dump.
+	strict, tolerant json.Options
+	unusual          map[Kind]bool
+
 	entries  map[Kind][]entry
-	count    int
+	deployed []entry // the scheduler configurations in ConfigMaps
 	warnings []string
 	skipped  []string
+	lists    map[string]int // how many there were of each kind
+	findings []verdict.Finding
+
+	mutex           sync.Mutex // overlays may read at the same time
+	overlayFindings []verdict.Finding
 }
 
 // Overlay returns an empty Reader for manifests that are to be added to r's objects.
 // It has r's settings, its bytes count on from r's, and the names that it makes for
 // generateName avoid r's objects too.
+//
+// It refuses an unknown field, as kubectl apply does. Its findings join those of r's
+// [Reader.Options].
 func (r *Reader) Overlay() *Reader {
 	return &Reader{MaxBytes: r.MaxBytes, Namespace: r.Namespace, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliases: r.aliases}
 }
@@ -53,9 +70,20 @@ type entry struct {
 	text []byte
 }
 
-// Read adds the objects in a stream. Errors and warnings start with the name.
+// Read adds the objects in a stream, which may be gzipped. A tar or zip archive is read
+// as [Reader.ReadFS] reads a tree. Errors and warnings start with the name.
 func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error {
-	p := r.newParser(ctx, name, stream)
+	file, err := r.open(stream)
+	d := directory{reader: r, name: name}
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", name, err)
+	case file.isTar():
+		return d.finish(d.readTar(ctx, file))
+	case file.isZip():
+		return d.finish(d.readZip(ctx, file))
+	}
+	p := r.newParser(name, &meter{ctx, r, file})
 	if err := p.parse(); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
@@ -68,7 +96,7 @@ func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error 
 
 func (r *Reader) keep(f found) {
 	if r.entries == nil {
-		r.entries = map[Kind][]entry{}
+		r.entries, r.lists = map[Kind][]entry{}, map[string]int{}
 	}
 	for _, e := range f.entries {
 		if earlier := r.entries[e.kind]; e.kind == configurationKind && len(earlier) > 0 {
@@ -77,9 +105,21 @@ func (r *Reader) keep(f found) {
 		if _, err := parseCarinas(e); err != nil {
 			r.warnings = append(r.warnings, err.Error())
 		}
+		// In an overlay it would configure a scheduler that does not run yet.
+		if m, ok := e.object.(*v1.ConfigMap); ok && r.base == nil {
+			r.keepDeployed(e.source, m)
+		}
 		r.entries[e.kind] = append(r.entries[e.kind], e)
 	}
-	r.count += len(f.entries)
+	for _, kind := range f.lists {
+		r.lists[kind]++
+	}
+	r.findings = append(r.findings, f.findings...)
+	for base := r.base; base != nil; base = base.base {
+		base.mutex.Lock()
+		base.overlayFindings = append(base.overlayFindings, f.findings...)
+		base.mutex.Unlock()
+	}
 	r.skipped = append(r.skipped, f.skipped...)
 	r.warnings = append(r.warnings, f.warnings...)
 }
@@ -91,11 +131,11 @@ func (r *Reader) Has(kinds ...string) bool {
 			return true
 		}
 	}
-	return false
+	return len(r.deployed) > 0 && slices.Contains(kinds, configurationKind.Name)
 }
 
 // SkippedKinds returns the kinds of the objects that were passed over, such as
-// "Secret" or "CronJob", sorted.
+// "Secret" or "Ingress", sorted.
 func (r *Reader) SkippedKinds() []string {
 	return slices.Compact(slices.Sorted(slices.Values(r.skipped)))
 }

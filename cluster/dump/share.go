@@ -10,16 +10,17 @@ import (
 
 // newSharingOptions returns options under which objects share the parts that are
 // the same in all replicas of a workload. Those are about a third of a pod's memory.
-func newSharingOptions() json.Options {
-	return withUnmarshalers(
-		shared[v1.ResourceList](), shared[v1.Affinity](), shared[[]v1.Toleration](),
-		shared[[]v1.TopologySpreadConstraint](), shared[[]v1.EnvVar](), shared[[]metav1.OwnerReference](),
-	)
+func newSharingOptions(o json.Options) json.Options {
+	others, _ := json.GetOption(o, json.WithUnmarshalers)
+	return json.JoinOptions(o, json.WithUnmarshalers(json.JoinUnmarshalers(
+		shared[v1.ResourceList](o), shared[v1.Affinity](o), shared[[]v1.Toleration](o),
+		shared[[]v1.TopologySpreadConstraint](o), shared[[]v1.EnvVar](o), shared[[]metav1.OwnerReference](o), others,
+	)))
 }
 
 // shared decodes each distinct text of a T once. Replicas are next to each other in
 // a dump, so a small cache finds them.
-func shared[T any]() *json.Unmarshalers {
+func shared[T any](options json.Options) *json.Unmarshalers {
 	const maxCachedBytes = 1 << 20
 	cache, size := map[string]T{}, 0
 	return json.UnmarshalFunc(func(text []byte, value *T) error {
@@ -27,7 +28,7 @@ func shared[T any]() *json.Unmarshalers {
 			*value = known
 			return nil
 		}
-		if err := json.Unmarshal(text, value, plainOptions); err != nil {
+		if err := json.Unmarshal(text, value, options); err != nil {
 			return err
 		}
 		if size > maxCachedBytes {

@@ -20,7 +20,12 @@ var (
 	// in an object that is decoded.
 	lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
+	// sorted makes the same YAML give the same JSON, and so the same errors.
+	sorted = json.JoinOptions(lenient, json.Deterministic(true))
+
 	plainOptions = withUnmarshalers()
+	// strictOptions refuse an unknown field and a negative quantity.
+	strictOptions = json.JoinOptions(withUnmarshalers(json.UnmarshalFunc(unmarshalAmount)), json.RejectUnknownMembers(true))
 )
 
 func withUnmarshalers(more ...*json.Unmarshalers) json.Options {
@@ -94,6 +99,14 @@ func unmarshalQuantity(text []byte, q *resource.Quantity) error {
 	}
 	*q = parsed
 	return nil
+}
+
+func unmarshalAmount(text []byte, q *resource.Quantity) error {
+	err := unmarshalQuantity(text, q)
+	if q.Sign() < 0 {
+		return fmt.Errorf("%s must not be negative", text)
+	}
+	return err
 }
 
 // parseQuantity refuses an exponent of three digits or more, and a number of a

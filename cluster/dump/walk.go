@@ -1,16 +1,17 @@
 package dump
 
 import (
-	"cmp"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // maxWarnings bounds the warnings about one stream.
@@ -18,8 +19,7 @@ const maxWarnings = 20
 
 var errNoObject = errors.New("not a Kubernetes object: save with kubectl's -o yaml or -o json")
 
-// helmPreamble matches what helm prints before the manifests of a pulled chart or a dry run.
-var helmPreamble = regexp.MustCompile(`^\{"(Pulled|NAME)":`)
+var errKustomization = errors.New("the input holds a Kustomization, which changes the other files: give it the output of kubectl kustomize")
 
 // maxSkippedKinds is more than a real cluster has.
 const maxSkippedKinds = 2000
@@ -29,8 +29,11 @@ const maxSkippedKinds = 2000
 type found struct {
 	entries  []entry
 	warnings []string
+	findings []verdict.Finding
 	// skipped has the kinds that are not read, each once.
 	skipped []string
+	// lists has the kind of each list.
+	lists []string
 	// fault is the first fault in an object. Unlike one of syntax, it lets the walk go on.
 	fault error
 }
@@ -48,6 +51,7 @@ type walker struct {
 	sawKind     bool // of any object or list, whether or not that kind is read
 	sawObject   bool // something that says it is an object, however faulty
 	sawKindless bool // something with the shape of an object, but no kind
+	sawCutList  bool // a list with an apiVersion but no kind, which is written last
 
 	pieces  pieceReader
 	decoder jsontext.Decoder
@@ -61,6 +65,8 @@ type walker struct {
 type header struct {
 	metav1.TypeMeta
 	hasKind, hasMetadata bool
+	// continues is set for one page of a list that has more.
+	continues bool
 	// usualKeys counts keys such as kind and spec. Other files may well have one.
 	usualKeys int
 	// items is the kind of JSON value under that key, and 0 if there is none.
@@ -131,7 +137,7 @@ func (w *walker) object(list *header) error {
 	case w.isList(h.TypeMeta):
 		w.finishList(&h)
 	case h.items == '[' && h.Kind == "":
-		w.found = before
+		w.found, w.sawCutList = before, w.sawCutList || h.APIVersion != ""
 		w.fail(errors.New("the list has no kind, which kubectl writes last: the input may be truncated"))
 	case h.items == '[' && (len(w.entries) > len(before.entries) || w.mustBeList(h.TypeMeta)):
 		w.found = before
@@ -214,6 +220,12 @@ func (h *header) noteValue(name string, value jsontext.Value) {
 		return
 	}
 	switch name {
+	case "metadata":
+		if bytes.Contains(value, []byte(`"continue"`)) {
+			var list metav1.ListMeta
+			_ = json.Unmarshal(value, &list, lenient) // it may be an object's, with such a label
+			h.continues = list.Continue != ""
+		}
 	case "apiVersion":
 		h.APIVersion = unquote(value)
 	case "kind":
@@ -224,78 +236,17 @@ func (h *header) noteValue(name string, value jsontext.Value) {
 	}
 }
 
-func (w *walker) reads(t metav1.TypeMeta) bool {
-	_, ok := w.reader.lookUp(t)
-	return ok
-}
-
-func (w *walker) isList(t metav1.TypeMeta) bool {
-	return strings.HasSuffix(t.Kind, "List") && !w.reads(t)
-}
-
-// mustBeList reports whether only a list could have this type and items. A custom
-// resource may have items of its own.
-func (w *walker) mustBeList(t metav1.TypeMeta) bool {
-	return w.reads(t) || t.APIVersion != "" && isBuiltInGroup(groupOf(t))
-}
-
-// itemType returns the type that a typed list, such as a PodList, implies.
-func itemType(list metav1.TypeMeta) metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
-}
-
-// mayYetImply reports whether an item lacks something that the rest of the list may give.
-func (h *header) mayYetImply(item metav1.TypeMeta) bool {
-	settled := h.Kind == "List" || h.Kind != "" && h.APIVersion != ""
-	return !settled && (item.Kind == "" || item.APIVersion == "")
-}
-
-// imply completes an item's type. The list may be nil.
-func (h *header) imply(item metav1.TypeMeta) metav1.TypeMeta {
-	if h == nil {
-		return item
-	}
-	implied := itemType(h.TypeMeta)
-	if implied.Kind != "" && cmp.Or(item.Kind, implied.Kind) == implied.Kind {
-		item.APIVersion, item.Kind = cmp.Or(item.APIVersion, implied.APIVersion), implied.Kind
-	}
-	return item
-}
-
-func (w *walker) finishList(h *header) {
-	if h.Kind == "List" || w.reads(itemType(h.TypeMeta)) {
-		switch h.items {
-		case 0:
-			w.warn(fmt.Sprintf("a %s has no key \"items\"", h.Kind))
-		case '[', 'n':
-		default:
-			w.fail(fmt.Errorf("the items of the %s are not a list", h.Kind))
-		}
-	}
-	if len(h.waiting) == 0 {
-		return
-	}
-	// Each waiting item goes where it stood, since of two copies the later holds.
-	first := h.waiting[0].place
-	later, next := slices.Clone(w.entries[first:]), first
-	w.entries, w.items = w.entries[:first], append(w.items, 0)
-	for i, item := range h.waiting {
-		w.entries, next = append(w.entries, later[next-first:item.place-first]...), item.place
-		w.items[len(w.items)-1] = item.number
-		w.add(h.imply(item.TypeMeta), item.text)
-		h.waiting[i].text = nil
-	}
-	w.entries, w.items = append(w.entries, later[next-first:]...), w.items[:len(w.items)-1]
-}
-
 // add keeps an object if its kind is read.
 func (w *walker) add(t metav1.TypeMeta, text []byte) {
 	kind, ok := w.reader.lookUp(t)
 	switch {
-	case t.Kind == "" && helmPreamble.Match(text):
+	case t.Kind == "" && (bytes.Contains(text, []byte(`"Pulled":`)) || bytes.Contains(text, []byte(`"LAST DEPLOYED":`))):
 		w.fail(errors.New("the object has no kind: it is Helm's own report, so delete the lines before the first ---"))
 	case t.Kind == "":
 		w.fail(errors.New("the object has no kind"))
+	case !ok && (groupOf(t) == "kustomize.config.k8s.io" || t.Kind == "Kustomization" && t.APIVersion == ""):
+		w.sawObject = true
+		w.fail(errKustomization)
 	case !ok:
 		w.fail(checkUnknownKind(t))
 		w.warn(doubtUnknownKind(t))
@@ -304,11 +255,13 @@ func (w *walker) add(t metav1.TypeMeta, text []byte) {
 		}
 		w.addOther(t, text)
 	default:
-		e, err := w.reader.newEntry(kind, t, text)
+		e, findings, err := w.reader.newEntry(kind, t, text)
 		w.fail(err)
+		w.findings = append(w.findings, findings...)
 		if e.object != nil {
 			e.source = w.source
 			w.entries, w.sawObject = append(w.entries, e), true
+			w.reader.count++
 		}
 		if kind == configMapKind {
 			w.addOther(t, text)

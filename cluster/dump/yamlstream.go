@@ -5,231 +5,238 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"go.yaml.in/yaml/v3"
 )
 
-// A yamlStream reads one YAML document as JSON. The YAML library parses only whole
-// documents, so this cuts a list into pieces by its indentation and parses each:
-//
-//	apiVersion: v1    keys
-//	items:
-//	- kind: Pod       an item
-//	- kind: Node      an item
-//	kind: List        keys
-//
-// A cut in the wrong place, as within quotes or between an anchor and its alias,
-// leaves a piece that does not parse. It cannot give other values.
-type yamlStream struct {
-	converter // holds the JSON of the current piece
-	in        *input
-	whole     bool // make no cuts
+// pieceSize is the least YAML between two cuts, so most files are parsed whole.
+const pieceSize = 32 << 10
 
-	started, done bool
-	err           error
-	sent          int // how much of the JSON was read
+// A yamlStream reads one YAML document as JSON. The YAML library parses only whole
+// documents, so this cuts a long list between its items, and makes each piece a list:
+//
+//	apiVersion: v1        items:
+//	items:                - []          added, with the anchors of earlier pieces
+//	- kind: Node          - kind: Pod
+//	- kind: Pod           kind: List
+//
+// A cut in the wrong place, as within quotes, leaves a piece that does not parse. It
+// cannot give other values.
+type yamlStream struct {
+	preparer
+	in   *input
+	json bytes.Buffer
+	err  error
 
 	piece []byte
-	// keys holds the top-level keys so far, and is nil for a document that is a sequence.
-	keys map[string]*yaml.Node
+	read  int // the bytes of all pieces
 	// dash is the column of the items' dashes, and -1 outside the items.
 	dash int
+	// keys holds the list's other keys until its end. It is nil for a plain sequence.
+	keys map[string]any
 }
 
 func (s *yamlStream) Read(p []byte) (int, error) {
-	for s.sent == len(s.json) && s.err == nil {
-		s.json, s.sent = s.json[:0], 0
-		s.err = s.convertNext()
+	for s.json.Len() == 0 && s.err == nil {
+		s.err = s.convertPiece()
 	}
-	if s.err != nil {
+	if s.json.Len() == 0 {
 		return 0, s.err
 	}
-	n := copy(p, s.json[s.sent:])
-	s.sent += n
-	return n, nil
+	return s.json.Read(p)
 }
 
-func (s *yamlStream) convertNext() error {
-	first := !s.started
-	s.started = true
-	switch {
-	case s.done:
+// convertPiece returns io.EOF after the last.
+func (s *yamlStream) convertPiece() error {
+	first, line := s.read == 0, s.in.line()
+	more, err := s.takePiece()
+	if err != nil {
+		return err
+	}
+	value, err := s.decode(first, line)
+	if err != nil {
+		return err
+	}
+	var text []byte
+	if first && !more {
+		text, err = json.Marshal(value, sorted)
+	} else {
+		text, err = s.join(value, first, !more)
+	}
+	if err != nil {
+		return fmt.Errorf("from line %d: %w", line, err)
+	}
+	s.json.Write(text)
+	if !more {
 		return io.EOF
-	case first && !s.whole && dashColumn(s.peekLine()) >= 0:
-		s.json, s.dash = append(s.json, '['), dashColumn(s.peekLine())
-		return nil
-	case first || s.dash < 0:
-		return s.convertKeys(first)
-	default:
-		return s.convertItem()
 	}
+	return nil
 }
 
-// peekLine returns nil at the end of the document.
-func (s *yamlStream) peekLine() []byte {
-	line := s.in.peekLine()
-	if len(line) == 0 || isSeparator(bytes.TrimPrefix(line, []byte(byteOrderMark))) || hasPrefix(line, logsStart) || hasPrefix(line, dumpTrailer) {
-		return nil
-	}
-	return line
-}
-
-// takeWhile adds lines to the piece for as long as they belong to it.
-func (s *yamlStream) takeWhile(belongs func(line []byte) bool) error {
-	for line := s.peekLine(); line != nil && belongs(line); line = s.peekLine() {
-		if len(s.piece)+len(line) > maxPiece {
-			return fmt.Errorf("line %d: %w", s.in.line(), errLargeYAML)
-		}
+// takePiece takes the lines up to the next cut, and reports whether the document goes on.
+func (s *yamlStream) takePiece() (more bool, err error) {
+	s.piece = s.piece[:0]
+	itemsMayStart := s.read == 0
+	for {
+		whole := s.in.peekLine()
 		// A file that was appended to another keeps its mark, which would hide a repeated key.
-		s.piece = append(s.piece, bytes.TrimPrefix(line, []byte(byteOrderMark))...)
-		s.in.skip(len(line))
-	}
-	return nil
-}
-
-// takeKeys takes the lines up to the first item, or else to the end of the document.
-func (s *yamlStream) takeKeys() error {
-	s.dash = -1
-	afterItemsKey := false
-	return s.takeWhile(func(line []byte) bool {
-		switch {
-		case s.whole || isBlank(line):
-		case afterItemsKey && dashColumn(line) >= 0:
-			s.dash = dashColumn(line)
-		default:
-			afterItemsKey = hasPrefix(line, "items:") && isBlank(line[len("items:"):])
+		line := bytes.TrimPrefix(whole, []byte(byteOrderMark))
+		switch column := dashColumn(line); {
+		case len(whole) == 0 || isSeparator(line) || hasPrefix(line, logsStart) || hasPrefix(line, dumpTrailer):
+			return false, nil
+		case column >= 0 && column == s.dash && len(s.piece) >= pieceSize:
+			return true, nil
+		case len(line) > maxPiece || len(s.piece)+len(line) > pieceSize+maxPiece:
+			return false, fmt.Errorf("line %d: %w", s.in.line(), errLargeYAML)
+		case isBlank(line):
+		case itemsMayStart && column >= 0:
+			s.dash, itemsMayStart = column, false
+		case indentOf(line) <= s.dash && column != s.dash, s.dash < 0:
+			s.dash, itemsMayStart = -1, hasPrefix(line, "items:") && isBlank(line[len("items:"):])
 		}
-		return s.dash < 0
-	})
+		s.piece, s.read = append(s.piece, line...), s.read+len(whole)
+		s.in.skip(len(whole))
+	}
 }
 
-func (s *yamlStream) convertKeys(first bool) error {
-	s.newPiece()
-	if err := s.takeKeys(); err != nil {
-		return err
-	}
-	root, err := s.parse()
-	if err != nil {
-		return err
-	}
-	s.done = s.dash < 0
-	if first && s.done {
-		return s.value(root)
-	}
-	if !isTopLevelKeys(root) {
-		return s.errorf(root, "expected a key of the list, such as kind")
-	}
-	if first {
-		s.keys, s.json = map[string]*yaml.Node{}, append(s.json, '{')
-	}
-	if err := s.members(root, s.keys); err != nil {
-		return err
-	}
-	if s.done {
-		s.json = append(s.json, '}')
-		return nil
-	}
-	// The piece ended with the key of the items, which so far has no value.
-	if !bytes.HasSuffix(s.json, []byte(`"items":null`)) {
-		return s.errorf(root, "the items cannot be told from the other keys")
-	}
-	s.json = append(s.json[:len(s.json)-len("null")], '[')
-	return nil
-}
-
-func isTopLevelKeys(n *yaml.Node) bool {
-	return n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle == 0 && n.Column == 1
-}
-
-func (s *yamlStream) convertItem() error {
-	s.newPiece()
-	err := s.takeWhile(func(line []byte) bool { return len(s.piece) == 0 || indentOf(line) > s.dash || isBlank(line) })
-	if err != nil {
-		return err
-	}
-	root, err := s.parse()
-	if err != nil {
-		return err
-	}
-	if root.Kind != yaml.SequenceNode {
-		return s.errorf(root, "expected an item")
-	}
-	if err := s.elements(root); err != nil {
-		return err
-	}
-	switch next := s.peekLine(); {
-	case dashColumn(next) == s.dash:
-		s.json = append(s.json, ',')
-	case next == nil && s.keys == nil:
-		s.json, s.done = append(s.json, ']'), true
-	case next == nil:
-		s.json, s.done = append(s.json, "]}"...), true
-	case s.keys == nil || indentOf(next) > 0:
-		return fmt.Errorf("line %d: the line is not indented as the items before it are", s.in.line())
-	default:
-		s.json, s.dash = append(s.json, ']'), -1
-	}
-	return nil
-}
-
-func (s *yamlStream) newPiece() { s.piece, s.firstLine = s.piece[:0], s.in.line() }
-
-// parse returns the piece's one value.
-func (s *yamlStream) parse() (*yaml.Node, error) {
+// decode returns the piece's value. The piece starts in that line of the input.
+func (s *yamlStream) decode(first bool, line int) (value any, err error) {
 	s.aliases.yamlBytes += int64(len(s.piece))
-	decoder := yaml.NewDecoder(bytes.NewReader(s.piece))
-	var document, more yaml.Node
+	s.linesBefore = line - 1
+	var start string
+	var anchors []string
+	if !first {
+		anchors = s.anchorsInUse()
+		start = "items:\n" + strings.Repeat(" ", indentOf(s.piece)) + "- ["
+		for _, name := range anchors {
+			start += "&" + name + " 0, "
+		}
+		start, s.linesBefore = start+"]\n", line-3
+	}
+	root, err := parseYAML(start, s.piece)
+	if err != nil {
+		// With empty lines before the piece, the library counts lines as the input does.
+		_, err = parseYAML(strings.Repeat("\n", max(s.linesBefore, 0))+start, s.piece)
+		return nil, fmt.Errorf("from line %d: invalid YAML: %.400s%s", line, strings.TrimPrefix(err.Error(), "yaml: "), s.likelyCause())
+	}
+	if !first {
+		items := root.Content[1]
+		for i, stub := range items.Content[0].Content {
+			*stub = *s.anchors[anchors[i]]
+		}
+		items.Content = items.Content[1:]
+	}
+	if s.read > maxPiece { // They take much memory.
+		clear(s.anchors)
+	}
+	if err := s.prepare(root, 0, false); err != nil {
+		return nil, err
+	}
+	if err := root.Decode(&value); err != nil {
+		return nil, fmt.Errorf("from line %d: %.400s", line, err)
+	}
+	return value, nil
+}
+
+// anchorsInUse returns the anchors of earlier pieces whose names follow a * in this one.
+func (s *yamlStream) anchorsInUse() []string {
+	const nameCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	used := map[string]bool{}
+	for text := range bytes.SplitSeq(s.piece, []byte("*")) {
+		if name := string(text[:len(text)-len(bytes.TrimLeft(text, nameCharacters))]); s.anchors[name] != nil {
+			used[name] = true
+		}
+	}
+	return slices.Collect(maps.Keys(used))
+}
+
+func parseYAML(start string, text []byte) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(io.MultiReader(strings.NewReader(start), bytes.NewReader(text)))
+	var document yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1}, nil
+		return new(yaml.Node), nil
 	} else if err != nil {
-		return nil, s.syntaxError(err)
+		return nil, err
 	}
 	// The library stops after a value in flow style, and leaves the rest unread.
-	if err := decoder.Decode(&more); err == nil {
-		return nil, fmt.Errorf("line %d: another document starts within the line", s.firstLine)
+	if err := decoder.Decode(new(yaml.Node)); err == nil {
+		return nil, errors.New("another document starts within a line")
 	} else if !errors.Is(err, io.EOF) {
-		return nil, s.syntaxError(err)
+		return nil, err
 	}
 	return document.Content[0], nil
 }
 
-var libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-
-// syntaxError counts the library's line from the start of the input, and adds the likely cause.
-func (s *yamlStream) syntaxError(err error) error {
-	parts := libraryError.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1]) // 0 if it names none
-	problem := parts[2]
-	atEnd := len(s.in.peek(1)) == 0
+// join returns what one piece adds to the JSON of the list. The other keys come last.
+func (s *yamlStream) join(value any, first, last bool) ([]byte, error) {
+	start := ","
+	keys, isMap := value.(map[string]any)
+	if isMap {
+		value = keys["items"]
+		delete(keys, "items")
+	}
 	switch {
-	case strings.Contains(problem, "UTF-8") || strings.Contains(problem, "control characters") || strings.Contains(problem, "Unicode character"):
-		problem += "; the input must be text in UTF-8, or in UTF-16 with a byte-order mark, and not compressed"
-	case strings.Contains(problem, "unknown anchor") && !s.whole:
-		problem += fmt.Sprintf("; in a list of more than %d MiB, an alias must be in the same item as its anchor", maxPiece>>20)
-	case bytes.Contains(s.piece, []byte("\n\t")):
-		problem += "; YAML is indented with spaces, not tabs"
-	case bytes.Contains(s.piece, []byte(noBreakSpace)):
-		problem += "; the text has no-break spaces, which YAML does not take for spaces"
-	case hasPrefix(s.piece, "```"):
-		problem += "; remove the Markdown fences around the text"
-	case hasPrefix(s.piece, "//"):
-		problem += "; a comment starts with #, not //"
-	case atEnd && (!bytes.HasSuffix(s.piece, []byte("\n")) || strings.Contains(problem, "end of stream")):
-		problem += "; the input may be truncated"
+	case first && isMap:
+		start, s.keys = `{"items":[`, map[string]any{}
+	case first:
+		start = "["
 	}
-	return fmt.Errorf("line %d: invalid YAML: %.400s", s.firstLine+max(line, 1)-1, problem)
+	items, _ := value.([]any)
+	if len(items) == 0 || s.keys == nil && len(keys) > 0 {
+		return nil, errors.New("the items cannot be told from the other keys")
+	}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if _, repeated := s.keys[key]; repeated {
+			return nil, errRepeatedKey(key)
+		}
+		s.keys[key] = keys[key]
+	}
+	array, err := json.Marshal(items, sorted)
+	if err != nil {
+		return nil, err
+	}
+	text := append([]byte(start), array[1:]...)
+	switch {
+	case !last:
+		return text[:len(text)-len("]")], nil
+	case s.keys == nil:
+		return text, nil
+	case len(s.keys) == 0:
+		return append(text, '}'), nil
+	}
+	rest, err := json.Marshal(s.keys, sorted)
+	return append(append(text, ','), bytes.TrimPrefix(rest, []byte("{"))...), err
 }
 
-func indentOf(line []byte) int {
-	n := 0
-	for n < len(line) && line[n] == ' ' {
-		n++
+// likelyCause is for a piece that does not parse.
+func (s *yamlStream) likelyCause() string {
+	switch text := s.piece; {
+	case hasPrefix(text, "Warning:"):
+		return fmt.Sprintf("; line %d is a warning from kubectl: delete it, and keep standard error out of the file", s.linesBefore+1)
+	case !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0:
+		return "; the input must be text in UTF-8, or in UTF-16 with a byte-order mark, and of compressed files only gzip and zip are read"
+	case s.read > maxPiece && bytes.Contains(text, []byte(" *")):
+		return fmt.Sprintf("; in a list of more than %d MiB, an alias must be in the same item as its anchor", maxPiece>>20)
+	case bytes.Contains(text, []byte("\n\t")):
+		return "; YAML is indented with spaces, not tabs"
+	case bytes.Contains(text, []byte(noBreakSpace)):
+		return "; the text has no-break spaces, which YAML does not take for spaces"
+	case hasPrefix(text, "```"):
+		return "; remove the Markdown fences around the text"
+	case hasPrefix(text, "//"):
+		return "; a comment starts with #, not //"
+	case len(s.in.peek(1)) == 0 && !bytes.HasSuffix(text, []byte("\n")):
+		return "; the input may be truncated"
 	}
-	return n
+	return ""
 }
+
+func indentOf(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
 
 // isBlank is true of a comment, too.
 func isBlank(line []byte) bool {

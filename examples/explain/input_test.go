@@ -119,7 +119,7 @@ func TestBrokenInputGetsOneClearLine(t *testing.T) {
 		"bad plugin args":    {both + `{"kind":"KubeSchedulerConfiguration","profiles":[{"pluginConfig":[{"name":"PodTopologySpread","args":{"defaultingType":7}}]}]}`, "", "standard input: KubeSchedulerConfiguration: profile default-scheduler: args of PodTopologySpread"},
 		"bad configuration":  {both + `{"kind":"KubeSchedulerConfiguration","profiles":[{"pluginConfig":[{"name":"PodTopologySpread","args":{"defaultingType":"Lst"}}]}]}`, "-policy node", "Lst"},
 		"cut short":          {both[:100], "", "standard input: the input is truncated"},
-		"bad YAML":           {bothYAML + "---\na: [\n", "", "standard input: line 19: invalid YAML"},
+		"bad YAML":           {bothYAML + "---\na: [\n", "", "invalid YAML: line 19"},
 		"kubectl table":      {"NAME  READY\nweb   1/1\n", "", "not a Kubernetes object: save with kubectl's -o yaml or -o json"},
 		"no kind":            {listJSON(nodeJSON, `{"metadata":{"name":"x"}}`), "", "document 1: item 2: the object has no kind"},
 		"no name":            {`{"kind":"Pod"}`, "", "the Pod has no metadata.name"},

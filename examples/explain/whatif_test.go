@@ -141,7 +141,7 @@ func TestApplyPassesNothingOverInSilence(t *testing.T) {
 		"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n":                                 "kubectl kustomize",
 		"apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n":                     "give that with -f",
 		"kind: Pod\nmetadata:\n  name: a\n  labels:\n    app: a\n    app: a\n":                               "1/1 pods get a node",
-		"kind: Pod\nmetadata:\n  name: a\n  labels:\n    app: a\n    app: b\n":                               `the key "app" is given twice`,
+		"kind: Pod\nmetadata:\n  name: a\n  labels:\n    app: a\n    app: b\n":                               "1/1 pods get a node",
 	} {
 		r := explain(manifests, "-apply", "-")
 		wantText(t, r.stdout+r.stderr, want)
