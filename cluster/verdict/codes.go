@@ -33,6 +33,70 @@ const (
 	UnknownField Code = "UnknownField"
 	// UnknownScheduler is for a scheduler, a plugin or an extender that is not known here.
 	UnknownScheduler Code = "UnknownScheduler"
+	// VolumePlace is for a new volume that is provisioned before its pod has a node, in a place that cannot be known.
+	VolumePlace Code = "VolumePlace"
+	// SchedulingGated is for a pod that waits until something removes its scheduling gate.
+	SchedulingGated Code = "SchedulingGated"
+	// Operator is for an object whose operator may react to the change.
+	Operator Code = "Operator"
+	// NotRolledOut is for a new template that no pod gets until someone deletes pods or lowers a partition.
+	NotRolledOut Code = "NotRolledOut"
+	// DoesNotSettle is for a simulation that was stopped at its bound.
+	DoesNotSettle Code = "DoesNotSettle"
+	// MayPreempt is for a pod that has no node in a question that preempts nothing.
+	MayPreempt Code = "MayPreempt"
+	// PolicySkipped is for a policy that the caller turned off.
+	PolicySkipped Code = "PolicySkipped"
+	// CustomPolicy is for what a caller's own policy says that it did not check.
+	CustomPolicy Code = "CustomPolicy"
 	// Unsupported is for a feature of Kubernetes that no policy here covers.
 	Unsupported Code = "Unsupported"
+)
+
+// A pod does not run.
+const (
+	// Unschedulable is for a pod that fits no node.
+	Unschedulable Code = "Unschedulable"
+	// KubeletRejects is for a pod that its node turns away.
+	KubeletRejects Code = "KubeletRejects"
+	// NodeUnreachable is for a pod that can neither start nor end, because its node is dead.
+	NodeUnreachable Code = "NodeUnreachable"
+	// MultiAttach is for a pod whose disk is attached to another node.
+	MultiAttach Code = "MultiAttach"
+	// ClaimUnbound is for a pod whose claim will never get a volume.
+	ClaimUnbound Code = "ClaimUnbound"
+	// VolumeUnreachable is for a pod that names a node from which its volume cannot be reached.
+	VolumeUnreachable Code = "VolumeUnreachable"
+	// NotReady is for a pod that has a node and is not ready, or that would end like its siblings, which are not.
+	NotReady Code = "NotReady"
+)
+
+// A workload or a drain does not end well.
+const (
+	// Paused is for a Deployment that starts no rollout.
+	Paused Code = "Paused"
+	// Stalled is for a workload that is short of pods for no reason that has a code of its own.
+	Stalled Code = "Stalled"
+	// JobFails is for a Job that runs out of retries.
+	JobFails Code = "JobFails"
+	// PodLost is for a pod that goes and that no controller replaces.
+	PodLost Code = "PodLost"
+	// DrainHangs is for a drained node on which no kubelet is there to end the pods.
+	DrainHangs Code = "DrainHangs"
+	// EvictionBlocked is for a pod that a disruption budget does not let go.
+	EvictionBlocked Code = "EvictionBlocked"
+)
+
+// These are notes, which change no verdict.
+const (
+	// Preempted is for pods that the scheduler evicts to make room.
+	Preempted Code = "Preempted"
+	// DataLost is for the emptyDir volumes of a pod that is evicted.
+	DataLost Code = "DataLost"
+	// PodReturns is for a replacement that goes to a drained node in spite of the cordon.
+	PodReturns Code = "PodReturns"
+	// MayNotRecover is for a drain that counts on the replacement of a crashing pod.
+	MayNotRecover Code = "MayNotRecover"
+	// NodeLimit is for growth that stopped at the most nodes allowed.
+	NodeLimit Code = "NodeLimit"
 )

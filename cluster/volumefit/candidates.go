@@ -10,6 +10,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
@@ -94,7 +95,7 @@ func (n *needs) reach(s nodeset.Selector) reach { return reach{s, n.nodes.Match(
 
 func (n *needs) addBound(claim *v1.PersistentVolumeClaim) {
 	if n.volumesLeftOut() {
-		n.leaveUnchecked("where the volumes of bound claims are, as there are no PersistentVolumes")
+		n.leaveUnchecked(byrow.Gap{What: "where the volumes of bound claims are, as there are no PersistentVolumes", Decisive: true})
 		return
 	}
 	c := boundClaim{PersistentVolumeClaim: claim, volume: n.snapshot.volumes.byName.At(claim.Spec.VolumeName)}

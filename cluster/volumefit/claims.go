@@ -31,7 +31,7 @@ func (n *needs) findClaims() ([]use, error) {
 		}
 	}
 	if len(uses) > 0 && n.storageLeftOut() {
-		n.leaveUnchecked("the pod's claims, as there are no PersistentVolumeClaims although running pods have some")
+		n.leaveUnchecked(byrow.Gap{What: "the pod's claims, as there are no PersistentVolumeClaims although running pods have some", Decisive: true})
 		return nil, nil
 	}
 	if len(uses) == 0 {

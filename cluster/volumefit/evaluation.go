@@ -47,7 +47,7 @@ type needs struct {
 	unbound         []*unboundClaim
 	zones           []zoneNeed
 	line            *shape.Line // nil if nothing is scored
-	unchecked       []string
+	unchecked       []byrow.Gap
 	// missingClaim is left for NodeVolumeLimits to refuse, if the plugins that would
 	// have rejected the pod for it are off.
 	missingClaim string
@@ -104,10 +104,15 @@ func (e *Evaluation) HasScore() bool { return e.line != nil }
 
 // NotChecked says what the snapshot leaves open for this pod, because it has none
 // of some kind of object. The filter lets a node pass on these points.
-func (e *Evaluation) NotChecked() []string { return slices.Clone(e.unchecked) }
+func (e *Evaluation) NotChecked() (things []string) {
+	for _, gap := range e.unchecked {
+		things = append(things, gap.What)
+	}
+	return things
+}
 
-func (n *needs) leaveUnchecked(format string, args ...any) {
-	if gap := fmt.Sprintf(format, args...); !slices.Contains(n.unchecked, gap) {
+func (n *needs) leaveUnchecked(gap byrow.Gap) {
+	if !slices.Contains(n.unchecked, gap) {
 		n.unchecked = append(n.unchecked, gap)
 	}
 }
@@ -152,6 +157,7 @@ func (e *Evaluation) count(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
 }
 
 func (e *Evaluation) plugins() (p byrow.Plugins) {
+	p.Gaps = e.unchecked
 	add := func(plugin string, applies bool, filter func(row int32) Reason) {
 		if applies {
 			f := byrow.FilterOf(plugin, filter)

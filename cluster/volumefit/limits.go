@@ -2,12 +2,14 @@ package volumefit
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/newer"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
@@ -152,13 +154,13 @@ func (n *needs) newDriverNeed(name string) driverNeed {
 	switch {
 	case name == noProvisioner:
 	case csiNodes.Len() == 0:
-		n.leaveUnchecked("the limits on attached volumes, as there are no CSINodes")
+		n.leaveUnchecked(byrow.Gap{What: "the limits on attached volumes, as there are no CSINodes"})
 	case driver == nil:
 	case newer.PreventPodSchedulingIfMissing.Linked():
 		required := newer.PreventPodSchedulingIfMissing.Of(&driver.Spec)
 		d.required = required != nil && *required
 	case n.snapshot.attachments.installed.At(name) < int32(n.nodes.Len()):
-		n.leaveUnchecked("whether driver %s keeps pods off the nodes that lack it: preventPodSchedulingIfMissing is newer than this program's k8s.io/api", name)
+		n.leaveUnchecked(byrow.Gap{What: fmt.Sprintf("whether driver %s keeps pods off the nodes that lack it: preventPodSchedulingIfMissing is newer than this program's k8s.io/api", name)})
 	}
 	return d
 }

@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,6 +41,11 @@ func (o *Objects) Add(objects ...Object) {
 			o.Others = append(o.Others, object)
 		}
 	}
+}
+
+// All returns the objects in one list: nodes first, and pods last.
+func (o Objects) All() []Object {
+	return slices.Concat(AsObjects(o.Nodes), o.Others, AsObjects(o.Pods))
 }
 
 // Len returns the number of objects.

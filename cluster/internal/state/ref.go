@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 )
 
 // The kinds that this module treats in a way of their own.
@@ -38,7 +38,7 @@ func RefOf(o Object) Ref {
 // KindOf returns the object's kind, such as "Pod". Objects from listers do not say
 // their kind, so it is the name of their Go type unless that type is a generic one.
 func KindOf(o Object) string {
-	if typed, ok := o.(runtime.Object); ok {
+	if typed, ok := o.(apiruntime.Object); ok {
 		if gvk := typed.GetObjectKind().GroupVersionKind(); gvk.Kind != "" {
 			return qualified(gvk.Kind, gvk.GroupVersion().String())
 		}

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -81,9 +82,22 @@ func (s *store) remove(b *immutable.Batch, o Object) {
 	}
 }
 
-// Find returns the object with the kind, namespace and name of another, or nil. It
-// is not for nodes and pods.
-func (s *State) Find(like Object) Object { return s.store.find(like) }
+// Like returns the state's object with the kind, namespace and name of another, or nil.
+func (s *State) Like(o Object) Object {
+	switch o := o.(type) {
+	case *v1.Node:
+		if node := s.Node(o.Name); node != nil {
+			return node
+		}
+	case *v1.Pod:
+		if pod := s.Pod(o.Namespace, o.Name); pod != nil {
+			return pod
+		}
+	default:
+		return s.store.find(o)
+	}
+	return nil
+}
 
 // Others returns all objects but nodes and pods, each kind sorted by namespace and name.
 func (s *State) Others() (others []Object) {

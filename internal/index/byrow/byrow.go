@@ -62,6 +62,8 @@ type Scorer struct {
 type Plugins struct {
 	Filters []Filter
 	Scorers []Scorer
+	// Gaps are what the policy could not check.
+	Gaps []Gap
 	// Volumes returns, by the claim's name, the Available volume that each unbound claim
 	// takes on a row that passes the filters. A claim that would be provisioned is left
 	// out. Volumes is nil if the pod has no claim to bind.
@@ -74,6 +76,13 @@ type Plugins struct {
 // devices of the class each row has, and how many of those are allocated. For any other
 // resource it returns nil.
 type DeviceCounter func(v1.ResourceName) func(row int32) (total, held int64)
+
+// A Gap is something that a policy could not check.
+type Gap struct {
+	What string
+	// Decisive is set if the pod refers to what is missing, so that the answer may well depend on it.
+	Decisive bool
+}
 
 // An Access leads from a policy's evaluation E to its plugins. E embeds one under
 // an unexported name, so package cluster can reach them and the public API does not grow.
