@@ -1,0 +1,98 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
+)
+
+// A disruption is the loss of a pod that its controller did not ask for: an eviction,
+// a preemption, or the death of its node.
+type disruption struct {
+	pod      *v1.Pod
+	workload *workload
+	// replacement is nil until the pod has one.
+	replacement *pod
+}
+
+// disrupt deletes a pod, and sees to what follows for its workload. The cause is a
+// clause such as "it is evicted".
+func (sim *Simulation) disrupt(p *v1.Pod, r role, cause string) *disruption {
+	w := sim.workloadOf(p, r)
+	sim.runController(w)
+	d := &disruption{pod: p, workload: w}
+	if p = sim.state.Pod(p.Namespace, p.Name); p == nil {
+		return d
+	}
+	tracked := sim.pods[object.Key(p)]
+	// The replacement of a pod that was itself a replacement stands in for the first one.
+	if (state.Active(p) || controllers.KeepsItsName(p)) && (tracked == nil || tracked.replaces == nil) {
+		w.lost, w.evicted = append(w.lost, d), append(w.evicted, d)
+	}
+	if state.Active(p) {
+		if job := controllers.CountDisruption(sim.state, p); job != nil {
+			sim.state = sim.state.Put(job)
+		}
+		if r > background {
+			sim.reportLoss(p, cause)
+		}
+	}
+	sim.delete(p)
+	return d
+}
+
+// replace makes a new pod the replacement of one that the workload has lost, if any.
+func (w *workload) replace(tracked *pod, p *v1.Pod) {
+	i := slices.IndexFunc(w.lost, func(d *disruption) bool {
+		if controllers.KeepsItsName(p) {
+			return d.pod.Name == p.Name
+		}
+		return state.ControllerOf(d.pod).Kind != state.KindDaemonSet || controllers.DaemonNode(d.pod) == controllers.DaemonNode(p)
+	})
+	if i >= 0 {
+		w.lost[i].replacement, tracked.replaces = tracked, w.lost[i]
+		w.lost = slices.Delete(w.lost, i, i+1)
+	}
+}
+
+// reportLoss says what is gone for good with a running pod.
+func (sim *Simulation) reportLoss(p *v1.Pod, cause string) {
+	name := state.RefOf(p).String()
+	if dirs := EmptyDirs(p); len(dirs) > 0 && !sim.VerdictOnly {
+		sim.report(verdict.Finding{
+			Code: verdict.DataLost, Object: name, Effect: verdict.EffectNone,
+			Message: fmt.Sprintf("%s, and the data in its emptyDir %s is lost", cause, strings.Join(dirs, ", ")),
+		})
+	}
+	if state.ControllerOf(p).Kind != "" {
+		return
+	}
+	lost := verdict.Finding{Code: verdict.PodLost, Object: name, Effect: verdict.EffectNo, Message: cause + ", and it has no controller to replace it"}
+	switch {
+	case sim.Force || podstate.Priority(p) < 0:
+		lost.Effect = verdict.EffectNone
+	case len(p.OwnerReferences) > 0:
+		owner := p.OwnerReferences[0]
+		lost.Code, lost.Effect = verdict.Operator, verdict.EffectUnknown
+		lost.Message = fmt.Sprintf("%s, and whether the operator of its owner %s %s makes another cannot be known", cause, owner.Kind, owner.Name)
+	}
+	sim.report(lost)
+}
+
+// EmptyDirs names the volumes whose data goes with a pod.
+func EmptyDirs(p *v1.Pod) (names []string) {
+	for i := range p.Spec.Volumes {
+		if volume := &p.Spec.Volumes[i]; volume.EmptyDir != nil && !podstate.Finished(p) {
+			names = append(names, volume.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,97 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
+)
+
+// A nodeType makes fresh nodes like a template.
+type nodeType struct {
+	*framework.NodeTemplate
+	daemons func(*v1.Node) []*v1.Pod
+	// extras make what each policy needs to know of a node.
+	extras []func(name string) []state.Object
+	// next is the lowest number that a copy's name may have.
+	next int
+	// offer stands for the type while its zone has no node. It may be nil.
+	offer *v1.Node
+}
+
+func (sim *Simulation) newNodeType(template *v1.Node) *nodeType {
+	// The template may have been drained or removed by now, so its own objects are taken from the start.
+	t := &nodeType{NodeTemplate: framework.NewNodeTemplate(sim.start, template), next: 1}
+	t.daemons = sim.manager.Daemons(sim.state, sim.start.PodsOn(template.Name))
+	for _, policy := range sim.Scheduler.Policies {
+		if policy.NewNode != nil {
+			t.extras = append(t.extras, policy.NewNode(sim.start, t.NodeTemplate))
+		}
+	}
+	return t
+}
+
+// addTo returns the state with one more node of the type, and that node's name.
+func (t *nodeType) addTo(s *state.State) (name string, grown *state.State) {
+	nameOf := func(n int) string { return fmt.Sprintf("%s-copy-%d", t.Node.Name, n) }
+	for s.Node(nameOf(t.next)) != nil {
+		t.next++
+	}
+	node := t.node(nameOf(t.next))
+	objects := state.Objects{Nodes: []*v1.Node{node}, Pods: runningOn(node, t.daemons(node))}
+	for _, extra := range t.extras {
+		objects.Add(extra(node.Name)...)
+	}
+	if t.offer != nil {
+		s = s.Without(state.ObjectsOf(t.offer))
+	}
+	return node.Name, s.With(objects)
+}
+
+// runningOn returns the pods as they are once they run on the node.
+func runningOn(node *v1.Node, pods []*v1.Pod) []*v1.Pod {
+	for i, p := range pods {
+		running := *p
+		running.UID, running.Spec.NodeName = types.UID(p.Namespace+"-"+p.Name), node.Name
+		running.Status = v1.PodStatus{Phase: v1.PodRunning, Conditions: []v1.PodCondition{{Type: v1.PodReady, Status: v1.ConditionTrue}}}
+		pods[i] = &running
+	}
+	return pods
+}
+
+// node returns a healthy node of the type, which has no images yet.
+func (t *nodeType) node(name string) *v1.Node {
+	template := t.Node
+	node := &v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: template.Annotations},
+		Status:     *template.Status.DeepCopy(),
+	}
+	node.Status.Conditions, node.Status.Images, node.Status.Addresses = nil, nil, nil
+	node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil
+	node.Labels = merge.Maps(map[string]string{v1.LabelHostname: name}, t.Relabel(template.Labels, name))
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), isPassing)
+	return node
+}
+
+// passingTaints start the keys of taints that tell of a node's state, not of its type:
+// its health, its removal, or an agent that is still starting.
+var passingTaints = []string{
+	v1.TaintNodeUnschedulable, v1.TaintNodeNotReady, v1.TaintNodeUnreachable, v1.TaintNodeNetworkUnavailable, v1.TaintNodeOutOfService,
+	v1.TaintNodeMemoryPressure, v1.TaintNodeDiskPressure, v1.TaintNodePIDPressure,
+	"node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/uninitialized",
+	"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
+	"ignore-taint.cluster-autoscaler.kubernetes.io/", "startup-taint.cluster-autoscaler.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/",
+	"karpenter.sh/disrupt", "karpenter.sh/unregistered", "readiness.k8s.io/",
+}
+
+func isPassing(taint v1.Taint) bool {
+	// Cilium and the CSI drivers of AWS name theirs alike.
+	return strings.HasSuffix(taint.Key, "/agent-not-ready") || slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+}

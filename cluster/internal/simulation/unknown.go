@@ -1,0 +1,81 @@
+package simulation
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+)
+
+// podlessKinds are those of a usual chart that neither make pods nor affect them.
+var podlessKinds = []string{
+	"ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "APIService",
+	"Ingress", "IngressClass", "NetworkPolicy", "Endpoints", "EndpointSlice", "HTTPRoute", "Lease", "ValidatingWebhookConfiguration",
+	"ServiceMonitor", "PodMonitor", "PrometheusRule", "Certificate", "Issuer", "ClusterIssuer",
+}
+
+// considerUnknown says what a manifest of a kind that is not read could mean for the verdict.
+func (sim *Simulation) considerUnknown(u *unstructured.Unstructured) error {
+	kind := u.GetKind()
+	if slices.Contains(podlessKinds, kind) {
+		return nil
+	}
+	if kind == "HorizontalPodAutoscaler" {
+		return sim.scaleToMinimum(u)
+	}
+	f := verdict.NotChecked(verdict.UnknownKind, verdict.EffectNone, "what a manifest of the kind "+kind+" may change")
+	if spec, _ := u.Object["spec"].(map[string]any); describesPods(spec) {
+		f = verdict.NotChecked(verdict.UnknownKind, verdict.EffectUnknown, fmt.Sprintf("the pods of the %s %s, as its controller is not known", kind, u.GetName()))
+	}
+	f.Object = state.RefOf(u).String()
+	sim.report(f)
+	return nil
+}
+
+// describesPods reports whether a part of a manifest has, at any depth, a pod template, a
+// number of replicas, or requests or limits.
+func describesPods(value any) bool {
+	switch value := value.(type) {
+	case []any:
+		return slices.ContainsFunc(value, describesPods)
+	case map[string]any:
+		for key, field := range value {
+			amounts, _ := field.(map[string]any)
+			isResources := strings.HasSuffix(strings.ToLower(key), "resources") && (amounts["requests"] != nil || amounts["limits"] != nil)
+			if isResources || podKey.MatchString(key) || describesPods(field) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+var podKey = regexp.MustCompile(`(?i)^(containers?|instances|podTemplate(Spec)?|podSpec|.*replicas|.*replicaCount)$`)
+
+// scaleToMinimum does what a HorizontalPodAutoscaler does at once. A chart that has one
+// names no replicas, so its workload would else be judged with a single pod.
+func (sim *Simulation) scaleToMinimum(hpa *unstructured.Unstructured) error {
+	var spec autoscalingv1.HorizontalPodAutoscalerSpec // These fields are the same in every version.
+	fields, _ := hpa.Object["spec"].(map[string]any)
+	if err := apiruntime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec); err != nil {
+		return fmt.Errorf("%w: %s: %w", ErrInvalidWorkload, state.RefOf(hpa), err)
+	}
+	target, least := state.Ref{Kind: spec.ScaleTargetRef.Kind, Namespace: hpa.GetNamespace(), Name: spec.ScaleTargetRef.Name}, ptr.Deref(spec.MinReplicas, 1)
+	f := verdict.NotChecked(verdict.UnknownKind, verdict.EffectNone, fmt.Sprintf("whether %s fits at the %d replicas that it may be scaled to", target, spec.MaxReplicas))
+	f.Object = state.RefOf(hpa).String()
+	sim.report(f)
+	// The autoscaler leaves alone a workload that has been scaled to nothing.
+	if replicas := controllers.Replicas(sim.state, target); replicas > 0 && replicas < int(least) {
+		return sim.Scale(target, least)
+	}
+	return nil
+}
