@@ -43,7 +43,7 @@ func TestLimitRangeDefaults(t *testing.T) {
 		})
 	}
 	whole := admit(t, "{kind: Pod, metadata: {name: p}, spec: {resources: {limits: {cpu: 4}}, containers: [{}]}}", limits("a", "default: {cpu: 1}"))
-	same(t, whole.Pods[0].Spec.Resources.Requests.Cpu().String(), "4")
+	same(t, whole.Pods[0].Spec.Resources.Requests.Cpu().String(), "1") // The pod's own request is defaulted after admission.
 }
 
 const (

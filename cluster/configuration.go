@@ -1,145 +1,128 @@
 package cluster
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
+	"maps"
+	"reflect"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
-
-// A configuration is the part of a KubeSchedulerConfiguration that bears on a decision.
-type configuration struct {
-	metav1.TypeMeta `json:",inline"`
-	Profiles        []profileConfiguration `json:"profiles"`
-	Extenders       []extender             `json:"extenders"`
-}
-
-type profileConfiguration struct {
-	SchedulerName string          `json:"schedulerName"`
-	Plugins       extensionPoints `json:"plugins"`
-	PluginConfig  []struct {
-		Name string          `json:"name"`
-		Args json.RawMessage `json:"args"`
-	} `json:"pluginConfig"`
-}
 
 // ParseConfiguration makes options from a KubeSchedulerConfiguration in YAML or
 // JSON: its profiles with their plugins, weights and args, and its extenders. It
 // also knows the plugins of examples/kube. An error wraps [ErrInvalidOptions].
 //
+// The embedded Profile is that of the default scheduler. What you change in it afterwards
+// holds for every profile of the configuration.
+//
 // Every node is judged, whatever percentageOfNodesToScore says.
 func ParseConfiguration(document []byte) (Options, error) {
 	options, err := parseConfiguration(document)
 	if err != nil {
-		return Options{}, asInvalidOptions(fmt.Errorf("KubeSchedulerConfiguration: %w", err))
+		return Options{}, asInvalidOptions(fmt.Errorf("%s: %w", schedconfig.Kind, err))
 	}
 	return options, nil
 }
 
 func parseConfiguration(document []byte) (Options, error) {
-	var c configuration
-	if err := yaml.Unmarshal(document, &c); err != nil {
+	c, err := schedconfig.Parse(document)
+	if err != nil {
 		return Options{}, err
 	}
-	if c.Kind != "KubeSchedulerConfiguration" {
-		return Options{}, fmt.Errorf("the document is of the kind %q", c.Kind)
-	}
-	if len(c.Profiles) == 0 {
-		c.Profiles = []profileConfiguration{{}}
-	}
-	options := Options{Profiles: map[string]Profile{}}
-	for _, p := range c.Profiles {
-		name := cmp.Or(p.SchedulerName, v1.DefaultSchedulerName)
-		if _, taken := options.Profiles[name]; taken {
-			return Options{}, fmt.Errorf("two profiles are named %s", name)
+	options := Options{Profiles: map[string]Profile{}, parsed: new(Profile)}
+	for i := range c.Profiles {
+		p := &c.Profiles[i]
+		if options.Profiles[p.SchedulerName], err = profileFrom(c, p); err != nil {
+			return Options{}, fmt.Errorf("profile %s: %w", p.SchedulerName, err)
 		}
-		profile, err := p.parse()
-		if err != nil {
-			return Options{}, fmt.Errorf("profile %s: %w", name, err)
+		if p.SchedulerName == v1.DefaultSchedulerName {
+			// Each is made anew, so that a change to a list or a map of one leaves the others alone.
+			options.Profile, _ = profileFrom(c, p)
+			*options.parsed, _ = profileFrom(c, p)
 		}
-		// As in kube-scheduler, these replace the resources in the plugin's args.
-		if ignored := ignoredByScheduler(c.Extenders); len(ignored) > 0 {
-			profile.NodeFit.IgnoredResources = ignored
-		}
-		profile.extenders = c.Extenders
-		options.Profiles[name] = profile
 	}
 	return options, options.Validate()
 }
 
-func (c *profileConfiguration) parse() (Profile, error) {
-	var p Profile
-	p.Filters, p.Weights = c.Plugins.resolve()
-	p.preFilters = c.Plugins.preFilters()
-	byrow.SetPreFilters(&p.NodeFit, p.preFilters)
-	byrow.SetPreFilters(&p.VolumeFit, p.preFilters)
+func profileFrom(c *schedconfig.Configuration, from *schedconfig.Profile) (Profile, error) {
+	known := knownPlugins()
+	resolved := from.Plugins.Resolve(known)
+	p := Profile{
+		Filters: resolved.Filters, Weights: resolved.Weights,
+		preFilters: resolved.PreFilters, extenders: c.Extenders, neverPreempts: !from.Plugins.Preempts(),
+	}
+	for _, policy := range builtIns {
+		if policy.configure != nil {
+			policy.configure(&p, from)
+		}
+	}
 	var faults []error
-	var seen []string
-	for _, config := range c.PluginConfig {
-		if slices.Contains(seen, config.Name) {
+	seen := map[string]bool{}
+	for _, config := range from.PluginConfig {
+		if seen[config.Name] {
 			faults = append(faults, fmt.Errorf("%s has args twice", config.Name))
 		}
-		seen = append(seen, config.Name)
-		if len(config.Args) == 0 || c.Plugins.hasTwinInstead(config.Name) {
+		seen[config.Name] = true
+		policy, plugin := findPlugin(schedconfig.Original(config.Name))
+		if policy == nil || policy.readArgs == nil || len(config.Args) == 0 || from.Plugins.Replaces(config.Name, known) {
 			continue
 		}
-		if err := p.setArgs(config.Name, config.Args); err != nil {
+		if err := policy.readArgs(&p, plugin.Name, config.Args); err != nil {
 			faults = append(faults, fmt.Errorf("args of %s: %w", config.Name, err))
 		}
+	}
+	// As in kube-scheduler, these replace the resources in the plugin's args.
+	if ignored := c.IgnoredResources(); len(ignored) > 0 {
+		p.NodeFit.IgnoredResources = ignored
 	}
 	return p, errors.Join(faults...)
 }
 
-// An extender is a web service that a scheduler asks after its plugins.
-type extender struct {
-	URLPrefix        string `json:"urlPrefix"`
-	FilterVerb       string `json:"filterVerb"`
-	PrioritizeVerb   string `json:"prioritizeVerb"`
-	ManagedResources []struct {
-		Name               v1.ResourceName `json:"name"`
-		IgnoredByScheduler bool            `json:"ignoredByScheduler"`
-	} `json:"managedResources"`
+// profileOf returns the profile of a scheduler, or the embedded one if it has none.
+func (o *Options) profileOf(scheduler string) Profile {
+	profile, configured := o.Profiles[scheduler]
+	if !configured {
+		return o.Profile
+	}
+	if o.parsed != nil {
+		copyChanges(reflect.ValueOf(&profile).Elem(), reflect.ValueOf(o.parsed).Elem(), reflect.ValueOf(&o.Profile).Elem())
+	}
+	return profile
 }
 
-func ignoredByScheduler(extenders []extender) (names []v1.ResourceName) {
-	for _, e := range extenders {
-		for _, r := range e.ManagedResources {
-			if r.IgnoredByScheduler {
-				names = append(names, r.Name)
-			}
+// copyChanges sets in a struct each field, and each weight, that differs between before and after.
+func copyChanges(to, before, after reflect.Value) {
+	for field, value := range to.Fields() {
+		was, is := before.Field(field.Index[0]), after.Field(field.Index[0])
+		switch {
+		case !field.IsExported() || reflect.DeepEqual(was.Interface(), is.Interface()):
+		case field.Type.Kind() == reflect.Struct && field.Type != reflect.TypeFor[time.Time]():
+			copyChanges(value, was, is)
+		case field.Name == "Weights":
+			weights, _ := reflect.TypeAssert[map[string]int64](value)
+			old, _ := reflect.TypeAssert[map[string]int64](was)
+			edited, _ := reflect.TypeAssert[map[string]int64](is)
+			value.Set(reflect.ValueOf(withChanges(weights, old, edited)))
+		default:
+			value.Set(is)
 		}
 	}
-	return names
 }
 
-// concerns reports whether a scheduler would ask the extender where the pod goes.
-func (e *extender) concerns(pod *v1.Pod) bool {
-	if e.FilterVerb == "" && e.PrioritizeVerb == "" {
-		return false
-	}
-	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		for _, r := range e.ManagedResources {
-			_, requested := c.Resources.Requests[r.Name]
-			if _, limited := c.Resources.Limits[r.Name]; requested || limited {
-				return true
-			}
+func withChanges(weights, before, after map[string]int64) map[string]int64 {
+	changed := maps.Clone(weights)
+	for plugin := range merge.Maps(before, after) {
+		was, had := before[plugin]
+		if is, has := after[plugin]; !has {
+			delete(changed, plugin)
+		} else if !had || is != was {
+			changed = merge.Maps(changed, map[string]int64{plugin: is})
 		}
 	}
-	return len(e.ManagedResources) == 0
-}
-
-// address leaves out any password, since people paste what they are shown.
-func (e *extender) address() string {
-	if u, err := url.Parse(e.URLPrefix); err == nil {
-		return u.Redacted()
-	}
-	return "a malformed address"
+	return changed
 }

@@ -1,52 +1,65 @@
 package cluster
 
 import (
-	"errors"
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // A Decision says where one pod fits, and how well. It holds the verdicts and
 // scores; the reasons and their words are worked out only when asked for.
 type Decision struct {
-	question *question
-	chain    chain
+	cycle         *framework.Decision
+	inputFindings []verdict.Finding
+}
 
-	candidates, feasible nodeset.Rows
-	// unknown counts the candidates that the snapshot lacks.
-	unknown  int
-	nominees map[int32][]*v1.Pod
-	columns  []column
-	// passedLocal is for the next replica.
-	passedLocal []passed
+// Decide filters every node for the pod, in kube-scheduler's order, and scores
+// those that pass. The pod's own copy in the snapshot is not counted. A pod whose
+// spec.nodeName is set fits that node at most, so clear it to ask where else the
+// pod could go. A manifest is first admitted, as by [Snapshot.Admit].
+//
+// A pod that no node can take, as for a missing claim, gets a decision too. An
+// error is the context's or that of a policy of your own, or wraps [ErrInvalidPod] or
+// [ErrInvalidOptions].
+func (s *Snapshot) Decide(ctx context.Context, pod *v1.Pod, options Options) (*Decision, error) {
+	if pod == nil {
+		return nil, fmt.Errorf("%w: nil", ErrInvalidPod)
+	}
+	if err := cmp.Or(asInvalidOptions(new(options.profileOf(schedulerOf(pod))).validate()), s.checkPolicies(options.Policies)); err != nil {
+		return nil, err
+	}
+	cycle, err := s.scheduler(&options).Decide(ctx, s.state(), pod, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Decision{cycle, options.InputFindings}, nil
+}
+
+func (s *Snapshot) checkPolicies(names []string) error {
+	for _, name := range names {
+		if !slices.ContainsFunc(builtIns, func(p *builtIn) bool { return p.Name == name }) && customIn(s.state(), name) == nil {
+			return fmt.Errorf("%w: there is no policy %q", ErrInvalidOptions, name)
+		}
+	}
+	return nil
 }
 
 // Best returns the node with the highest total, and of several the first by name.
 // As in kube-scheduler, a pod goes to the node nominated for it if it fits there.
-func (d *Decision) Best() (node string, ok bool) {
-	if row := d.bestRow(); row != nodeset.None {
-		return d.question.nodes.Name(row), true
-	}
-	return "", false
-}
+func (d *Decision) Best() (node string, ok bool) { return d.cycle.Best() }
 
 // Feasible returns the names of the nodes that pass every filter, sorted.
-func (d *Decision) Feasible() []string { return d.question.nodes.Names(d.feasible) }
+func (d *Decision) Feasible() []string { return d.cycle.Feasible() }
 
 // Totals returns the weighted sum of the plugins' scores for each feasible node.
-func (d *Decision) Totals() map[string]int64 {
-	totals := make(map[string]int64, d.feasible.Len())
-	for row := range d.feasible.All() {
-		totals[d.question.nodes.Name(row)] = d.total(row)
-	}
-	return totals
-}
+func (d *Decision) Totals() map[string]int64 { return d.cycle.Totals() }
 
 // A Refusal is why a node cannot take the pod.
 type Refusal struct {
@@ -60,97 +73,47 @@ type Refusal struct {
 	Resolvable bool `json:"resolvable"`
 }
 
-const notACandidate = "node(s) were not among the candidates"
-
 // Refusal returns why the node cannot take the pod, or nil if it can.
-func (d *Decision) Refusal(node string) *Refusal {
-	switch row := d.question.nodes.Row(node); {
-	case row == nodeset.None:
-		return &Refusal{Messages: []string{byrow.UnknownNode}}
-	case !d.candidates.Has(row):
-		return &Refusal{Messages: []string{notACandidate}}
-	default:
-		return d.refusal(row)
-	}
-}
-
-func (d *Decision) refusal(row int32) *Refusal {
-	if d.feasible.Has(row) {
-		return nil
-	}
-	if p := d.rejecting(); p != nil {
-		return p.rejection()
-	}
-	p, _ := d.chainFor(row)
-	f := p.firstRefusing(row)
-	if f == nil {
-		return &Refusal{Messages: []string{"node(s) were refused by a policy that has since changed its answer"}}
-	}
-	messages, resolvable := f.Refusal(row)
-	return &Refusal{Policy: p.parts[f.part].policy, Plugin: f.Plugin, Messages: messages, Resolvable: resolvable}
-}
+func (d *Decision) Refusal(node string) *Refusal { return (*Refusal)(d.cycle.Refusal(node)) }
 
 // Rejection returns the first policy that admits no node at all, and its error.
 // That wraps an error of the policy's package, so [errors.Is] can tell a missing
 // claim from an invalid pod. It is nil if the nodes were judged one by one.
-func (d *Decision) Rejection() (policy string, cause error) {
-	if p := d.rejecting(); p != nil {
-		return p.policy, p.err
-	}
-	return "", nil
-}
-
-// chainFor returns the chain whose verdict on a row holds. kube-scheduler first
-// tries a node with its nominees, and only if that passes without them.
-func (d *Decision) chainFor(row int32) (p chain, withNominees bool) {
-	if len(d.nominees[row]) > 0 {
-		if p := d.withNominees(row); p.firstRefusing(row) != nil {
-			return p, true
-		}
-	}
-	return d.chain, false
-}
-
-// rejection puts the part's error in kube-scheduler's words.
-func (p *part) rejection() *Refusal {
-	if r, ok := errors.AsType[*byrow.Rejection](p.err); ok {
-		return &Refusal{Policy: p.policy, Plugin: r.Plugin, Messages: []string{r.Message}}
-	}
-	only := plugins[slices.IndexFunc(plugins, func(plugin plugin) bool { return plugin.policy == p.policy })]
-	return &Refusal{Policy: p.policy, Plugin: only.name, Messages: []string{p.err.Error()}}
-}
+func (d *Decision) Rejection() (policy string, cause error) { return d.cycle.Rejection() }
 
 // Summary counts each node under its first refusal, in the words of
 // kube-scheduler's FailedScheduling event:
 //
 //	0/3 nodes are available: 1 Insufficient cpu, 2 node(s) had untolerated taint(s).
-func (d *Decision) Summary() string {
-	candidates := d.candidates.Len() + d.unknown
-	if candidates == 0 {
-		return "no nodes available to schedule pods"
+func (d *Decision) Summary() string { return d.cycle.Summary() }
+
+// Verdict is no if the pod fits nowhere, and unknown if it fits but something that could
+// change that was not judged.
+func (d *Decision) Verdict() verdict.Verdict {
+	if !d.cycle.Fits() {
+		return verdict.No
 	}
-	available := fmt.Sprintf("%d/%d nodes are available", d.feasible.Len(), candidates)
-	if p := d.rejecting(); p != nil {
-		return available + ": " + p.rejection().Messages[0] + "."
+	return verdict.Of(d.unjudged())
+}
+
+// Findings returns what the verdict rests on. For most pods that fit there are none.
+func (d *Decision) Findings() []verdict.Finding {
+	if d.cycle.Fits() {
+		return d.unjudged()
 	}
-	counts := map[string]int{}
-	if d.unknown > 0 {
-		counts[byrow.UnknownNode] = d.unknown
+	unschedulable := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(d.cycle.Pod).String(), Message: d.Summary(), Effect: verdict.EffectNo}
+	return append(d.unjudged(), unschedulable)
+}
+
+// NotChecked names what a real scheduler would weigh for this pod and the decision
+// did not: features that no policy here covers, and kinds of object that the
+// snapshot lacks. It is a view of [Decision.Findings].
+func (d *Decision) NotChecked() []string { return verdict.Unjudged(d.unjudged()) }
+
+func (d *Decision) unjudged() []verdict.Finding {
+	findings := d.cycle.Findings()
+	for i := range findings {
+		findings[i].Object = state.RefOf(d.cycle.Pod).String()
 	}
-	for row := range d.candidates.All() {
-		if r := d.refusal(row); r != nil {
-			for _, message := range r.Messages {
-				counts[message]++
-			}
-		}
-	}
-	if len(counts) == 0 {
-		return available + "."
-	}
-	var reasons []string
-	for message, count := range counts {
-		reasons = append(reasons, fmt.Sprintf("%d %s", count, message))
-	}
-	slices.Sort(reasons)
-	return available + ": " + strings.Join(reasons, ", ") + "."
+	return slices.Concat(d.inputFindings, findings)
 }

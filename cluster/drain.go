@@ -2,114 +2,94 @@ package cluster
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-// DrainOptions shape [Snapshot.Drain].
+// A Drain is the answer of [Snapshot.Drain].
+type Drain = Result
+
+// DrainOptions shape [Snapshot.Drain]. The last three fields are as in [SimulateOptions].
 type DrainOptions struct {
 	Options
-	// Remove deletes the nodes in place of cordoning them. A cordoned node still
-	// counts as a domain of topology spread, and a deleted one does not.
-	Remove bool
-	// Templates and MaxNodes are as in [GrowOptions]: a replacement that fits nowhere
-	// gets a new node, if that would help.
+	// Remove deletes each node once it is empty.
+	Remove    bool
 	Templates []*v1.Node
 	MaxNodes  int
+	Force     bool
 }
 
-// Drain cordons the nodes, evicts their pods as far as the budgets allow, and
-// places each pod's replacement. A replacement that gets a node becomes ready,
-// which reopens its budgets for the next wave of evictions. It preempts no pod.
-//
-// An error wraps [ErrMissingObject] if the snapshot has neither a node nor pods on
-// it. The others are those of [Snapshot.Decide].
+// Drain is [Snapshot.Simulate] with the change [DrainNodes], or [RemoveNodes].
 func (s *Snapshot) Drain(ctx context.Context, nodes []string, options DrainOptions) (*Drain, error) {
-	pods, skipped, err := s.podsToDrain(nodes)
-	if err != nil {
-		return nil, err
+	change := DrainNodes(nodes...)
+	if options.Remove {
+		change = RemoveNodes(nodes...)
 	}
-	g, err := s.newGrower(options.Templates, options.MaxNodes)
-	if err != nil {
-		return nil, err
-	}
-	closed := s.closed(nodes, skipped, options.Remove).followBudgets(s, skipped, options.Now)
-	e, err := closed.newEvictor(ctx, pods, options.Options)
-	if err != nil {
-		return nil, err
-	}
-	d := newDrainer(e, placer{ctx: ctx, snapshot: closed, options: options.Options, grower: g})
-	if err := d.run(); err != nil {
-		return nil, err
-	}
-	answer := d.conclude(nodes)
-	rivals, err := s.rivalWarnings(ctx, answer, options.Options)
-	if err != nil {
-		return nil, err
-	}
-	answer.Warnings = append(answer.Warnings, rivals...)
-	for _, pod := range skipped {
-		answer.Skipped = append(answer.Skipped, Skipped{keyOf(pod), whySkipped(pod)})
-	}
-	return answer, nil
+	return s.Simulate(ctx, SimulateOptions{Options: options.Options, Templates: options.Templates, MaxNodes: options.MaxNodes, Force: options.Force}, change)
 }
 
-func (s *Snapshot) podsToDrain(nodes []string) (pods, skipped []*v1.Pod, err error) {
-	for _, node := range slices.Compact(slices.Sorted(slices.Values(nodes))) {
-		on := s.PodsOn(node)
-		if node == "" || s.Node(node) == nil && len(on) == 0 {
-			return nil, nil, fmt.Errorf("%w: node %s", ErrMissingObject, node)
+func newDrainReport(d *simulation.DrainResult, rules pdb.Rules) DrainReport {
+	report := DrainReport{Outcome: DrainCompletes, Moves: []Move{}, Rules: rules}
+	var first []budgets.Eviction
+	for _, e := range d.Evictions {
+		move := newMove(e, d.Budgets, rules)
+		if move.Wave == 0 {
+			report.Outcome = DrainBlocked
+		} else if move.WhyPending != "" && report.Outcome != DrainBlocked {
+			report.Outcome = DrainStrands
 		}
-		for _, pod := range on {
-			if whySkipped(pod) != "" {
-				skipped = append(skipped, pod)
-			} else {
-				pods = append(pods, pod)
-			}
-		}
+		report.Moves, first = append(report.Moves, move), append(first, e.Eviction)
 	}
-	return pods, skipped, nil
+	report.Budgets = budgetsAfter(first, d.Budgets, rules)
+	for _, pod := range d.Skipped {
+		report.Skipped = append(report.Skipped, Skipped{keyOf(pod), pod.Spec.NodeName, simulation.WhySkipped(pod)})
+	}
+	return report
 }
 
-// whySkipped returns "" for a pod that kubectl drain evicts. A DaemonSet of another
-// API group, such as OpenKruise's, is an ordinary controller to it.
-func whySkipped(pod *v1.Pod) string {
-	switch owner := metav1.GetControllerOfNoCopy(pod); {
-	case isMirror(pod):
-		return "it is a mirror pod"
-	case owner != nil && owner.APIVersion == "apps/v1" && owner.Kind == kindDaemonSet && !podstate.Finished(pod):
-		return "a DaemonSet controls it"
+func newMove(e simulation.EvictionResult, view *budgets.View, rules pdb.Rules) Move {
+	move := Move{Eviction: newEviction(e.Eviction, view, rules), Workload: Workload(e.Workload), From: e.Pod.Spec.NodeName, Wave: e.Wave, WhyPending: e.WhyPending}
+	move.Retryable = e.Retryable
+	if e.WaitsFor != nil {
+		move.WaitsFor = keyOf(e.WaitsFor)
+	}
+	if e.Wave == 0 {
+		return move
+	}
+	move.LostData = simulation.EmptyDirs(e.Pod)
+	switch {
+	case e.Replacement != nil:
+		move.Replacement, move.To = keyOf(e.Replacement), e.Replacement.Spec.NodeName
+	case e.WhyPending != "":
+	case podstate.Finished(e.Pod):
+		move.NotReplaced = AlreadyFinished
+	case state.ControllerOf(e.Pod).Kind == "":
+		move.NotReplaced = NoController
+	case !controllers.IsCopied(e.Pod):
+		move.NotReplaced = TiedToNode
+	case podstate.Terminating(e.Pod):
+		move.NotReplaced = AlreadyReplaced
+	case e.JobFails:
+		move.NotReplaced = JobFails
 	default:
-		return ""
+		move.NotReplaced = NotNeeded
 	}
+	return move
 }
 
-// closed returns the snapshot with the nodes cordoned, or else gone with the pods
-// that would have stayed on them.
-func (s *Snapshot) closed(names []string, staying []*v1.Pod, remove bool) *Snapshot {
-	var nodes []*v1.Node
-	for _, name := range names {
-		if node := s.Node(name); node != nil {
-			nodes = append(nodes, cordoned(node))
+func drainWarnings(findings []verdict.Finding) (warnings []string) {
+	for _, f := range findings {
+		if f.Code == verdict.PodReturns || f.Code == verdict.MayNotRecover || f.Code == verdict.DrainHangs {
+			warnings = append(warnings, f.Message)
 		}
 	}
-	if remove {
-		return s.Without(Objects{Nodes: nodes, Pods: staying})
-	}
-	return s.With(Objects{Nodes: nodes})
-}
-
-// cordoned also adds the taint that the node controller gives such a node.
-func cordoned(node *v1.Node) *v1.Node {
-	closed, taint := *node, v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}
-	closed.Spec.Unschedulable = true
-	if !slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.MatchTaint(&taint) }) {
-		closed.Spec.Taints = append(slices.Clip(node.Spec.Taints), taint)
-	}
-	return &closed
+	return warnings
 }

@@ -2,23 +2,15 @@ package cluster
 
 import "github.com/schedpolicy/schedpolicy/pdb"
 
-// A Drain is the answer of [Snapshot.Drain].
-type Drain struct {
-	Outcome DrainOutcome `json:"outcome"`
+// A DrainReport says what becomes of the pods of drained nodes.
+type DrainReport struct {
+	Outcome DrainOutcome `json:"outcome,omitzero"`
 	// Moves has one entry for each pod that the drain tries to evict.
-	Moves []Move    `json:"evictions"`
-	Rules pdb.Rules `json:"rules"`
+	Moves []Move    `json:"evictions,omitzero"`
+	Rules pdb.Rules `json:"rules,omitzero"`
 	// Skipped are the pods that kubectl drain leaves on their nodes.
 	Skipped []Skipped `json:"skipped,omitempty"`
-	Budgets []Budget  `json:"budgets"`
-	Growth
-	// Warnings say why a real drain may end worse than the outcome says.
-	Warnings []string `json:"warnings,omitempty"`
-	// NotChecked joins the [Decision.NotChecked] of the replacements.
-	NotChecked []string `json:"notChecked,omitempty"`
-	// Snapshot is the cluster at the end, with its nodes still cordoned. To uncordon
-	// one, add the earlier snapshot's node again with [Snapshot.With].
-	Snapshot *Snapshot `json:"-"`
+	Budgets []Budget  `json:"budgets,omitzero"`
 }
 
 // A DrainOutcome is how a drain ends.
@@ -28,7 +20,7 @@ type DrainOutcome string
 const (
 	// DrainBlocked means that some pod is never evicted.
 	DrainBlocked DrainOutcome = "blocked"
-	// DrainStrands means that some replacement finds no node.
+	// DrainStrands means that some replacement finds no node, or cannot be created.
 	DrainStrands DrainOutcome = "strands"
 	// DrainCompletes means that every pod goes, and every replacement has a node.
 	DrainCompletes DrainOutcome = "drains"
@@ -37,6 +29,7 @@ const (
 // A Move is what becomes of one pod in a drain.
 type Move struct {
 	Eviction
+	Workload Workload `json:"workload"`
 	// From is the pod's node.
 	From string `json:"from"`
 	// Wave is 1 for a pod that goes now, more for one that waits until replacements
@@ -50,7 +43,8 @@ type Move struct {
 
 	// To is the node of the pod's replacement.
 	To string `json:"to,omitempty"`
-	// WhyPending is the [Placement.Summary] of a replacement that finds no node.
+	// WhyPending is the [Placement.Summary] of a replacement that finds no node, or
+	// says why none can be created.
 	WhyPending string `json:"pending,omitempty"`
 	// NotReplaced says why the pod gets no replacement.
 	NotReplaced NotReplaced `json:"notReplaced,omitempty"`
@@ -71,6 +65,7 @@ const (
 	AlreadyFinished NotReplaced = "AlreadyFinished"
 	AlreadyReplaced NotReplaced = "AlreadyReplaced"
 	TiedToNode      NotReplaced = "TiedToNode"
+	NotNeeded       NotReplaced = "NotNeeded"
 )
 
 // String returns the reason as a clause, such as "it has no controller".
@@ -86,6 +81,8 @@ func (n NotReplaced) String() string {
 		return "it was terminating, so its controller has replaced it already"
 	case TiedToNode:
 		return "it belongs to its node"
+	case NotNeeded:
+		return "its controller wants no more pods"
 	default:
 		return string(n)
 	}
@@ -94,5 +91,6 @@ func (n NotReplaced) String() string {
 // A Skipped is a pod that kubectl drain leaves in place.
 type Skipped struct {
 	Pod    Key    `json:"pod"`
+	Node   string `json:"node"`
 	Reason string `json:"reason"`
 }

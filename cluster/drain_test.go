@@ -67,8 +67,8 @@ func TestDrain(t *testing.T) {
 			}, false, "drains db-0:1:b1",
 		},
 		"ordered pods wait for each other": {
-			[]string{workload("StatefulSet", "db", 1, "", ""), running("db-2", "StatefulSet", "a1", 5, ""), running("db-10", "StatefulSet", "a1", 1, "")},
-			false, "strands db-10:1: db-2:1:",
+			[]string{workload("StatefulSet", "db", 5, "replicas: 2, ordinals: {start: 9}", ""), running("db-9", "StatefulSet", "a1", 5, ""), running("db-10", "StatefulSet", "a1", 5, "")},
+			false, "strands db-10:1: db-9:1:",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -123,12 +123,12 @@ func TestDrainsThatEndWorseThanTheyLook(t *testing.T) {
 			"drains web-0:2:b1? web-1:1:b1", "default/web-1 is in CrashLoopBackOff",
 		},
 		"an unready predecessor": {
-			[]string{a1, workload("StatefulSet", "db", 1, "", ""), pod("db-0", "StatefulSet", 1, "nodeName: b1", crashing), running("db-1", "StatefulSet", "a1", 1, "")},
+			[]string{a1, workload("StatefulSet", "db", 1, "replicas: 2", ""), pod("db-0", "StatefulSet", 1, "nodeName: b1", crashing), running("db-1", "StatefulSet", "a1", 1, "")},
 			"strands db-1:1:", "",
 		},
 		"a Pending pod that wants the same room": {
 			[]string{a1, running("web-0", "ReplicaSet", "a1", 3, ""), pod("db-0", "StatefulSet", 3, "", "phase: Pending")},
-			"drains web-0:1:b1", "default/db-0 is Pending already and fits b1",
+			"strands web-0:1:", "",
 		},
 		"a Pending pod that fits nowhere": {
 			[]string{a1, running("web-0", "ReplicaSet", "a1", 3, ""), pod("db-0", "StatefulSet", 5, "", "phase: Pending")}, "drains web-0:1:b1", "",
@@ -151,12 +151,13 @@ func TestAnEvictionCountsAgainstItsJob(t *testing.T) {
 	for spec, want := range map[string][2]cluster.NotReplaced{
 		"":                        {},
 		"backoffLimit: 0":         {cluster.JobFails, cluster.JobFails},
-		"backoffLimit: 1":         {"", cluster.JobFails},
+		"backoffLimit: 1":         {cluster.JobFails, cluster.JobFails},
+		"backoffLimit: 2":         {},
 		"backoffLimitPerIndex: 1": {},
 		"backoffLimit: 0, " + fmt.Sprintf(onDisruption, "Ignore"): {},
 		fmt.Sprintf(onDisruption, "FailJob"):                      {cluster.JobFails, cluster.JobFails},
 	} {
-		answer := drainA1(t, snapshot(t, node("a1", 4, ""), workload("Job", "w", 1, spec, ""), running("w-0", "Job", "a1", 1, ""), running("w-1", "Job", "a1", 1, "")))
+		answer := drainA1(t, snapshot(t, node("a1", 4, ""), workload("Job", "w", 1, "parallelism: 2, "+spec, ""), running("w-0", "Job", "a1", 1, ""), running("w-1", "Job", "a1", 1, "")))
 		same(t, [2]cluster.NotReplaced{answer.Moves[0].NotReplaced, answer.Moves[1].NotReplaced}, want)
 	}
 }

@@ -1,19 +1,22 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-// Evictions are the answer of [Snapshot.Evict].
+// Evictions are the answer of [Snapshot.Evict]. The verdict is no if a pod is refused.
 type Evictions struct {
+	Answer
 	Pods    []Eviction `json:"evictions"`
 	Rules   pdb.Rules  `json:"rules"`
 	Budgets []Budget   `json:"budgets"`
@@ -39,11 +42,29 @@ type Eviction struct {
 	Note string `json:"note,omitempty"`
 }
 
+// A Budget is what a PodDisruptionBudget allowed, and what that rests on. An answer that
+// spends budgets lists those that it concerns, and every one that selects no pod.
+type Budget struct {
+	Budget Key `json:"budget"`
+	// Allowance is how many pods the budget let go at the start, and Remaining is
+	// that less the pods that go at once.
+	Allowance      int64 `json:"allowance"`
+	Remaining      int64 `json:"remaining"`
+	CurrentHealthy int32 `json:"currentHealthy"`
+	DesiredHealthy int32 `json:"desiredHealthy"`
+	// Computed is set if the budget had no status, and got one from the snapshot's pods.
+	Computed bool `json:"computed"`
+	// Error is why the status could not be worked out, here or in the cluster.
+	Error string `json:"error,omitempty"`
+	// Warning says that the budget is unlikely to do what was meant.
+	Warning string `json:"warning,omitempty"`
+}
+
 // Evict offers the snapshot's pods of these names to the Eviction API, in order, and
-// says which can go now. It replaces none. An error is the context's, or wraps
-// [ErrMissingObject] or [ErrInvalidOptions].
+// says which can go now. It is the first wave of a drain, and replaces no pod. An error is
+// the context's, or wraps [ErrMissingObject] or [ErrInvalidOptions].
 func (s *Snapshot) Evict(ctx context.Context, pods []Key, options Options) (*Evictions, error) {
-	var found []*v1.Pod
+	var found, gone []*v1.Pod
 	for _, key := range pods {
 		pod := s.Pod(key.Namespace, key.Name)
 		if pod == nil {
@@ -51,65 +72,81 @@ func (s *Snapshot) Evict(ctx context.Context, pods []Key, options Options) (*Evi
 		}
 		found = append(found, pod)
 	}
-	e, err := s.newEvictor(ctx, found, options)
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	view, rules := budgets.NewView(s.state(), options.Now), options.evictionRules()
+	answers := view.Evict(rules, found)
+	evictions := &Evictions{Pods: []Eviction{}, Rules: rules, Budgets: budgetsAfter(answers, view, rules)}
+	var refusals []verdict.Finding
+	for _, a := range answers {
+		evictions.Pods = append(evictions.Pods, newEviction(a, view, rules))
+		if a.Allowed() {
+			gone = append(gone, a.Pod)
+			continue
+		}
+		message := fmt.Sprintf("it cannot go now: %s (%s)", a.Reason, joinKeys(asKeys(a.Budgets)))
+		refusals = append(refusals, verdict.Finding{Code: verdict.EvictionBlocked, Object: state.RefOf(a.Pod).String(), Message: message, Effect: verdict.EffectNo})
+	}
+	outcome, err := s.play(ctx, simulation.GivenPods, &SimulateOptions{Options: options}, vanish(gone))
 	if err != nil {
 		return nil, err
 	}
-	e.answer.Snapshot = s.Without(Objects{Pods: e.firstWave}).withSettled(e.accounts)
-	return e.answer, nil
+	evictions.Answer, evictions.Snapshot = newAnswer(&options, refusals), &Snapshot{objects: outcome.State}
+	return evictions, nil
 }
 
-// An evictor follows a list of pods and their budgets. The rows of its answer are
-// in the order of the pods.
-type evictor struct {
-	pods      []*v1.Pod
-	answer    *Evictions
-	accounts  accounts
-	firstWave []*v1.Pod
+// vanish takes pods away at once. No controller replaces them.
+func vanish(pods []*v1.Pod) Change {
+	return Change{make: func(sim *simulation.Simulation) error {
+		sim.Remove(pods)
+		return nil
+	}}
 }
 
-// newEvictor offers each pod once.
-func (s *Snapshot) newEvictor(ctx context.Context, pods []*v1.Pod, options Options) (*evictor, error) {
-	if err := cmp.Or(options.Validate(), ctx.Err()); err != nil {
-		return nil, err
+func newEviction(a budgets.Eviction, view *budgets.View, rules pdb.Rules) Eviction {
+	e := Eviction{
+		Pod: keyOf(a.Pod), Allowed: a.Allowed(), Reason: a.Reason, Retryable: a.Reason.Retryable(),
+		Budgets: asKeys(a.Budgets), Covering: asKeys(view.Covering(a.Pod)),
 	}
-	rules, book := cmp.Or(options.BudgetRules, pdb.Eviction), s.newBudgetBook(options.Now)
-	concerned := book.covering(pods...)
-	e := &evictor{pods: pods, answer: &Evictions{Pods: []Eviction{}, Rules: rules}, accounts: openAccounts(book, concerned)}
-	ledger, gone := book.ledger(rules), map[*v1.Pod]bool{}
-	for _, pod := range pods {
-		verdict := ledger.Check(pod)
-		row := Eviction{
-			Pod: keyOf(pod), Allowed: verdict.Allowed(), Reason: verdict.Reason, Retryable: verdict.Reason.Retryable(),
-			Budgets: asKeys(verdict.Budgets), Covering: asKeys(book.covering(pod)),
-		}
-		switch {
-		case gone[pod]:
-			row.Note = "it has gone already"
-		case row.Allowed:
-			row.Note = whyAllowed(pod, &row, rules)
-			ledger, gone[pod], e.firstWave = ledger.Charge(pod), true, append(e.firstWave, pod)
-			e.accounts.debit(pod, row.Covering, verdict)
-		}
-		e.answer.Pods = append(e.answer.Pods, row)
-	}
-	e.answer.Budgets = book.lines(rules, slices.Clip(concerned), e.firstWave)
-	return e, nil
-}
-
-func whyAllowed(pod *v1.Pod, row *Eviction, rules pdb.Rules) string {
 	switch {
-	case len(row.Budgets) > 0:
-		return "it spends one disruption"
-	case len(row.Covering) == 0:
-		return "no budget covers it"
+	case a.Repeated:
+		e.Note = "it has gone already"
+	case !e.Allowed:
+	case len(e.Budgets) > 0:
+		e.Note = "it spends one disruption"
+	case len(e.Covering) == 0:
+		e.Note = "no budget covers it"
 	case rules == pdb.Preemption:
-		return "it is already counted among the disrupted pods"
-	case podstate.Terminating(pod):
-		return "it is terminating, so no budget is asked"
-	case podstate.Finished(pod) || pod.Status.Phase == v1.PodPending:
-		return "its phase is " + string(pod.Status.Phase) + ", so no budget is asked"
+		e.Note = "it is already counted among the disrupted pods"
+	case podstate.Terminating(a.Pod):
+		e.Note = "it is terminating, so no budget is asked"
+	case podstate.Finished(a.Pod) || a.Pod.Status.Phase == v1.PodPending:
+		e.Note = "its phase is " + string(a.Pod.Status.Phase) + ", so no budget is asked"
 	default:
-		return "it is not ready, and the budget lets such a pod go free"
+		e.Note = "it is not ready, and the budget lets such a pod go free"
 	}
+	return e
+}
+
+// budgetsAfter describes the budgets of some pods, once those that are allowed have gone.
+func budgetsAfter(answers []budgets.Eviction, view *budgets.View, rules pdb.Rules) []Budget {
+	var all, gone []*v1.Pod
+	for _, a := range answers {
+		if all = append(all, a.Pod); a.Allowed() && !a.Repeated {
+			gone = append(gone, a.Pod)
+		}
+	}
+	return newBudgets(view.Reports(rules, view.Covering(all...), gone))
+}
+
+func newBudgets(reports []budgets.Report) []Budget {
+	described := make([]Budget, len(reports))
+	for i, r := range reports {
+		described[i] = Budget{
+			Budget: Key(r.Key), Allowance: r.Allowance, Remaining: r.Remaining, CurrentHealthy: r.Status.CurrentHealthy, DesiredHealthy: r.Status.DesiredHealthy,
+			Computed: r.Computed, Error: r.Error, Warning: r.Warning,
+		}
+	}
+	return described
 }

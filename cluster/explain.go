@@ -2,11 +2,8 @@ package cluster
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
-	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
@@ -27,11 +24,11 @@ type Explanation struct {
 
 	// Verdicts has one for each policy that ran, even after an earlier one refused.
 	// A node that is no candidate has none.
-	Verdicts []Verdict `json:"verdicts,omitempty"`
+	Verdicts []PolicyVerdict `json:"verdicts,omitempty"`
 }
 
-// A Verdict is one policy's view of one node.
-type Verdict struct {
+// A PolicyVerdict is one policy's view of one node.
+type PolicyVerdict struct {
 	Policy string `json:"policy"`
 	// Error is set if the policy admits no node at all, as for a missing claim.
 	Error string `json:"error,omitempty"`
@@ -52,105 +49,18 @@ type Verdict struct {
 // those of the decision, whichever nodes are asked about. Its cost is that of all
 // feasible nodes, so ask for many at once.
 func (d *Decision) Explain(nodes []string) []Explanation {
-	table, explanations := d.question.nodes, make([]Explanation, len(nodes))
-	asked, refused := table.NoRows(), false
-	for _, row := range table.Rows(nodes) {
-		if d.candidates.Has(row) {
-			asked.Add(row)
-			refused = refused || !d.feasible.Has(row)
+	explanations := make([]Explanation, len(nodes))
+	for i, report := range d.cycle.Explain(nodes) {
+		x := Explanation{
+			Node: nodes[i], Fits: report.Refusal == nil, Refusal: (*Refusal)(report.Refusal), Nominees: keysOf(report.Nominees),
+			Total: report.Total, Scores: report.Scores,
 		}
-	}
-	details := make([][]detail, len(d.chain.parts))
-	for i := range details {
-		details[i] = d.details(&d.chain.parts[i], asked, refused)
-	}
-	for i, node := range nodes {
-		row, refusal := table.Row(node), d.Refusal(node)
-		x := Explanation{Node: node, Fits: refusal == nil, Refusal: refusal}
-		if asked.Has(row) {
-			d.addVerdicts(&x, row, details)
+		for _, policy := range report.Policies {
+			x.Verdicts = append(x.Verdicts, PolicyVerdict(policy))
 		}
 		explanations[i] = x
 	}
 	return explanations
-}
-
-// details returns a part's own explanations, by row.
-func (d *Decision) details(p *part, asked nodeset.Rows, anyRefused bool) []detail {
-	table := d.question.nodes
-	byRow := make([]detail, table.Size())
-	fill := func(rows nodeset.Rows) {
-		names := table.Names(rows)
-		for i, detail := range p.explain(names) {
-			byRow[table.Row(names[i])] = detail
-		}
-	}
-	if p.explain == nil {
-		return byRow
-	}
-	// A joined scorer may be costly, and has nothing to say about a refused node.
-	if anyRefused && (!p.joined || len(p.Filters) > 0) {
-		fill(asked)
-	}
-	fitting := slices.Clone(asked)
-	fitting.Intersect(d.feasible)
-	if fitting.Len() > 0 {
-		fill(d.feasible) // Scores are relative to all of these.
-	}
-	return byRow
-}
-
-func (d *Decision) addVerdicts(x *Explanation, row int32, details [][]detail) {
-	deciding, withNominees := d.chainFor(row)
-	if withNominees {
-		x.Nominees = keysOf(d.nominees[row])
-	}
-	for i := range deciding.parts {
-		detail := details[i][row]
-		if p := &deciding.parts[i]; withNominees && d.chain.parts[i].after != nil && p.explain != nil {
-			detail = p.explain([]string{x.Node})[0]
-		}
-		v := d.verdict(&deciding, i, row)
-		if detail.score != nil {
-			if !x.Fits {
-				*detail.score = 0
-			}
-			v.Score = *detail.score
-		}
-		v.Details = detail.text
-		x.Verdicts = append(x.Verdicts, v)
-	}
-	if !x.Fits {
-		return
-	}
-	x.Total, x.Scores = d.total(row), make(map[string]int64, len(d.columns))
-	for _, c := range d.columns {
-		score, v := int64(c.scores[row]), &x.Verdicts[c.part]
-		x.Scores[c.plugin], v.Points = score, v.Points+c.weight*score
-		if d.chain.parts[c.part].joined {
-			v.Score = score
-		}
-	}
-}
-
-// verdict returns what the filters of a chain's i-th part say about a row.
-func (d *Decision) verdict(deciding *chain, i int, row int32) Verdict {
-	p := &deciding.parts[i]
-	if p.err != nil {
-		return Verdict{Policy: p.policy, Error: p.err.Error(), Messages: p.rejection().Messages}
-	}
-	v := Verdict{Policy: p.policy, Skipped: !slices.ContainsFunc(p.Scorers, func(s byrow.Scorer) bool { return d.question.plan.weight(s.Plugin) > 0 })}
-	for _, f := range deciding.filters {
-		if f.part != i {
-			continue
-		}
-		v.Skipped = false
-		if !f.Passes(row) {
-			v.Messages, _ = f.Refusal(row)
-			break
-		}
-	}
-	return v
 }
 
 // String gives the cause of a refusal, or else the total and what it is made of.

@@ -45,7 +45,8 @@ func pod(name, kind string, cpus int, spec, status string) string {
 	app, _, _ := strings.Cut(name, "-")
 	owners := ""
 	if kind != "" {
-		owners = fmt.Sprintf("{apiVersion: apps/v1, kind: %s, name: %s, controller: true}", kind, app)
+		group := map[bool]string{false: "apps", true: "batch"}[kind == "Job"]
+		owners = fmt.Sprintf("{apiVersion: %s/v1, kind: %s, name: %s, controller: true}", group, kind, app)
 	}
 	return fmt.Sprintf("{kind: Pod, metadata: {name: %s, labels: {app: %s}, ownerReferences: [%s]}, spec: %s, status: {%s}}", name, app, owners, podSpec(cpus, spec), status)
 }

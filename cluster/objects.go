@@ -12,12 +12,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
-	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
-	"github.com/schedpolicy/schedpolicy/cluster/volumefit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
-	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
 // Objects is what a snapshot is made of. Give what you have: only Nodes and Pods
@@ -83,45 +79,4 @@ type Objects struct {
 	// Others are manifests of any other kind. They matter only when they are applied: a
 	// quota may count them, and one that may make pods leaves the verdict unknown.
 	Others []*unstructured.Unstructured
-}
-
-// The next four leave out nodes and pods, which those policies share in one index.
-
-func (o *Objects) forNodeFit() nodefit.Objects {
-	return nodefit.Objects{DeviceClasses: o.DeviceClasses}
-}
-
-func (o *Objects) forPodAffinity() podaffinity.Objects {
-	return podaffinity.Objects{Namespaces: o.Namespaces}
-}
-
-func (o *Objects) forVolumeFit() volumefit.Objects {
-	return volumefit.Objects{
-		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
-		CSIDrivers: o.CSIDrivers, CSIStorageCapacities: o.CSIStorageCapacities,
-		CSINodes: o.CSINodes, VolumeAttachments: o.VolumeAttachments,
-	}
-}
-
-func (o *Objects) forTopologySpread() topologyspread.Objects {
-	return topologyspread.Objects{
-		Services: o.Services, ReplicationControllers: o.ReplicationControllers, ReplicaSets: o.ReplicaSets, StatefulSets: o.StatefulSets,
-	}
-}
-
-func (o *Objects) forLocalStorage() localstorage.Objects {
-	return localstorage.Objects{
-		Nodes:                  o.Nodes,
-		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
-		CSIDrivers: o.CSIDrivers, CSIStorageCapacities: o.CSIStorageCapacities,
-		NodeStorageResources: o.NodeStorageResources, LogicVolumes: o.LogicVolumes, Config: o.CarinaConfig, Drivers: o.StorageDrivers,
-	}
-}
-
-func (o *Objects) forPriorities() priorities.Objects {
-	return priorities.Objects{
-		Nodes: o.Nodes, Pods: o.Pods,
-		PersistentVolumeClaims: o.PersistentVolumeClaims, PersistentVolumes: o.PersistentVolumes, StorageClasses: o.StorageClasses,
-		NodeLocalStorages: o.NodeLocalStorages, VolumeSnapshots: o.VolumeSnapshots, VolumeSnapshotClasses: o.VolumeSnapshotClasses,
-	}
 }

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
-
+	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
 	"github.com/schedpolicy/schedpolicy/cluster/podaffinity"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
@@ -22,7 +22,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
-// Apart from a context's and a joined policy's, the errors of this package wrap
+// Apart from a context's and that of a policy of your own, the errors of this package wrap
 // one of these.
 var (
 	// ErrInvalidPod means a nil pod, or two of one name. Any other pod gets a decision.
@@ -30,7 +30,7 @@ var (
 	// ErrInvalidOptions means faulty options, or a faulty scheduler configuration.
 	ErrInvalidOptions = errs.ErrInvalidOptions
 	// ErrInvalidWorkload means a workload whose pods cannot be made.
-	ErrInvalidWorkload = errors.New("invalid workload")
+	ErrInvalidWorkload = simulation.ErrInvalidWorkload
 	// ErrMissingObject means that a question names a node, pod or workload that the
 	// snapshot lacks.
 	ErrMissingObject = errs.ErrMissingObject
@@ -51,8 +51,8 @@ type Options struct {
 	Policies []string
 	// Nodes, unless nil, are the only candidates. Pods on the others still count.
 	Nodes []string
-	// Now is the current time. Without it, package localstorage overlooks volumes
-	// that are bound but not yet reported.
+	// Now is the current time, by which storage reports and budgets age. Without it, a
+	// volume that a report may not show yet is charged on the safe side.
 	Now time.Time
 
 	// InputFindings are doubts about the objects themselves, such as a dump that lacks
@@ -65,7 +65,12 @@ type Options struct {
 	// Progress, unless nil, is called as a what-if question works through its pods,
 	// or for Preempt its nodes. The answer may come before done reaches total.
 	Progress func(done, total int)
+
+	// parsed is the embedded Profile as ParseConfiguration made it. It may be nil.
+	parsed *Profile
 }
+
+func (o *Options) evictionRules() pdb.Rules { return cmp.Or(o.BudgetRules, pdb.Eviction) }
 
 func (o *Options) report(done, total int) {
 	if o.Progress != nil {
@@ -94,8 +99,9 @@ type Profile struct {
 	OpenLocal priorities.Options
 
 	// Only a configuration sets these.
-	preFilters []string
-	extenders  []extender
+	preFilters    []string
+	extenders     []schedconfig.Extender
+	neverPreempts bool
 }
 
 // Validate reports the faults of every profile. [Snapshot.Decide] looks only at
@@ -103,7 +109,7 @@ type Profile struct {
 func (o Options) Validate() error {
 	faults := []error{o.validate(), pdb.Options{Rules: o.BudgetRules}.Validate()}
 	for _, name := range slices.Sorted(maps.Keys(o.Profiles)) {
-		if err := new(o.Profiles[name]).validate(); err != nil {
+		if err := new(o.profileOf(name)).validate(); err != nil {
 			faults = append(faults, fmt.Errorf("profile %s: %w", name, err))
 		}
 	}
@@ -117,12 +123,11 @@ func (p *Profile) validate() error {
 			faults = append(faults, fmt.Errorf("%s: %w", policy, err))
 		}
 	}
-	add(PolicyNodeFit, p.NodeFit.Validate())
-	add(PolicyVolumeFit, p.VolumeFit.Validate())
-	add(PolicyTopologySpread, p.TopologySpread.Validate())
-	add(PolicyPodAffinity, p.PodAffinity.Validate())
-	add(PolicyLocalStorage, p.LocalStorage.Validate())
-	add(PolicyPriorities, p.OpenLocal.Validate())
+	for _, policy := range builtIns {
+		if policy.validate != nil {
+			add(policy.Name, policy.validate(p))
+		}
+	}
 	for _, plugin := range slices.Sorted(maps.Keys(p.Weights)) {
 		if weight := p.Weights[plugin]; weight < 0 || weight > math.MaxInt32 {
 			add(plugin, fmt.Errorf("the weight %d is outside 0 to %d", weight, math.MaxInt32))
@@ -141,13 +146,4 @@ func asInvalidOptions(err error) error {
 		return nil
 	}
 	return invalidOptions{err}
-}
-
-// profileOf returns the pod's profile, and whether that is its own scheduler's.
-func (o *Options) profileOf(pod *v1.Pod) (profile Profile, own bool) {
-	scheduler := cmp.Or(pod.Spec.SchedulerName, v1.DefaultSchedulerName)
-	if profile, ok := o.Profiles[scheduler]; ok {
-		return profile, true
-	}
-	return o.Profile, scheduler == v1.DefaultSchedulerName
 }

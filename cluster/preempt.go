@@ -9,12 +9,19 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/preemption"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-// A Preemption is the answer of [Snapshot.Preempt].
+// A Preemption is the answer of [Snapshot.Preempt]. The verdict is yes if the pod gets a
+// Node, and unknown if it gets none but the search was not exhaustive.
 type Preemption struct {
+	Answer
 	Outcome PreemptionOutcome `json:"outcome"`
 	// Summary is the answer in a few words, such as "on n2, evict demo/low-0".
 	Summary string    `json:"summary"`
@@ -29,7 +36,8 @@ type Preemption struct {
 	Fallback *Fallback `json:"fallback,omitempty"`
 	// Nodes says what was found on each node that was tried.
 	Nodes map[string]string `json:"nodes,omitempty"`
-	// Exhaustive is false if a limit left nodes or sets of victims untried.
+	// Exhaustive is false if nodes or sets of victims were left untried: because of a
+	// limit, or because the pod needs one of a node's pods to stay, as for its affinity.
 	Exhaustive bool     `json:"exhaustive"`
 	Budgets    []Budget `json:"budgets,omitempty"`
 	// NotChecked is that of the pod's decision.
@@ -67,9 +75,7 @@ type Fallback struct {
 // victims. Errors are those of [Snapshot.Decide].
 //
 // Like kube-scheduler, it stops once it has victims for 100 nodes or a tenth of all,
-// but it tries the most promising nodes first. Its search takes for granted that more
-// victims never fit worse. Under required pod affinity they can, so a set may be
-// missed that spares the pod's own neighbours; victims that are returned always fit.
+// but it tries the most promising nodes first. Victims that are returned always make room.
 func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*Preemption, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
@@ -78,107 +84,90 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	if err != nil {
 		return nil, err
 	}
-	answer := &Preemption{
-		Outcome: PreemptionImpossible, Rules: cmp.Or(options.BudgetRules, pdb.Preemption), Exhaustive: true, NotChecked: d.NotChecked(), Snapshot: s,
-	}
-	p := &preemptor{Decision: d, answer: answer, book: s.newBudgetBook(options.Now)}
-	victims, err := p.choose()
-	if err := cmp.Or(err, d.question.err()); err != nil {
+	p := &Preemption{Outcome: PreemptionImpossible, Rules: cmp.Or(options.BudgetRules, pdb.Preemption), Exhaustive: true, NotChecked: d.NotChecked(), Snapshot: s}
+	victims, err := p.choose(d.cycle, &options)
+	if err := cmp.Or(err, d.cycle.Err()); err != nil {
 		return nil, err
 	}
-	if answer.Node == "" {
-		return answer, nil
+	findings := d.unjudged()[len(options.InputFindings):]
+	if p.Node == "" {
+		noRoom := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(pod).String(), Message: "victims: " + p.Summary, Effect: verdict.EffectNo}
+		if !p.Exhaustive {
+			noRoom.Effect = verdict.EffectUnknown
+		}
+		p.Answer = newAnswer(&options, append(findings, noRoom))
+		return p, nil
 	}
-	answer.Victims, options.Nodes = keysOf(victims), []string{answer.Node}
-	options.Progress = nil
-	placed, err := s.Without(Objects{Pods: victims}).followBudgets(s, victims, options.Now).Place(ctx, []*v1.Pod{pod}, options)
+	p.Answer, p.Victims = newAnswer(&options, findings), keysOf(victims)
+	free := *pod
+	free.Spec.NodeName, free.Spec.SchedulingGates = "", nil
+	options.Nodes, options.Progress = []string{p.Node}, nil
+	outcome, err := s.play(ctx, simulation.GivenPods, &SimulateOptions{Options: options}, vanish(victims), Schedule(&free))
 	if err != nil {
 		return nil, err
 	}
-	answer.Snapshot = placed.Snapshot
-	return answer, nil
-}
-
-// A preemptor is the decision on a pod, with the search for its victims.
-type preemptor struct {
-	*Decision
-	answer *Preemption
-	book   *budgetBook
+	p.Snapshot = &Snapshot{objects: outcome.State}
+	return p, nil
 }
 
 // choose fills in the answer but for its victims, which it returns.
-func (p *preemptor) choose() ([]*v1.Pod, error) {
-	answer, pod := p.answer, p.question.pod
-	if node, ok := p.Best(); ok {
-		answer.Outcome, answer.Node, answer.Summary = PreemptionNotNeeded, node, "none needed, as the pod fits on "+node
+func (p *Preemption) choose(d *framework.Decision, options *Options) ([]*v1.Pod, error) {
+	if node, ok := d.Best(); ok {
+		p.Outcome, p.Node, p.Summary = PreemptionNotNeeded, node, "none needed, as the pod fits on "+node
 		return nil, nil
 	}
-	if p.rejecting() != nil {
-		answer.Summary = "none, as no node can take the pod at all"
+	if policy, _ := d.Rejection(); policy != "" {
+		p.Summary = "none, as no node can take the pod at all"
 		return nil, nil
 	}
-	if neverPreempts(pod) {
-		answer.Summary = "none, as the pod's preemptionPolicy is Never"
+	if preemption.NeverPreempts(d.Pod) {
+		p.Summary = "none, as the pod's preemptionPolicy is Never"
 		return nil, nil
 	}
-	if leaving := p.underWay(); len(leaving) > 0 {
-		answer.Outcome, answer.Node = PreemptionUnderWay, pod.Status.NominatedNodeName
-		answer.Summary = fmt.Sprintf("under way on %s, which has room once these have terminated: %s", answer.Node, joinKeys(keysOf(leaving)))
+	// Their budgets have paid for such pods already.
+	if leaving, node := preemption.Leaving(d), d.Pod.Status.NominatedNodeName; len(leaving) > 0 && d.Obstacles(node, leaving).FitsWithout(leaving) {
+		p.Outcome, p.Node = PreemptionUnderWay, node
+		p.Summary = fmt.Sprintf("under way on %s, which has room once these have terminated: %s", node, joinKeys(keysOf(leaving)))
 		return leaving, nil
 	}
-	nodes := p.candidateNodes()
-	plans, err := p.search(nodes)
-	if err != nil {
+	return p.search(d, options)
+}
+
+func (p *Preemption) search(d *framework.Decision, options *Options) (victims []*v1.Pod, err error) {
+	view := budgets.NewView(d.State, options.Now)
+	search := preemption.NewSearch(d, view)
+	var plans []pdb.Plan
+	if plans, p.Exhaustive, err = search.Safe(p.Rules, options.report); err != nil {
 		return nil, err
 	}
-	if best, found := pdb.BestPlan(plans); found {
-		answer.Outcome = PreemptionSafe
-		answer.Node, answer.SparedBudgets, answer.Summary = best.Node, asKeys(best.Budgets), fmt.Sprintf("on %s, %s", best.Node, best)
-		answer.Budgets = p.book.lines(answer.Rules, slices.Concat(best.Budgets, p.book.covering(best.Victims...)), best.Victims)
-		return best.Victims, nil
+	if len(plans) == 0 {
+		p.Summary = "none, as no pod on these nodes has a lower priority"
+		return nil, nil
 	}
-	p.describeObstacles(plans)
-	answer.Fallback, err = p.fallback(nodes)
-	if answer.Fallback != nil {
-		answer.Outcome = PreemptionBreaksBudgets
-	}
-	return nil, err
-}
-
-func neverPreempts(pod *v1.Pod) bool {
-	return pod.Spec.PreemptionPolicy != nil && *pod.Spec.PreemptionPolicy == v1.PreemptNever
-}
-
-// underWay returns the terminating pods on the node that the pod is nominated to, if
-// they leave room enough. Their budgets have paid for them already.
-func (p *preemptor) underWay() []*v1.Pod {
-	row := p.question.nominatedRow()
-	if !p.candidates.Has(row) {
-		return nil
-	}
-	leaving := slices.DeleteFunc(p.candidatesOn(row), func(pod *v1.Pod) bool { return !podstate.Terminating(pod) })
-	if len(leaving) == 0 || !p.fitsWithout(p.chain, row, leaving) {
-		return nil
-	}
-	return leaving
-}
-
-func (p *preemptor) describeObstacles(plans []pdb.Plan) {
-	answer := p.answer
+	p.Nodes = search.Passed()
 	var concerned []types.NamespacedName
 	for _, plan := range plans {
-		concerned = append(concerned, plan.Budgets...)
+		p.Nodes[plan.Node], concerned = plan.String(), append(concerned, plan.Budgets...)
+	}
+	if best, found := pdb.BestPlan(plans); found {
+		p.Outcome, p.Node, p.SparedBudgets, p.Summary = PreemptionSafe, best.Node, asKeys(best.Budgets), fmt.Sprintf("on %s, %s", best.Node, best)
+		p.Budgets = newBudgets(view.Reports(p.Rules, slices.Concat(best.Budgets, view.Covering(best.Victims...)), best.Victims))
+		return best.Victims, nil
 	}
 	switch {
-	case len(plans) == 0:
-		answer.Summary, answer.Nodes = "none, as no pod on these nodes has a lower priority", nil
-		return
-	case !answer.Exhaustive:
-		answer.Summary = "none found that breaks no budget"
+	case !p.Exhaustive && len(concerned) == 0:
+		p.Summary = "none found, though not every set of victims was tried"
+	case !p.Exhaustive:
+		p.Summary = "none found that breaks no budget"
 	case len(concerned) > 0:
-		answer.Summary = "none that breaks no budget"
+		p.Summary = "none that breaks no budget"
 	default:
-		answer.Summary = "none, as no set of victims makes room"
+		p.Summary = "none, as no set of victims makes room"
 	}
-	answer.Budgets = p.book.lines(answer.Rules, concerned, nil)
+	p.Budgets = newBudgets(view.Reports(p.Rules, concerned, nil))
+	fallback, found, err := search.Default()
+	if found {
+		p.Outcome, p.Fallback = PreemptionBreaksBudgets, &Fallback{Node: fallback.Node, Victims: keysOf(fallback.Victims)}
+	}
+	return nil, err
 }

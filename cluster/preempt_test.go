@@ -40,6 +40,9 @@ func TestPreempt(t *testing.T) {
 		"never its only neighbour": {
 			[]string{low("w-0", "a1", 4), running("z-0", "", "b1", 4, "priority: 9")}, byHost("podAffinity", "w"), "none, as no set of victims makes room", "",
 		},
+		"a neighbour that must stay, and a pod that could go": {
+			[]string{low("w-0", "a1", 1), low("x-0", "a1", 3), running("z-0", "", "b1", 4, "priority: 9")}, byHost("podAffinity", "w"), "not every set of victims was tried", "",
+		},
 		"room for a nominee too": {
 			[]string{low("x-0", "a1", 2), low("x-1", "a1", 2), running("z-0", "", "b1", 4, "priority: 9"), pod("nominee-0", "", 2, "priority: 9", "nominatedNodeName: a1")},
 			"", "on a1, evict default/x-0, default/x-1,", "",
@@ -50,6 +53,7 @@ func TestPreempt(t *testing.T) {
 			snap := snapshot(t, append(c.documents, node("a1", 4, ""), node("b1", 4, ""), pending("p", 2, "priority: 9, "+c.spec))...)
 			answer := must(snap.Preempt(t.Context(), snap.Pod("default", "p"), cluster.Options{}))
 			contains(t, answer.Summary, c.summary)
+			same(t, answer.Exhaustive, !strings.HasPrefix(c.summary, "not every set"))
 			same(t, strings.TrimPrefix(fmt.Sprint(answer.Fallback), "<nil>"), c.fallback)
 			same(t, answer.Snapshot.Pod("default", "p").Spec.NodeName, answer.Node)
 		})

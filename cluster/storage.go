@@ -1,151 +1,72 @@
 package cluster
 
 import (
-	"maps"
-	"slices"
+	"iter"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 	"github.com/schedpolicy/schedpolicy/localstorage"
-	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
-// The storage policies index claims and volumes in their own way. Most clusters
-// have none of their drivers, so a snapshot keeps those indexes only from the
-// first report of free space until the last is removed.
+// A storageIndex is the snapshot of a storage policy, which indexes claims and volumes in
+// its own way. Most clusters have none of its drivers, so it is kept only from the first
+// report of free space until the last is removed.
+type storageIndex[O any, S interface {
+	With(O) S
+	Without(O) S
+}] struct {
+	hasReports func(*state.State) bool
+	readsPods  bool
+	pick       func(*Objects) O
+	build      func(O) S
 
-const carinaDriver = "carina.storage.io"
-
-func (s *Snapshot) hasLocalStorageReports() bool {
-	return has[*localstorage.NodeStorageResource](s) || has[*storagev1.CSIStorageCapacity](s)
+	kept     bool
+	snapshot S
 }
 
-func (s *Snapshot) hasPrioritiesReports() bool { return has[*priorities.NodeLocalStorage](s) }
-
-func (s *Snapshot) newLocalStorage() *localstorage.Snapshot {
-	objects := Objects{Nodes: s.Nodes(), CarinaConfig: s.carinaConfig, StorageDrivers: s.storageDrivers}
-	s.store.fill(&objects)
-	return localstorage.NewSnapshot(objects.forLocalStorage())
-}
-
-func (s *Snapshot) newPriorities() *priorities.Snapshot {
-	return priorities.NewSnapshot(new(s.Objects()).forPriorities())
-}
-
-func (s *Snapshot) addToStorage(objects *Objects) {
-	if s.localStorage != nil {
-		s.localStorage = s.localStorage.With(objects.forLocalStorage())
-	} else if s.hasLocalStorageReports() {
-		s.localStorage = s.newLocalStorage()
+// Update implements state.Index.
+func (x *storageIndex[O, S]) Update(s *state.State, added, removed state.Objects) state.Index {
+	others, nodes := len(added.Others)+len(removed.Others), len(added.Nodes)+len(removed.Nodes)
+	if others == 0 && (!x.kept || nodes == 0 && !x.readsPods) {
+		return x
 	}
-	if s.priorities != nil {
-		s.priorities = s.priorities.With(objects.forPriorities())
-	} else if s.hasPrioritiesReports() {
-		s.priorities = s.newPriorities()
-	}
-}
-
-func (s *Snapshot) removeFromStorage(objects *Objects) {
-	if s.hasLocalStorageReports() {
-		s.localStorage = s.localStorage.Without(objects.forLocalStorage())
-	} else {
-		s.localStorage = nil
-	}
-	if s.hasPrioritiesReports() {
-		s.priorities = s.priorities.Without(objects.forPriorities())
-	} else {
-		s.priorities = nil
-	}
-}
-
-// withoutKeys returns a copy of the map without the keys of the other.
-func withoutKeys[V any](m, gone map[string]V) map[string]V {
-	m = maps.Clone(m)
-	for key := range gone {
-		delete(m, key)
-	}
-	return m
-}
-
-// lacksReports reports whether the policy is a storage policy with nothing to go by.
-func (q *question) lacksReports(policy string) bool {
-	switch policy {
-	case PolicyLocalStorage:
-		return q.snapshot.localStorage == nil && !q.plan.forces(policy)
-	case PolicyPriorities:
-		return q.snapshot.priorities == nil && !q.plan.forces(policy)
+	next := *x
+	next.kept = x.hasReports(s)
+	switch {
+	case !next.kept:
+		next.snapshot = *new(S)
+	case !x.kept:
+		next.snapshot = x.buildFrom(s)
+	case added.Len() > 0:
+		next.snapshot = x.snapshot.With(x.pick(new(objectsOf(added))))
 	default:
-		return false
+		next.snapshot = x.snapshot.Without(x.pick(new(objectsOf(removed))))
 	}
+	return &next
 }
 
-func (q *question) localStorage() (part, error) {
-	snapshot, options := q.snapshot.localStorage, q.plan.LocalStorage
-	if snapshot == nil {
-		snapshot = q.snapshot.newLocalStorage()
+func (x *storageIndex[O, S]) buildFrom(s *state.State) S {
+	if x.readsPods {
+		return x.build(x.pick(new(objectsOf(s.Objects()))))
 	}
-	// Without any volumes, every bound claim would seem to be still in flight.
-	if has[*v1.PersistentVolume](q.snapshot) {
-		options.Now = q.options.Now
-	}
-	e, err := snapshot.Evaluate(q.pod, options)
-	if err != nil {
-		return part{}, err
-	}
-	plugins := q.storagePlugins(localStoragePlugin, e)
-	// VolumeBinding scores by CSIStorageCapacity already, and prefers the most room
-	// where this policy prefers the least. Unasked, the two would cancel out.
-	if _, weighed := q.plan.Weights[localStoragePlugin]; !weighed && !q.plan.forces(PolicyLocalStorage) && !q.usesCarina() {
-		plugins.Scorers = nil
-	}
-	return part{Plugins: plugins, explain: detailsOf(e.Explain, func(x *localstorage.Explanation) *int64 { return &x.Score })}, nil
+	return x.build(x.pick(new(objectsOf(state.Objects{Nodes: s.Nodes(), Others: s.Others()}))))
 }
 
-func (q *question) usesCarina() bool {
-	for i := range q.pod.Spec.Volumes {
-		name, _ := claims.NameOf(q.pod, &q.pod.Spec.Volumes[i])
-		if claim := get[*v1.PersistentVolumeClaim](q.snapshot, q.pod.Namespace, name); claim != nil {
-			if class := get[*storagev1.StorageClass](q.snapshot, "", claims.ClassName(claim)); class != nil && class.Provisioner == carinaDriver {
-				return true
-			}
-		}
+// in returns the policy's snapshot of a state. Without reports there is none, unless
+// the caller has asked for the policy by name.
+func (x *storageIndex[O, S]) in(s *state.State, asked bool) (snapshot S, ok bool) {
+	own := state.IndexOf[*storageIndex[O, S]](s)
+	if !own.kept && asked {
+		return x.buildFrom(s), true
 	}
-	return false
-}
-
-func (q *question) priorities() (part, error) { return q.prioritiesOn(q.snapshot) }
-
-func (q *question) prioritiesOn(s *Snapshot) (part, error) {
-	snapshot := s.priorities
-	if snapshot == nil {
-		snapshot = s.newPriorities()
-	}
-	e, err := snapshot.Evaluate(q.pod, q.plan.OpenLocal)
-	if err != nil {
-		return part{}, err
-	}
-	p := part{
-		Plugins: q.storagePlugins(prioritiesPlugin, e),
-		explain: detailsOf(e.Explain, func(x *priorities.Explanation) *int64 { return &x.Score }),
-	}
-	if e.HasFilter() {
-		// An inline volume comes and goes with its pod.
-		p.after = func(m *move) part {
-			if !slices.ContainsFunc(m.leaving, hasInlineVolume) && !slices.ContainsFunc(m.arriving, hasInlineVolume) {
-				return p
-			}
-			moved, _ := q.prioritiesOn(m.snapshot()) // no other pod can make it fail
-			return moved
-		}
-	}
-	return p, nil
-}
-
-func hasInlineVolume(pod *v1.Pod) bool {
-	return slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.CSI != nil })
+	return own.snapshot, own.kept
 }
 
 // A storageEvaluation is that of either storage policy.
@@ -156,15 +77,40 @@ type storageEvaluation interface {
 	Score(nodes []string) []int64
 }
 
-func (q *question) storagePlugins(plugin string, e storageEvaluation) (p byrow.Plugins) {
+func describeStorage(c *framework.Cycle, plugin string, e storageEvaluation) (described framework.Evaluation) {
 	if e.HasFilter() {
-		p.Filters = []byrow.Filter{q.filterByName(plugin, func(node string) (string, bool) {
+		described.Filters = []byrow.Filter{c.FilterByName(plugin, func(node string) (string, bool) {
 			reason := e.Filter(node)
 			return string(reason), reason.Resolvable()
 		})}
+		described.MayBeHelpedBy = func(m framework.Move) bool { return usesStorage(m.Pod) && (m.Left || sharesAClaim(c.Pod, m.Pod)) }
 	}
 	if e.HasScore() {
-		p.Scorers = []byrow.Scorer{q.scorerByName(plugin, e.Score)}
+		described.Scorers = []byrow.Scorer{c.ScorerByName(plugin, e.Score)}
 	}
-	return p
+	return described
+}
+
+// newVolumesOf yields the pod's claims that have no volume yet, with their classes.
+func newVolumesOf(c *framework.Cycle) iter.Seq2[*v1.PersistentVolumeClaim, *storagev1.StorageClass] {
+	return func(yield func(*v1.PersistentVolumeClaim, *storagev1.StorageClass) bool) {
+		for claim := range volumes.ClaimsOf(c.State, c.Pod) {
+			if class := volumes.ClassOf(c.State, claim); class != nil && !claims.Bound(claim) && !yield(claim, class) {
+				return
+			}
+		}
+	}
+}
+
+func hasBoundClaim(s *state.State) bool {
+	for claim := range state.All[*v1.PersistentVolumeClaim](s) {
+		if claims.Bound(claim) {
+			return true
+		}
+	}
+	return false
+}
+
+func lacks(effect verdict.Effect, what string) []verdict.Finding {
+	return []verdict.Finding{verdict.NotChecked(verdict.MissingKind, effect, what)}
 }

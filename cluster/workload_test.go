@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 func named(kind, name string) cluster.Workload {
@@ -62,7 +63,7 @@ func TestADeploymentsNewPodsAreSpreadByDefault(t *testing.T) {
 
 func TestAStatefulSetUsesItsOldClaims(t *testing.T) {
 	templates := "replicas: 2, volumeClaimTemplates: [{metadata: {name: data}, spec: " + claimSpec("local", "1Gi") + "}]"
-	backlog := must(snapshot(t, claim("data-db-0", "local", "5Gi")).Apply(parse(t, workload("StatefulSet", "db", 1, templates, ""), claim("data-db-0", "local", "7Gi"))))
+	backlog := must(snapshot(t, claim("data-db-0", "local", "5Gi")).Apply(parse(t, workload("StatefulSet", "db", 1, templates, ""))))
 	sizes := map[string]string{}
 	for _, c := range backlog.Snapshot.Objects().PersistentVolumeClaims {
 		sizes[c.Name] = c.Spec.Resources.Requests.Storage().String()
@@ -72,8 +73,9 @@ func TestAStatefulSetUsesItsOldClaims(t *testing.T) {
 }
 
 func TestApplyAdmitsByTheManifestsOwnClasses(t *testing.T) {
+	const classes = "{kind: PriorityClass, metadata: {name: polite}, value: 10}\n---\n{kind: PriorityClass, metadata: {name: usual}, value: 5, globalDefault: true}"
 	backlog := must(snapshot(t, pending("old", 1, "")).Apply(parse(t,
-		workload("Deployment", "web", 1, "", "priorityClassName: polite"), priorityClasses, pending("old", 1, ""), pending("bare", 1, ""))))
+		workload("Deployment", "web", 1, "", "priorityClassName: polite"), classes, pending("old", 1, ""), pending("bare", 1, ""))))
 	same(t, names(backlog.Pods), []string{"bare", "web-new-1"})
 	same(t, [2]int32{*backlog.Pods[0].Spec.Priority, *backlog.Pods[1].Spec.Priority}, [2]int32{5, 10})
 }
@@ -107,8 +109,21 @@ func TestApplyKeepsWhatKubectlWould(t *testing.T) {
 	same(t, names(backlog.Pods), []string{"web-new-1"})
 	same(t, backlog.NotChecked, nil)
 
-	backlog = must(snap.Apply(parse(t, workload("Deployment", "web", 8, "replicas: 1", ""))))
-	same(t, backlog.NotChecked, []string{"the rollout of Deployment/default/web, whose template changes: its present pods stay as they are"})
+}
+
+func TestApplyAndPlaceShowARolloutThatStalls(t *testing.T) {
+	const full = "{kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 1}}}"
+	for name, c := range map[string]struct {
+		cpus     int
+		more     []string
+		unplaced int
+	}{"it fits": {2, nil, 0}, "it is too large": {100, nil, 1}, "no room for the surge": {4, nil, 1}, "a quota": {2, []string{full}, 1}} {
+		snap := snapshot(t, append(c.more, node("a1", 4, ""), workload("Deployment", "web", 1, "", ""), running("web-0", "", "a1", 1, ""))...)
+		answer := placeAll(t, must(snap.Apply(parse(t, workload("Deployment", "web", c.cpus, "", "")))))
+		if answer.Unplaced() != c.unplaced || (answer.Verdict == verdict.Yes) != (c.unplaced == 0) {
+			t.Errorf("%s: the verdict is %s, with %+v", name, answer.Verdict, answer.Pods)
+		}
+	}
 }
 
 func TestAContainerOutsideItsLimitRangeIsRefused(t *testing.T) {

@@ -29,6 +29,9 @@ func PlacementReplays(s Scenario, policy cluster.Policy) error {
 	inTurn := slices.SortedStableFunc(slices.Values(answer.Pods), func(a, b cluster.Placement) int { return cmp.Compare(a.Retries, b.Retries) })
 	for _, p := range inTurn {
 		pod := pods[slices.IndexFunc(pods, func(pod *v1.Pod) bool { return pod.Namespace == p.Pod.Namespace && pod.Name == p.Pod.Name })]
+		if ended := answer.Snapshot.Pod(pod.Namespace, pod.Name); ended != nil {
+			p.Node = ended.Spec.NodeName // It may have got a node on which it cannot start.
+		}
 		asked := snapshot
 		if p.Node == "" {
 			asked = answer.Snapshot
@@ -129,7 +132,10 @@ func GrowthIsNeeded(s Scenario, policy cluster.Policy) error {
 		return err
 	}
 	for _, node := range grown.Snapshot.Nodes() {
-		used := slices.ContainsFunc(grown.Pods, func(p cluster.Placement) bool { return p.Node == node.Name })
+		used := slices.ContainsFunc(s.queue(), func(pod *v1.Pod) bool {
+			ended := grown.Snapshot.Pod(pod.Namespace, pod.Name)
+			return ended != nil && ended.Spec.NodeName == node.Name
+		})
 		if !used && snapshot.Node(node.Name) == nil {
 			return fmt.Errorf("the node %s was added, and no pod went there", node.Name)
 		}

@@ -71,7 +71,7 @@ func (in *input) joinArbiter(ctx context.Context, o *options) error {
 		}
 		p.local = []*arbiter.Script{script}
 		if len(objects.Scores) > 0 {
-			in.skipped = append(in.skipped, "the input's Score scripts, which were skipped: -script runs in their place")
+			in.skip("the input's Score scripts, which were skipped: -script runs in their place")
 		}
 	}
 	in.snapshot = in.snapshot.WithPolicy(arbiterPlugin, p)

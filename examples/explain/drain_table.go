@@ -10,24 +10,22 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster"
 )
 
-// writeDrain draws each node as a tree of its pods, with an arrow to where each goes.
-func (in *input) writeDrain(page *page, r drainReport) {
+func (r whatIfReport) writeDrainOutcome(page *page) {
 	now := slices.DeleteFunc(slices.Clone(r.Moves), func(m cluster.Move) bool { return !m.Allowed })
 	page.line("Drain of %s: %s. %d/%d pods can go now, under %s rules.",
-		someNames(r.nodes, page.width/3), r.verdict(), len(now), len(r.Moves), r.Rules)
-	writeGrowth(page, r.Growth)
-	for _, warning := range r.Warnings {
-		page.line("Warning: %s.", warning)
-	}
+		someNames(r.drained, page.width/3), r.drainOutcome(), len(now), len(r.Moves), r.Rules)
+}
+
+// writeDrain draws each node as a tree of its pods, with an arrow to where each goes.
+func (in *input) writeDrain(page *page, r whatIfReport) {
 	branches := map[string][][3]string{}
 	for _, e := range r.troubleFirst() {
 		branches[e.From] = append(branches[e.From], [3]string{when(e), e.Pod.String(), fate(e)})
 	}
 	for _, s := range r.Skipped {
-		node := in.snapshot.Pod(s.Pod.Namespace, s.Pod.Name).Spec.NodeName
-		branches[node] = append(branches[node], [3]string{"skipped", s.Pod.String(), s.Reason})
+		branches[s.Node] = append(branches[s.Node], [3]string{"skipped", s.Pod.String(), s.Reason})
 	}
-	for _, node := range r.nodes {
+	for _, node := range r.drained {
 		page.gap()
 		page.line("%s", node)
 		for i, b := range branches[node] {
@@ -39,11 +37,10 @@ func (in *input) writeDrain(page *page, r drainReport) {
 		}
 	}
 	in.writeBudgets(page, r.Budgets)
-	page.notChecked(r.NotChecked)
 }
 
-// verdict is the outcome with its numbers.
-func (r drainReport) verdict() string {
+// drainOutcome is the outcome with its numbers.
+func (r whatIfReport) drainOutcome() string {
 	var blocked, stranded, lost, waves int
 	for _, e := range r.Moves {
 		waves = max(waves, e.Wave)
@@ -78,7 +75,7 @@ func isLost(e cluster.Move) bool {
 
 // troubleFirst puts the pods that cannot go first, then those that are stranded or
 // lost, and then the rest by wave.
-func (r drainReport) troubleFirst() []cluster.Move {
+func (r whatIfReport) troubleFirst() []cluster.Move {
 	return slices.SortedStableFunc(slices.Values(r.Moves), func(a, b cluster.Move) int {
 		return cmp.Or(
 			compareBools(a.Wave > 0, b.Wave > 0), compareBools(a.WhyPending == "", b.WhyPending == ""), compareBools(isLost(b), isLost(a)),
@@ -129,41 +126,4 @@ func fate(e cluster.Move) string {
 		parts = append(parts, "the data in its emptyDir "+strings.Join(e.LostData, ", ")+" is lost")
 	}
 	return strings.Join(parts, "; ")
-}
-
-// writeEachDrain gives each node a line, with the first of its troubles.
-func (in *input) writeEachDrain(page *page, reports []drainReport) {
-	outcomes := map[cluster.DrainOutcome]int{}
-	var gaps []string
-	var idle []cluster.Budget
-	for _, r := range reports {
-		outcomes[r.Outcome]++
-		gaps = append(gaps, r.NotChecked...)
-	}
-	for _, b := range reports[0].Budgets {
-		if b.Warning != "" && b.CurrentHealthy == 0 {
-			idle = append(idle, b)
-		}
-	}
-	page.line("Each of %s on its own: %d blocked, %d with stranded pods, %d drained.",
-		count(len(reports), "node"), outcomes[cluster.DrainBlocked], outcomes[cluster.DrainStrands], outcomes[cluster.DrainCompletes])
-	page.gap()
-	page.row("NODE", "PODS", "OUTCOME")
-	for _, r := range reports {
-		outcome := r.verdict()
-		if r.Outcome != cluster.DrainCompletes {
-			first := r.troubleFirst()[0]
-			outcome += ": " + first.Pod.String() + " " + fate(first)
-		}
-		if len(r.NewNodes) > 0 {
-			outcome += "; takes " + count(len(r.NewNodes), "new node")
-		}
-		for _, warning := range r.Warnings {
-			outcome += "; " + warning
-		}
-		page.row(r.Names, strconv.Itoa(len(r.Moves)), outcome)
-	}
-	in.writeBudgets(page, idle)
-	slices.Sort(gaps)
-	page.notChecked(slices.Compact(gaps))
 }

@@ -69,7 +69,7 @@ func TestDrain(t *testing.T) {
 		"skipped ops/agent a DaemonSet controls it",
 		"skipped ops/proxy-n0 it is a mirror pod",
 		"shop/web 3 2 1 0 computed, as the input has none",
-		`shop/report 0 0 0 0 none in the input, and it cannot be computed: missing object: no scale is known for "Job" "report"`)
+		`shop/report 1 0 0 0 none in the input, and it cannot be computed: missing object: no scale is known for "Job" "report"`)
 }
 
 func TestEvictFollowsTheOrderAndTheRules(t *testing.T) {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 	"github.com/schedpolicy/schedpolicy/pdb"
@@ -22,7 +20,8 @@ var usage = `Explain says where a pod fits and why, and what if you drain, scale
   explain -f dump.json                       every unscheduled pod in a dump
   explain -f dump.json -pod shop/web-1       one pod, taken as not yet placed
   explain -f dump.json -drain node-7         a drain, and where the pods go
-  explain -f dump.json -apply chart.yaml     whether an install fits
+  explain -f dump.json -apply chart.yaml     whether an install or an upgrade ends well
+  explain -f dump.json -each-zone            whether the cluster survives the loss of any zone
   explain -f dump.json -scale deploy/shop/web=40 -grow node-7
                                              how many more such nodes that takes
 
@@ -53,16 +52,20 @@ type options struct {
 	together bool
 	apply    []string
 	scale    []scaling
+	delete   []cluster.Workload
 	grow     []string
 
-	evict         []cluster.Key
-	drain         []string
-	drainSelector labels.Selector
-	remove, each  bool
+	evict                         []cluster.Key
+	drain, fail                   nodeChoice
+	remove, force, each, eachZone bool
 }
 
-func (o *options) drains() bool { return len(o.drain) > 0 || o.drainSelector != nil }
 func (o *options) places() bool { return o.together || len(o.apply)+len(o.scale) > 0 }
+
+// changes reports whether the question is what a change would do.
+func (o *options) changes() bool {
+	return o.places() || len(o.delete) > 0 || o.drain.given() || o.fail.given() || o.eachZone
+}
 
 // A usageError is a fault in the command line rather than in the input.
 type usageError struct{ error }
@@ -107,7 +110,7 @@ func (o *options) defineInputAndOutput(flags *flag.FlagSet) {
 		o.json = format == "json"
 		return err
 	})
-	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 3 if a pod has no node, an eviction is refused, or a drain does not end well")
+	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 3 if the verdict is no, and with 4 if it is unknown")
 	flags.BoolVar(&o.version, "version", false, "print the version")
 }
 
@@ -134,23 +137,22 @@ func (o *options) defineDecision(flags *flag.FlagSet) {
 
 func (o *options) definePlacement(flags *flag.FlagSet) {
 	flags.BoolVar(&o.together, "together", false, "place the chosen pods one after another, not each on its own")
-	flags.Func("apply", "add the manifests in this `FILE`, and place the pods that their workloads lack; repeatable", appendTo(&o.apply, asIs))
-	flags.Func("scale", "place the pods that a workload would lack at `KIND/NS/NAME=N` replicas; repeatable", eachOf(appendTo(&o.scale, parseScaling)))
-	flags.Func("grow", "with -together, -apply, -scale or -drain: add copies of this `LIST` of nodes as needed", eachOf(appendTo(&o.grow, asIs)))
+	flags.Func("apply", "apply the manifests in this `FILE`, and play their rollouts to the end; repeatable", appendTo(&o.apply, asIs))
+	flags.Func("scale", "give a workload N replicas, as `KIND/NS/NAME=N`; repeatable", eachOf(appendTo(&o.scale, parseScaling)))
+	flags.Func("delete", "delete the workload `KIND/NS/NAME`; repeatable", eachOf(appendTo(&o.delete, parseDeleted)))
+	flags.Func("grow", "with any change: add copies of this `LIST` of nodes as needed", eachOf(appendTo(&o.grow, asIs)))
 }
 
 func (o *options) defineEviction(flags *flag.FlagSet) {
 	flags.Func("evict", "try evicting this `LIST` of NS/NAME pods, in order", eachOf(appendTo(&o.evict, parsePodKey)))
-	flags.Func("drain", "drain these `NODES`; a list, and repeatable", eachOf(appendTo(&o.drain, asIs)))
-	flags.Func("drain-selector", "drain the nodes that this label `SELECTOR` matches; an empty one matches all", func(text string) (err error) {
-		if o.drainSelector != nil {
-			return errors.New("give one selector, with commas between its terms")
-		}
-		o.drainSelector, err = labels.Parse(text)
-		return err
-	})
-	flags.BoolVar(&o.remove, "remove", false, "delete the drained nodes, in place of cordoning them")
-	flags.BoolVar(&o.each, "each", false, "judge the drain of each node on its own")
+	flags.Func("drain", "drain these `NODES`; a list, and repeatable", eachOf(appendTo(&o.drain.names, asIs)))
+	flags.Func("drain-selector", "drain the nodes that this label `SELECTOR` matches; an empty one matches all", o.drain.setSelector)
+	flags.Func("fail", "let these `NODES` die without warning; a list, and repeatable", eachOf(appendTo(&o.fail.names, asIs)))
+	flags.Func("fail-selector", "let the nodes die that this label `SELECTOR` matches; an empty one matches all", o.fail.setSelector)
+	flags.BoolVar(&o.remove, "remove", false, "delete each drained node once it is empty")
+	flags.BoolVar(&o.force, "force", false, "accept the loss of pods that have no controller, and of Jobs")
+	flags.BoolVar(&o.each, "each", false, "drain or fail each node on its own")
+	flags.BoolVar(&o.eachZone, "each-zone", false, "drain or fail the nodes of each zone in turn (default: fail all nodes)")
 	flags.Func("rules", "judge budgets by these `RULES`: eviction or preemption\n(default: eviction for -evict and -drain, preemption for making room)", func(text string) error {
 		rules, err := oneOf("eviction", "preemption")(text)
 		o.rules = pdb.Rules(rules)
@@ -163,14 +165,14 @@ func (o *options) defineEviction(flags *flag.FlagSet) {
 func (o *options) checkCombination(flags *flag.FlagSet) error {
 	given := map[string]bool{}
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	aboutPods := []string{"pod", "n", "workload", "together", "apply", "scale"}
 	for _, question := range []struct {
 		flag     string
 		excludes []string
 	}{
-		{"evict", append([]string{"drain", "drain-selector", "policy", "nodes", "script", "grow"}, aboutPods...)},
-		{"drain", aboutPods},
-		{"drain-selector", aboutPods},
+		{"evict", []string{
+			"drain", "drain-selector", "fail", "fail-selector", "each-zone", "policy", "nodes", "script", "grow", "pod", "n", "workload", "together", "apply", "scale", "delete",
+		}},
+		{"each", []string{"each-zone"}},
 		{"pod", []string{"workload"}},
 	} {
 		for _, other := range question.excludes {
@@ -180,14 +182,18 @@ func (o *options) checkCombination(flags *flag.FlagSet) error {
 		}
 	}
 	switch {
-	case (o.remove || o.each) && !o.drains():
-		return usageErrorf("-remove and -each need -drain or -drain-selector")
-	case len(o.grow) > 0 && !o.places() && !o.drains():
-		return usageErrorf("-grow needs -together, -apply, -scale or -drain")
-	case o.places() && !o.together && len(o.pods)+len(o.workloads) > 0:
-		return usageErrorf("beside -apply or -scale, -pod and -workload need -together")
-	case o.namespace != "" && len(o.scale) > 0 && len(o.apply) == 0 && !o.together:
-		return usageErrorf("-scale names its own namespace, so -n has no effect")
+	case o.remove && !o.drain.given():
+		return usageErrorf("-remove needs -drain or -drain-selector")
+	case o.each && !o.drain.given() && !o.fail.given():
+		return usageErrorf("-each needs -drain, -fail or one of their selectors")
+	case (o.each || o.eachZone) && o.drain.given() && o.fail.given():
+		return usageErrorf("-each and -each-zone take the nodes of -drain or those of -fail: give one")
+	case (len(o.grow) > 0 || o.force) && !o.changes():
+		return usageErrorf("-grow and -force need a change: -together, -apply, -scale, -delete, -drain or -fail")
+	case o.changes() && !o.together && len(o.pods)+len(o.workloads) > 0:
+		return usageErrorf("beside a change, -pod and -workload need -together")
+	case o.namespace != "" && o.changes() && len(o.apply) == 0 && !o.together:
+		return usageErrorf("beside a change, -n has no effect without -apply or -together")
 	default:
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/schedpolicy/schedpolicy/cluster"
 )
 
@@ -61,6 +63,7 @@ func parsePodKey(text string) (cluster.Key, error) {
 // shortKinds are kubectl's short names of the kinds of workload.
 var shortKinds = map[string]string{
 	"Deployment": "deploy", "ReplicaSet": "rs", "ReplicationController": "rc", "StatefulSet": "sts", "DaemonSet": "ds", "Job": "job",
+	"CronJob": "cj", "Pod": "po",
 }
 
 // parseWorkload takes a kind in any case, in the plural, or by its short name.
@@ -90,8 +93,33 @@ func parseScaling(text string) (scaling, error) {
 		return scaling{}, fmt.Errorf("%q is not KIND/NS/NAME=N, with a number of replicas", text)
 	}
 	w, err := parseWorkload(name)
-	if err == nil && (shortKinds[w.Kind] == "" || w.Kind == "DaemonSet") {
+	if err == nil && !slices.Contains([]string{"Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"}, w.Kind) {
 		err = fmt.Errorf("a %s cannot be scaled: give a Deployment, ReplicaSet, StatefulSet or Job", w.Kind)
 	}
 	return scaling{w, int32(replicas)}, err
+}
+
+// parseDeleted takes only the kinds whose pods are known to go with them.
+func parseDeleted(text string) (cluster.Workload, error) {
+	w, err := parseWorkload(text)
+	if err == nil && shortKinds[w.Kind] == "" {
+		err = fmt.Errorf("a %s cannot be deleted: give a Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, CronJob or Pod", w.Kind)
+	}
+	return w, err
+}
+
+// A nodeChoice is nodes by name, by label or both.
+type nodeChoice struct {
+	names    []string
+	selector labels.Selector
+}
+
+func (c *nodeChoice) given() bool { return len(c.names) > 0 || c.selector != nil }
+
+func (c *nodeChoice) setSelector(text string) (err error) {
+	if c.selector != nil {
+		return errors.New("give one selector, with commas between its terms")
+	}
+	c.selector, err = labels.Parse(text)
+	return err
 }

@@ -30,9 +30,8 @@ type input struct {
 	options  cluster.Options
 	// manifests are those of -apply.
 	manifests cluster.Objects
-	// running names the policies that run, and skipped describes those that would
-	// have had a say, but for the flags.
-	running, skipped []string
+	// running names the policies that run.
+	running []string
 	// sandbox is nil unless scripts run in one.
 	sandbox *arbiter.Sandbox
 }
@@ -58,7 +57,7 @@ func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *pri
 	if err := readFiles(ctx, applied, o.apply, stdin); err != nil {
 		return err
 	}
-	if err := in.checkApplied(applied, o); err != nil {
+	if err := checkApplied(applied, o); err != nil {
 		return err
 	}
 	var err error

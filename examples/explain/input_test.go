@@ -90,7 +90,7 @@ func TestAppliedManifestsJoinTheDump(t *testing.T) {
 		t.Fatal(err)
 	}
 	cluster := nodeJSON + `{"kind":"Pod","metadata":{"name":"web-1"},"spec":{"nodeName":"n"}}`
-	wantText(t, explain(cluster, "-f", "-", "-apply", file, "-o", "json").stdout, `{"pod":"default/web-2","node":"n"}`)
+	wantText(t, explain(cluster, "-f", "-", "-apply", file, "-o", "json").stdout, `{"pod":"default/web-2","workload":"Pod/default/web-2","node":"n"}`)
 	wantText(t, explain(cluster, "-f", "-", "-apply", file, "-max-input", "200").stderr, "job.json: the input is larger than 200")
 }
 
@@ -153,7 +153,7 @@ func TestWrongUsage(t *testing.T) {
 		"-scheduler-strategy bogus -policy node": "bogus",
 		"-now yesterday":                         "-now",
 		"-evict a/b -drain a-0":                  "-evict and -drain ask different questions",
-		"-drain a-0 -pod shop/x":                 "-drain and -pod ask different questions",
+		"-drain a-0 -pod shop/x":                 "-pod and -workload need -together",
 	} {
 		r := explain("", strings.Fields(args)...)
 		if r.status != 2 {

@@ -36,24 +36,36 @@ func (in *input) pod(key cluster.Key, namespace string) (*v1.Pod, error) {
 	return nil, in.lacksOne("pod", key.String(), namesOf(in.objects.Pods))
 }
 
-func (in *input) nodesNamed(names []string) (nodes []*v1.Node, err error) {
-	for _, name := range names {
-		node := in.snapshot.Node(name)
-		if node == nil {
-			return nil, in.lacksOne("node", name, namesOf(in.objects.Nodes))
-		}
-		nodes = append(nodes, node)
+// workloadNames returns the namespace and name of each workload of a kind.
+func workloadNames(o cluster.Objects, kind string) []string {
+	switch kind {
+	case "Deployment":
+		return namesOf(o.Deployments)
+	case "ReplicaSet":
+		return namesOf(o.ReplicaSets)
+	case "ReplicationController":
+		return namesOf(o.ReplicationControllers)
+	case "StatefulSet":
+		return namesOf(o.StatefulSets)
+	case "DaemonSet":
+		return namesOf(o.DaemonSets)
+	case "Job":
+		return namesOf(o.Jobs)
+	case "CronJob":
+		return namesOf(o.CronJobs)
+	case "Pod":
+		return namesOf(o.Pods)
+	default:
+		return nil
 	}
-	return nodes, nil
+}
+
+func hasWorkload(o cluster.Objects, w cluster.Workload) bool {
+	return slices.Contains(workloadNames(o, w.Kind), w.Namespace+"/"+w.Name)
 }
 
 func (in *input) lacksWorkload(w cluster.Workload) error {
-	names := map[string][]string{
-		"Deployment": namesOf(in.objects.Deployments), "ReplicaSet": namesOf(in.objects.ReplicaSets),
-		"StatefulSet": namesOf(in.objects.StatefulSets), "Job": namesOf(in.objects.Jobs),
-		"ReplicationController": namesOf(in.objects.ReplicationControllers),
-	}
-	return in.lacksOne(w.Kind, w.Namespace+"/"+w.Name, names[w.Kind])
+	return in.lacksOne(w.Kind, w.Namespace+"/"+w.Name, workloadNames(in.objects, w.Kind))
 }
 
 // lacksOne reports that the input has no object of this kind and name. It names the

@@ -8,7 +8,7 @@
 //
 // The exit status is 0 if the question was answered, whatever the answer, 1 for
 // input that cannot answer it, and 2 for wrong usage. With -exit-code it is 3 if
-// the answer is no.
+// the verdict is no, and 4 if it is unknown.
 package main
 
 import (
@@ -19,6 +19,8 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 func main() {
@@ -27,15 +29,17 @@ func main() {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) (exitStatus int) {
 	o, err := parseFlags(args, stdout)
-	yes := true
+	v := verdict.Yes
 	if err == nil {
-		yes, err = answer(ctx, o, stdin, newPrinter(o.json, stdout, stderr))
+		v, err = answer(ctx, o, stdin, newPrinter(o.json, stdout, stderr))
 	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		return 0
-	case err == nil && o.exitCode && !yes:
+	case err == nil && o.exitCode && v == verdict.No:
 		return 3
+	case err == nil && o.exitCode && v == verdict.Unknown:
+		return 4
 	case err == nil:
 		return 0
 	}
@@ -46,25 +50,22 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return 1
 }
 
-// answer prints the answer, and reports whether it is yes: every pod has a node,
-// every eviction is allowed, or every drain ends well.
-func answer(ctx context.Context, o *options, stdin io.Reader, out *printer) (yes bool, err error) {
+// answer prints the answer, and returns its verdict.
+func answer(ctx context.Context, o *options, stdin io.Reader, out *printer) (v verdict.Verdict, err error) {
 	defer out.progress.clear()
 	if o.version {
-		return true, out.write("explain " + version() + "\n")
+		return verdict.Yes, out.write("explain " + version() + "\n")
 	}
 	in := new(input)
 	err = in.load(ctx, o, stdin, out)
 	defer in.sandbox.Close()
 	switch {
 	case err != nil:
-		return false, err
+		return "", err
 	case len(o.evict) > 0:
 		return answerEvictions(ctx, in, o, out)
-	case o.drains():
-		return answerDrains(ctx, in, o, out)
-	case o.places():
-		return answerPlacements(ctx, in, o, out)
+	case o.changes():
+		return answerWhatIf(ctx, in, o, out)
 	default:
 		return answerDecisions(ctx, in, o, out)
 	}

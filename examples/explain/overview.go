@@ -5,10 +5,12 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // A section explains the pods of one workload that get one summary, by the first of them.
@@ -16,38 +18,42 @@ type section struct {
 	workload cluster.Workload
 	pods     []*v1.Pod
 	fits     bool
+	verdict  verdict.Verdict
 	// gist is the answer in one line.
 	gist string
 	text string
 }
 
-// printOverview opens with a line for each section, if there are several.
-func printOverview(ctx context.Context, in *input, pods []*v1.Pod, out *printer) (allFit bool, err error) {
+// printOverview opens with the stuck workloads, and a line for each section, if there are several.
+func printOverview(ctx context.Context, in *input, pods []*v1.Pod, stuck stuckReport, out *printer) (verdict.Verdict, error) {
 	sections, err := in.sectionsOf(ctx, pods, out.progress)
 	if err != nil {
-		return false, err
+		return "", err
 	}
-	zones := newZoneCounter(in.snapshot)
+	v, zones := verdict.Yes, newZoneCounter(in.snapshot)
 	for i, s := range sections {
 		out.progress.count("workloads explained", i, len(sections))
 		if err := in.writeSection(ctx, s, zones, out); err != nil {
-			return false, err
+			return "", err
 		}
+		v = worse(v, s.verdict)
 	}
 	slices.SortStableFunc(sections, func(a, b *section) int {
 		return cmp.Or(compareBools(a.fits, b.fits), cmp.Compare(len(b.pods), len(a.pods)))
 	})
-	var text string
+	var texts []string
+	if len(stuck.Workloads) > 0 {
+		page := out.newPage()
+		stuck.writeTo(page)
+		texts = append(texts, page.String())
+	}
 	if len(sections) > 1 {
-		text = overview(sections, out.newPage()) + "\n"
+		texts = append(texts, overview(sections, out.newPage()))
 	}
-	for i, s := range sections {
-		if i > 0 {
-			text += "\n"
-		}
-		text += s.text
+	for _, s := range sections {
+		texts = append(texts, s.text)
 	}
-	return sections[0].fits, out.write(text)
+	return v, out.write(strings.Join(texts, "\n"))
 }
 
 func (in *input) sectionsOf(ctx context.Context, pods []*v1.Pod, progress *progress) (sections []*section, err error) {
@@ -111,7 +117,7 @@ func (in *input) writeSection(ctx context.Context, s *section, zones *zoneCounte
 		writePreemption(page, r.Preemption, len(in.objects.Budgets) > 0)
 	}
 	page.notChecked(r.NotChecked)
-	s.fits, s.gist, s.text = fits, r.gist(best), page.String()
+	s.fits, s.verdict, s.gist, s.text = fits, decision.Verdict(), r.gist(best), page.String()
 	return nil
 }
 

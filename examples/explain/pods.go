@@ -60,7 +60,7 @@ func (in *input) checkChoice(o *options) error {
 		return in.lacksOne("pod in namespace", o.namespace, slices.Collect(maps.Keys(namespaces)))
 	}
 	for _, w := range o.workloads {
-		if !slices.ContainsFunc(in.objects.Pods, func(pod *v1.Pod) bool { return in.belongsTo(pod, w) }) {
+		if !hasWorkload(in.objects, w) && !slices.ContainsFunc(in.objects.Pods, func(pod *v1.Pod) bool { return in.belongsTo(pod, w) }) {
 			return in.lacksOne("pod of", w.String(), slices.Collect(maps.Keys(workloads)))
 		}
 	}

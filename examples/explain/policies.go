@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // A policy is one of the checks that -policy names.
@@ -51,10 +52,6 @@ func policyName(inLibrary string) string {
 func (in *input) choosePolicies(ctx context.Context, o *options) error {
 	for _, tune := range o.tuneOpenLocal {
 		tune(&in.options.OpenLocal)
-		for name, profile := range in.options.Profiles {
-			tune(&profile.OpenLocal)
-			in.options.Profiles[name] = profile
-		}
 	}
 	for _, p := range policies {
 		asked := slices.Contains(o.policies, p.name) || p.inLibrary == arbiterPlugin && o.script != ""
@@ -71,15 +68,15 @@ func (in *input) choosePolicies(ctx context.Context, o *options) error {
 				return err
 			}
 		case !runs && p.byDefault(in):
-			in.skipped = append(in.skipped, "policy "+p.name)
+			in.skip("policy " + p.name)
 		case p.inLibrary == arbiterPlugin && in.reader.Has("Score"):
-			in.skipped = append(in.skipped, "the input's Score scripts, which were skipped: they are someone else's code, and run only if -policy names arbiter")
+			in.skip("the input's Score scripts, which were skipped: they are someone else's code, and run only if -policy names arbiter")
 		}
 	}
 	return nil
 }
 
-// notChecked adds what the flags left out to what the library did. It is never nil.
-func (in *input) notChecked(gaps []string) []string {
-	return append(append([]string{}, gaps...), in.skipped...)
+// skip notes that the flags leave something out. That is the caller's choice, so it changes no verdict.
+func (in *input) skip(what string) {
+	in.options.InputFindings = append(in.options.InputFindings, verdict.NotChecked(verdict.PolicySkipped, verdict.EffectNone, what))
 }

@@ -48,8 +48,13 @@ func (in *input) newReport(ctx context.Context, pod *v1.Pod, decision *cluster.D
 	options := in.options
 	options.Progress = func(done, total int) { progress.count("nodes searched for victims", done, total) }
 	var err error
-	r.Preemption, err = in.snapshot.Preempt(ctx, pod, options)
-	return r, err
+	if r.Preemption, err = in.snapshot.Preempt(ctx, pod, options); err != nil {
+		return nil, err
+	}
+	for i := range r.Preemption.Findings {
+		r.Preemption.Findings[i].Object = "" // Replicas share this report.
+	}
+	return r, nil
 }
 
 func (in *input) describe(decision *cluster.Decision) *report {
@@ -58,7 +63,7 @@ func (in *input) describe(decision *cluster.Decision) *report {
 		candidates = namesOf(in.snapshot.Nodes())
 	}
 	r := &report{
-		Summary: decision.Summary(), NotChecked: in.notChecked(decision.NotChecked()), Totals: decision.Totals(),
+		Summary: decision.Summary(), NotChecked: append([]string{}, decision.NotChecked()...), Totals: decision.Totals(),
 		Best: []string{}, Policies: map[string]*policyReport{},
 		explanations: decision.Explain(slices.Compact(slices.Sorted(slices.Values(candidates)))),
 	}

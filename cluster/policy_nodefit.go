@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
+	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+)
+
+// PolicyNodeFit names the policy of package nodefit.
+const PolicyNodeFit = "nodefit"
+
+var nodeFitIndex = newSharedIndex(new(nodefit.Snapshot), func(o *Objects) nodefit.Objects {
+	return nodefit.Objects{DeviceClasses: o.DeviceClasses}
+})
+
+var nodeFit = &builtIn{
+	Policy: framework.Policy{
+		Name: PolicyNodeFit,
+		Plugins: []framework.Plugin{
+			{Name: byrow.NodeName, Filters: true},
+			{Name: byrow.NodeUnschedulable, Filters: true},
+			scoringFilter(byrow.TaintToleration),
+			scoringFilter(byrow.NodeAffinity),
+			{Name: byrow.NodePorts, Filters: true},
+			scoringFilter(byrow.NodeResourcesFit),
+			{Name: byrow.BalancedAllocation, Scores: true, Weight: byrow.DefaultWeight(byrow.BalancedAllocation)},
+			{Name: byrow.ImageLocality, Scores: true, Weight: byrow.DefaultWeight(byrow.ImageLocality)},
+		},
+		Index: nodeFitIndex,
+	},
+	evaluate:  evaluateNodeFit,
+	validate:  func(p *Profile) error { return p.NodeFit.Validate() },
+	configure: func(p *Profile, _ *schedconfig.Profile) { byrow.SetPreFilters(&p.NodeFit, p.preFilters) },
+	readArgs:  readNodeFitArgs,
+	disableFilter: func(p *Profile, plugin string) {
+		p.NodeFit.DisabledFilters = append(slices.Clip(p.NodeFit.DisabledFilters), plugin)
+	},
+}
+
+func evaluateNodeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error) {
+	e, err := core.Over(nodeFitIndex.in(c.State), &c.State.Core).Evaluate(c.Pod, p.NodeFit)
+	if err != nil {
+		return framework.Evaluation{}, err
+	}
+	return framework.Incrementally(e, func(e *nodefit.Evaluation) framework.Evaluation {
+		return framework.Evaluation{
+			Plugins: byrow.Of(e),
+			Explain: framework.ExplainWith(e.Explain, func(x *nodefit.Explanation) *int64 { return &x.Score }),
+			Findings: func() []verdict.Finding {
+				return notChecked(verdict.Unsupported, verdict.EffectUnknown, e.NotChecked())
+			},
+		}
+	}), nil
+}
+
+func readNodeFitArgs(p *Profile, plugin string, args []byte) error {
+	// These two lie in other places than in the options.
+	var apart struct {
+		Resources       []nodefit.ResourceWeight `json:"resources"`
+		ScoringStrategy struct {
+			RequestedToCapacityRatio struct {
+				Shape []nodefit.ShapePoint `json:"shape"`
+			} `json:"requestedToCapacityRatio"`
+		} `json:"scoringStrategy"`
+	}
+	switch plugin {
+	case byrow.NodeAffinity:
+		return kubejson.Unmarshal(args, &p.NodeFit)
+	case byrow.NodeResourcesFit:
+		err := cmp.Or(kubejson.Unmarshal(args, &p.NodeFit), kubejson.Unmarshal(args, &apart))
+		if p.NodeFit.ScoringStrategy.Type == nodefit.RequestedToCapacityRatio {
+			p.NodeFit.ScoringStrategy.Shape = apart.ScoringStrategy.RequestedToCapacityRatio.Shape
+		}
+		return err
+	case byrow.BalancedAllocation:
+		err := kubejson.Unmarshal(args, &apart)
+		for _, r := range apart.Resources {
+			p.NodeFit.BalancedResources = append(p.NodeFit.BalancedResources, r.Name)
+		}
+		return err
+	default:
+		return nil
+	}
+}

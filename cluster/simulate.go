@@ -1,0 +1,167 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
+)
+
+// A Change is something that happens to a cluster. [Snapshot.Simulate] takes any number.
+type Change struct {
+	// before is the part that comes before all changes, and may be nil.
+	before, make func(*simulation.Simulation) error
+}
+
+// Apply creates or updates manifests, as kubectl apply or helm upgrade would. A workload
+// that names no number of replicas keeps its own. Helm's hooks run when Helm would run
+// them, and a CronJob's template is tried once.
+func Apply(manifests Objects) Change {
+	flat := manifests.flatten()
+	return Change{
+		before: func(sim *simulation.Simulation) error { return sim.RunPreHooks(flat) },
+		make:   func(sim *simulation.Simulation) error { return sim.Apply(flat) },
+	}
+}
+
+// Scale gives a workload this many replicas, or a Job this parallelism.
+func Scale(w Workload, replicas int32) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Scale(state.Ref(w), replicas) }}
+}
+
+// Delete deletes a workload with its pods. With the kind "Pod" it deletes one pod.
+func Delete(w Workload) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Delete(state.Ref(w)) }}
+}
+
+// Schedule makes the question one about these pods: each must come to run. They need not
+// be in the snapshot, and each takes the place of any pod of its name.
+func Schedule(pods ...*v1.Pod) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Schedule(pods) }}
+}
+
+// DrainNodes cordons the nodes, and evicts their pods as far as the budgets allow, as
+// kubectl drain --ignore-daemonsets --delete-emptydir-data would.
+func DrainNodes(nodes ...string) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Drain(nodes, false) }}
+}
+
+// RemoveNodes drains the nodes, and deletes each once it is empty. A cordoned node still
+// counts as a domain of topology spread, and a deleted one does not.
+func RemoveNodes(nodes ...string) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Drain(nodes, true) }}
+}
+
+// FailNodes lets the nodes die without warning. They stay in the cluster, unreachable.
+// No budget applies, and their StatefulSet pods and attached disks stay stuck.
+func FailNodes(nodes ...string) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Fail(nodes) }}
+}
+
+// DefaultMaxNodes is the default of [SimulateOptions.MaxNodes]. It is the most nodes
+// that Kubernetes supports in one cluster.
+const DefaultMaxNodes = 5000
+
+// SimulateOptions shape [Snapshot.Simulate].
+type SimulateOptions struct {
+	Options
+	// Templates are the types of node that may be added. A pod that fits nowhere gets a
+	// fresh copy of the first on which it would fit. They need not be in the snapshot.
+	Templates []*v1.Node
+	// MaxNodes is the most nodes to add, over all templates. 0 means [DefaultMaxNodes].
+	MaxNodes int
+	// Force accepts, as in kubectl, the loss of pods that have no controller. It also
+	// accepts that a Job fails.
+	Force bool
+	// VerdictOnly stops at the first finding that says no, and leaves out all that explains
+	// the answer. The result has its verdict and findings, whose messages are brief, and
+	// unless the verdict is no, its growth and snapshot.
+	VerdictOnly bool
+}
+
+// Simulate makes the changes, and plays the cluster forward until nothing moves: its
+// controllers, admission, the scheduler with its preemption, and the kubelets. The same
+// question always gets the same answer.
+//
+// A change that a real cluster would refuse is no error, but the verdict no. An error is
+// the context's or that of a policy of your own, or wraps [ErrMissingObject],
+// [ErrInvalidWorkload], [ErrInvalidPod] or [ErrInvalidOptions].
+func (s *Snapshot) Simulate(ctx context.Context, options SimulateOptions, changes ...Change) (*Result, error) {
+	outcome, err := s.play(ctx, simulation.Whole, &options, changes...)
+	if err != nil {
+		return nil, err
+	}
+	return newResult(outcome, &options), nil
+}
+
+func (s *Snapshot) play(ctx context.Context, mode simulation.Mode, options *SimulateOptions, changes ...Change) (*simulation.Outcome, error) {
+	sim, err := s.start(ctx, mode, options, changes...)
+	if err != nil {
+		return nil, err
+	}
+	return sim.Run()
+}
+
+// start returns a simulation in which the changes have just been made.
+func (s *Snapshot) start(ctx context.Context, mode simulation.Mode, options *SimulateOptions, changes ...Change) (*simulation.Simulation, error) {
+	if err := cmp.Or(options.validateGrowth(), options.Validate(), s.checkPolicies(options.Policies), ctx.Err()); err != nil {
+		return nil, err
+	}
+	sim := simulation.New(ctx, s.state(), simulation.Options{
+		Mode: mode, Scheduler: s.scheduler(&options.Options), BudgetRules: options.evictionRules(), Force: options.Force, VerdictOnly: options.VerdictOnly,
+		Templates: options.Templates, MaxNodes: cmp.Or(options.MaxNodes, DefaultMaxNodes), Progress: options.report,
+	})
+	if s.unfinished != nil {
+		sim.Resume(s.unfinished)
+	}
+	for _, change := range changes {
+		if change.before != nil {
+			if err := change.before(sim); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, change := range changes {
+		if change.make != nil {
+			if err := change.make(sim); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sim, nil
+}
+
+func (o *SimulateOptions) validateGrowth() error {
+	if o.MaxNodes < 0 || slices.Contains(o.Templates, nil) {
+		return fmt.Errorf("%w: MaxNodes is negative, or a template is nil", ErrInvalidOptions)
+	}
+	for _, template := range o.Templates {
+		if len(usage.Offered(template)) == 0 {
+			return fmt.Errorf("%w: the template %s has no status.allocatable, so nobody can tell what fits on it", ErrInvalidOptions, template.Name)
+		}
+	}
+	return nil
+}
+
+// Stuck lists the workloads that are short of ready pods now, for a reason that the
+// snapshot shows: a quota, a missing class, a pod that fits nowhere, a disk that is
+// attached elsewhere, or a rollout that hangs. The verdict is no if there is one.
+// Errors are those of [Snapshot.Simulate].
+func (s *Snapshot) Stuck(ctx context.Context, options Options) (*Result, error) {
+	all := &SimulateOptions{Options: options}
+	sim, err := s.start(ctx, simulation.Diagnosis, all)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := sim.FindStuck()
+	if err != nil {
+		return nil, err
+	}
+	return newResult(outcome, all), nil
+}

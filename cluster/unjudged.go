@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/newer"
+)
+
+// unjudged names what a real scheduler would weigh for a pod, and no policy of the plan did.
+func (p *plan) unjudged(c *framework.Cycle) []verdict.Finding {
+	findings := slices.Concat(unsupportedFeatures(c.Pod), notChecked(verdict.UnknownScheduler, verdict.EffectUnknown, p.unknownParts(c.Pod)))
+	for _, policy := range builtIns {
+		if policy.unjudged != nil {
+			findings = append(findings, policy.unjudged(c)...)
+		}
+	}
+	return findings
+}
+
+func unsupportedFeatures(pod *v1.Pod) (findings []verdict.Finding) {
+	for _, gate := range pod.Spec.SchedulingGates {
+		what := fmt.Sprintf("scheduling gates: the pod is not scheduled until %q is removed", gate.Name)
+		findings = append(findings, verdict.NotChecked(verdict.SchedulingGated, verdict.EffectUnknown, what))
+	}
+	add := func(what string, applies bool) {
+		if applies {
+			findings = append(findings, verdict.NotChecked(verdict.Unsupported, verdict.EffectUnknown, what))
+		}
+	}
+	add("resource claims", len(pod.Spec.ResourceClaims) > 0)
+	add("the pod's group", inGroup(pod))
+	add("the features that the pod needs a node to declare", needsDeclaredFeatures(pod))
+	return findings
+}
+
+// inGroup knows Kubernetes' own groups, and the marks of coscheduling and Volcano.
+func inGroup(pod *v1.Pod) bool {
+	return newer.HasSchedulingGroup(pod) || pod.Labels["scheduling.x-k8s.io/pod-group"] != "" ||
+		pod.Labels["pod-group.scheduling.sigs.k8s.io"] != "" || pod.Annotations["scheduling.k8s.io/group-name"] != ""
+}
+
+func needsDeclaredFeatures(pod *v1.Pod) bool {
+	if pod.Spec.HostNetwork && pod.Spec.HostUsers != nil && !*pod.Spec.HostUsers {
+		return true
+	}
+	restartsAll := func(rule v1.ContainerRestartRule) bool { return rule.Action == "RestartAllContainers" }
+	hasOptions := func(mount v1.VolumeMount) bool { return len(newer.BindMountOptions.Of(&mount)) > 0 }
+	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c v1.Container) bool {
+		return slices.ContainsFunc(c.RestartPolicyRules, restartsAll) || slices.ContainsFunc(c.VolumeMounts, hasOptions)
+	})
+}
+
+// unknownParts names the parts of the pod's scheduler that are not re-created here.
+func (p *plan) unknownParts(pod *v1.Pod) (parts []string) {
+	if p.standsIn {
+		parts = append(parts, fmt.Sprintf("the profile of the scheduler %q, for which the default stands in", pod.Spec.SchedulerName))
+	}
+	for _, e := range p.extenders {
+		if e.Concerns(pod) {
+			parts = append(parts, "the extender at "+e.Address())
+		}
+	}
+	for _, name := range slices.Concat(p.Filters, slices.Sorted(maps.Keys(p.Weights))) {
+		on := slices.Contains(p.Filters, name) || p.Weights[name] > 0
+		isCustom := slices.ContainsFunc(p.custom, func(c *customPolicy) bool { return c.described.Name == name })
+		if policy, _ := findPlugin(name); on && policy == nil && !isCustom {
+			parts = append(parts, "the plugin "+name)
+		}
+	}
+	return parts
+}
