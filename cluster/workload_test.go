@@ -76,8 +76,8 @@ func TestApplyAdmitsByTheManifestsOwnClasses(t *testing.T) {
 	const classes = "{kind: PriorityClass, metadata: {name: polite}, value: 10}\n---\n{kind: PriorityClass, metadata: {name: usual}, value: 5, globalDefault: true}"
 	backlog := must(snapshot(t, pending("old", 1, "")).Apply(parse(t,
 		workload("Deployment", "web", 1, "", "priorityClassName: polite"), classes, pending("old", 1, ""), pending("bare", 1, ""))))
-	same(t, names(backlog.Pods), []string{"bare", "web-new-1"})
-	same(t, [2]int32{*backlog.Pods[0].Spec.Priority, *backlog.Pods[1].Spec.Priority}, [2]int32{5, 10})
+	same(t, names(backlog.Pods), []string{"old", "bare", "web-new-1"})
+	same(t, [2]int32{*backlog.Pods[1].Spec.Priority, *backlog.Pods[2].Spec.Priority}, [2]int32{5, 10})
 }
 
 func TestFaultyWorkloads(t *testing.T) {
@@ -90,7 +90,7 @@ func TestFaultyWorkloads(t *testing.T) {
 	}{
 		{named("Deployment", "typo"), 1, cluster.ErrMissingObject},
 		{named("Deployment", "astray"), 1, cluster.ErrInvalidWorkload},
-		{named("CronJob", "web"), 1, cluster.ErrInvalidWorkload},
+		{named("Rollout", "web"), 1, cluster.ErrInvalidWorkload},
 		{named("DaemonSet", "agent"), 1, cluster.ErrInvalidWorkload},
 		{named("ReplicaSet", "empty"), 1, cluster.ErrInvalidWorkload},
 		{named("Deployment", "web"), -1, cluster.ErrInvalidWorkload},

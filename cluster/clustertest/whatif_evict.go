@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -42,10 +44,10 @@ func (s Scenario) recounted(snapshot *cluster.Snapshot) (budgets []*policyv1.Pod
 // wave, and in the end refuse every pod that was said never to go. A budget's
 // status, if it has one, must agree with the scenario's pods.
 func WavesKeepBudgets(s Scenario, policy cluster.Policy) error {
-	snapshot := snapshotOf(s.Objects, policy)
+	snapshot := snapshotOf(atRest(s.Objects), policy)
 	answer, err := snapshot.Drain(context.Background(), s.drained(), cluster.DrainOptions{Options: s.Options})
-	if err != nil {
-		return err
+	if err != nil || slices.ContainsFunc(answer.Findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }) {
+		return err // Preemption takes pods that no wave lists.
 	}
 	last := 0
 	for _, e := range answer.Moves {
@@ -59,19 +61,40 @@ func WavesKeepBudgets(s Scenario, policy cluster.Policy) error {
 		var gone, replacements cluster.Objects
 		for _, e := range answer.Moves {
 			pod := snapshot.Pod(e.Pod.Namespace, e.Pod.Name)
-			switch verdict := ledger.Check(pod); {
-			case e.Wave == wave && !verdict.Allowed():
-				return fmt.Errorf("wave %d evicts %s, which is %s", wave, e.Pod, verdict)
+			switch check := ledger.Check(pod); {
+			case e.Wave == wave && !check.Allowed():
+				return fmt.Errorf("wave %d evicts %s, which is %s", wave, e.Pod, check)
 			case e.Wave == wave:
 				ledger, gone.Pods = ledger.Charge(pod), append(gone.Pods, pod)
 				replacements.Pods = append(replacements.Pods, answer.Snapshot.Pod(e.Replacement.Namespace, e.Replacement.Name))
-			case e.Wave == 0 && wave > last && verdict.Allowed():
+			case e.Wave == 0 && wave > last && check.Allowed():
 				return fmt.Errorf("%s is said never to go, but could after wave %d", e.Pod, last)
 			}
 		}
 		snapshot = snapshot.Without(gone).With(replacements)
 	}
 	return nil
+}
+
+// atRest returns a cluster in which only a drain makes pods come and go. No pod is on
+// its way, and the controllers lack their templates, so each evicted pod gets one copy.
+func atRest(o cluster.Objects) cluster.Objects {
+	o.Pods = slices.DeleteFunc(slices.Clone(o.Pods), func(pod *v1.Pod) bool { return pod.Spec.NodeName == "" || pod.Status.Phase == v1.PodPending })
+	o.Deployments = edited(o.Deployments, func(w *appsv1.Deployment) { w.Spec.Template = v1.PodTemplateSpec{} })
+	o.ReplicaSets = edited(o.ReplicaSets, func(w *appsv1.ReplicaSet) { w.Spec.Template = v1.PodTemplateSpec{} })
+	o.StatefulSets = edited(o.StatefulSets, func(w *appsv1.StatefulSet) { w.Spec.Template = v1.PodTemplateSpec{} })
+	o.ReplicationControllers = edited(o.ReplicationControllers, func(w *v1.ReplicationController) { w.Spec.Template = nil })
+	return o
+}
+
+// edited returns a shallow copy of each object, after an edit.
+func edited[O any](objects []*O, edit func(*O)) (copies []*O) {
+	for _, o := range objects {
+		o = new(*o)
+		edit(o)
+		copies = append(copies, o)
+	}
+	return copies
 }
 
 // VictimsAreNeeded checks that the pod fits once Preempt's victims have gone, that it

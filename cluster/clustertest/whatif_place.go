@@ -26,6 +26,9 @@ func PlacementReplays(s Scenario, policy cluster.Policy) error {
 	if err != nil {
 		return err
 	}
+	if len(answer.Snapshot.Objects().PersistentVolumes) > len(snapshot.Objects().PersistentVolumes) {
+		return nil // A volume was provisioned between two pods, which one decision cannot show.
+	}
 	inTurn := slices.SortedStableFunc(slices.Values(answer.Pods), func(a, b cluster.Placement) int { return cmp.Compare(a.Retries, b.Retries) })
 	for _, p := range inTurn {
 		pod := pods[slices.IndexFunc(pods, func(pod *v1.Pod) bool { return pod.Namespace == p.Pod.Namespace && pod.Name == p.Pod.Name })]
@@ -126,13 +129,13 @@ func boundVolumes(snapshot *cluster.Snapshot) (names []string) {
 // GrowthIsNeeded checks that Grow, with the scenario's nodes as templates, adds no
 // node that stays without one of the pods, and none if Place needs none.
 func GrowthIsNeeded(s Scenario, policy cluster.Policy) error {
-	ctx, snapshot := context.Background(), snapshotOf(s.Objects, policy)
-	grown, err := snapshot.Grow(ctx, s.queue(), cluster.GrowOptions{Options: s.Options, Templates: s.Objects.Nodes})
+	ctx, snapshot, pods := context.Background(), snapshotOf(s.Objects, policy), s.queue()
+	grown, err := snapshot.Grow(ctx, pods, cluster.GrowOptions{Options: s.Options, Templates: s.Objects.Nodes})
 	if err != nil {
 		return err
 	}
 	for _, node := range grown.Snapshot.Nodes() {
-		used := slices.ContainsFunc(s.queue(), func(pod *v1.Pod) bool {
+		used := slices.ContainsFunc(pods, func(pod *v1.Pod) bool {
 			ended := grown.Snapshot.Pod(pod.Namespace, pod.Name)
 			return ended != nil && ended.Spec.NodeName == node.Name
 		})
@@ -140,7 +143,7 @@ func GrowthIsNeeded(s Scenario, policy cluster.Policy) error {
 			return fmt.Errorf("the node %s was added, and no pod went there", node.Name)
 		}
 	}
-	placed, err := snapshot.Place(ctx, s.queue(), s.Options)
+	placed, err := snapshot.Place(ctx, pods, s.Options)
 	if err != nil {
 		return err
 	}

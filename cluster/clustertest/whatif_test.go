@@ -26,6 +26,17 @@ func fickle() cluster.Policy {
 	})
 }
 
+// slowToStart refuses every node until it has seen the cluster grow.
+func slowToStart(s *kit.Scenario) cluster.Policy {
+	grown := false
+	return cluster.PolicyFunc(func(_ context.Context, snap *cluster.Snapshot, _ *v1.Pod) (cluster.Evaluation, error) {
+		if grown = grown || len(snap.Nodes()) > len(s.Objects.Nodes); grown {
+			return cluster.Evaluation{}, nil
+		}
+		return cluster.Evaluation{Filter: func(string) (string, bool) { return "node(s) were out of favour", true }}, nil
+	})
+}
+
 func TestWhatIfLaws(t *testing.T) {
 	type spoiler func(*kit.Scenario) cluster.Policy
 	withFickle := func(*kit.Scenario) cluster.Policy { return fickle() }
@@ -35,7 +46,7 @@ func TestWhatIfLaws(t *testing.T) {
 		complaint string
 	}{
 		"PlacementReplays": {kit.PlacementReplays, withFickle, "but Decide picks"},
-		"GrowthIsNeeded":   {kit.GrowthIsNeeded, withFickle, "added"},
+		"GrowthIsNeeded":   {kit.GrowthIsNeeded, slowToStart, "added"},
 		"VictimsAreNeeded": {kit.VictimsAreNeeded, withFickle, "could stay"},
 		"NeverOvercommits": {kit.NeverOvercommits, func(s *kit.Scenario) cluster.Policy {
 			s.Options.Filters = []string{}

@@ -28,6 +28,8 @@ type queue struct {
 	// lastGroup is the youngest group of each controller.
 	lastGroup map[state.Ref]*group
 
+	// reserved has the objects that pods have reserved in this turn, such as their claims.
+	reserved map[state.Ref]bool
 	// moves lists all that have happened. A parked group is tried again after one that could help it.
 	moves    []framework.Move
 	retryAll bool

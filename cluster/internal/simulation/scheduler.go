@@ -23,6 +23,7 @@ func (sim *Simulation) runScheduler() (moved bool, err error) {
 	}
 	q := &sim.queue
 	sim.startTurn()
+	defer clear(q.reserved)
 	if len(q.active) > 0 {
 		defer func() { q.turns++ }()
 	}
@@ -122,8 +123,14 @@ func (sim *Simulation) prepare(p *pod) *v1.Pod {
 		sim.setPod(before, prepared)
 	}
 	for claim := range volumes.ClaimsOf(sim.state, prepared) {
-		// A volume that is being made for this very pod keeps it to its node.
-		if first := volumes.Claim(sim.start, claim.Namespace, claim.Name); p.created || first == nil || claims.SelectedNode(first) == "" {
+		first := volumes.Claim(sim.start, claim.Namespace, claim.Name)
+		switch {
+		case sim.queue.reserved[state.RefOf(claim)]:
+			// The scheduler is quicker than the provisioner, so the claim keeps this pod to its node for now.
+			sim.queue.retryAll = true
+		case !p.created && first != nil && claims.SelectedNode(first) != "":
+			// The volume is being made for this very pod.
+		default:
 			provisioned, findings := volumes.Provision(sim.state, claim, sim.Scheduler.Now)
 			if len(provisioned) > 0 {
 				sim.state = sim.state.Put(provisioned...)
@@ -153,6 +160,9 @@ func (sim *Simulation) bind(p *pod, d *framework.Decision, node string) error {
 	sim.setPod(waiting, bound)
 
 	q := &sim.queue
+	for _, o := range reserved {
+		q.reserved[state.RefOf(o)] = true
+	}
 	if held := waiting.Status.NominatedNodeName; held != "" && held != node {
 		q.noteMove(framework.Move{Pod: state.BoundTo(waiting, held), Left: true})
 	}

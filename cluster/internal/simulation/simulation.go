@@ -112,7 +112,7 @@ func New(ctx context.Context, s *state.State, options Options) *Simulation {
 		ctx: ctx, Options: options, start: s, state: s, manager: controllers.NewManager(options.Scheduler.Now),
 		workloads: map[state.Ref]*workload{}, pods: map[types.NamespacedName]*pod{}, lastNumber: map[types.NamespacedName]int{},
 		staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
-		queue: queue{lastGroup: map[state.Ref]*group{}, cache: new(framework.Cache)},
+		queue: queue{lastGroup: map[state.Ref]*group{}, reserved: map[state.Ref]bool{}, cache: new(framework.Cache)},
 	}
 }
 
