@@ -26,8 +26,9 @@ func PlacementReplays(s Scenario, policy cluster.Policy) error {
 	if err != nil {
 		return err
 	}
-	if len(answer.Snapshot.Objects().PersistentVolumes) > len(snapshot.Objects().PersistentVolumes) {
-		return nil // A volume was provisioned between two pods, which one decision cannot show.
+	before, after := snapshot.Objects(), answer.Snapshot.Objects()
+	if len(after.PersistentVolumes) > len(before.PersistentVolumes) || len(after.PersistentVolumeClaims) > len(before.PersistentVolumeClaims) {
+		return nil // Controllers made claims or volumes on the way, which Decide does not.
 	}
 	inTurn := slices.SortedStableFunc(slices.Values(answer.Pods), func(a, b cluster.Placement) int { return cmp.Compare(a.Retries, b.Retries) })
 	for _, p := range inTurn {
