@@ -1,10 +1,8 @@
 package allocator
 
-import "testing"
-
-// PruneAlways makes every search of a test a pruned one, however small.
-func PruneAlways(t *testing.T) {
-	usual := plainWork
-	plainWork = func(int) int { return -1 }
-	t.Cleanup(func() { plainWork = usual })
+// WithPlainWork runs f with every search pruned from this much work on. With -1, even the smallest is.
+func WithPlainWork(work int, f func()) {
+	defer func(usual func(int) int) { plainWork = usual }(plainWork)
+	plainWork = func(int) int { return work }
+	f()
 }

@@ -111,7 +111,6 @@ func accountsForEveryDevice(t *rapid.T, x devicefit.Explanation, pools []*naiveP
 
 func TestAgreesWithNaive(t *testing.T) { agreesWithNaive(t) }
 
-func TestPruningChangesNoAnswer(t *testing.T) {
-	allocator.PruneAlways(t)
-	agreesWithNaive(t)
+func TestAgreesWithNaiveWhenPruning(t *testing.T) {
+	allocator.WithPlainWork(-1, func() { agreesWithNaive(t) })
 }
