@@ -44,6 +44,9 @@ func (e *Evaluation) findClaims() error {
 			e.allocated = append(e.allocated, allocatedClaim{claim, selector, e.nodes.Match(selector), e.whyUnbindable(claim)})
 		}
 	}
+	if e.snapshot.lacksDrivers() {
+		return nil
+	}
 	for _, claim := range e.pending {
 		for i := range claim.Spec.Devices.Requests {
 			if objection := e.snapshot.checkClasses(claim, &claim.Spec.Devices.Requests[i]); objection != nil {

@@ -77,6 +77,10 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err := e.findClaims(); err != nil {
 		return nil, err
 	}
+	if len(e.pending) > 0 && s.lacksDrivers() {
+		e.pending, e.allocated, e.unchecked = nil, nil, []string{"the pod's devices, as there are no DeviceClasses or ResourceSlices"}
+		return e, nil
+	}
 	e.findExtendedResources()
 	if len(e.pending)+len(e.backed) > 0 {
 		e.fullDemand, e.demands = e.newDemand(e.backed), map[string]*demand{}
@@ -103,6 +107,14 @@ func (e *Evaluation) HasScore() bool {
 	return e.fullDemand != nil && (slices.ContainsFunc(e.pending, hasList) || e.allocatedScore() > 0)
 }
 
+// Unallocated names the pod's claims that have no devices yet.
+func (e *Evaluation) Unallocated() (names []string) {
+	for _, claim := range e.pending {
+		names = append(names, claim.Name)
+	}
+	return names
+}
+
 // NotChecked says what is left open for this pod, such as selectors in a program
 // without package cel. The filter lets a node pass on these points.
 func (e *Evaluation) NotChecked() []string { return slices.Clone(e.unchecked) }
@@ -120,9 +132,6 @@ func (e *Evaluation) plugins() (p byrow.Plugins) {
 	}}
 	if e.HasScore() {
 		p.Scorers = []byrow.Scorer{{Plugin: byrow.DynamicResources, Score: e.scoreRows}}
-	}
-	if len(e.backed) > 0 {
-		p.CountDevices = e.countDevices
 	}
 	return p
 }

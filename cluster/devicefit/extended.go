@@ -15,6 +15,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit/internal/allocator"
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit/internal/expression"
 	"github.com/schedpolicy/schedpolicy/internal/amount"
+	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
@@ -159,9 +161,11 @@ func (e *Evaluation) newDemand(backed []backedResource) *demand {
 	return &demand{allocator.NewDemand(claims, e.snapshot.classes.Named), claims}
 }
 
-// countDevices is [byrow.Plugins.CountDevices].
-func (e *Evaluation) countDevices(name v1.ResourceName) func(row int32) (total, held int64) {
-	class := e.snapshot.classes.Backing(name)
+// DeviceCounter returns a function that counts a node's devices of the class that backs an
+// extended resource, and how many of those are allocated. Scores of resources go by these
+// numbers. It returns nil if no class backs the resource, or if its selectors need package cel.
+func (s *Snapshot) DeviceCounter(resource v1.ResourceName) func(node string) (total, allocated int64) {
+	class := s.classes.Backing(resource)
 	if class == nil {
 		return nil
 	}
@@ -169,5 +173,12 @@ func (e *Evaluation) countDevices(name v1.ResourceName) func(row int32) (total, 
 	if len(selectors) > 0 && expression.Compile == nil {
 		return nil
 	}
-	return func(row int32) (int64, int64) { return e.finder.Count(row, selectors) }
+	nodes := &core.Of(s).Nodes
+	finder := s.devices.On(nodes)
+	return func(node string) (int64, int64) {
+		if row := nodes.Row(node); row != nodeset.None {
+			return finder.Count(row, selectors)
+		}
+		return 0, 0
+	}
 }

@@ -1,7 +1,7 @@
 // Package nodefit says whether a pod fits a node and how well, by the checks that
 // concern that node alone. It is these plugins of kube-scheduler v1.37:
 //
-//   - NodeName, NodeUnschedulable and NodePorts, which filter;
+//   - NodeName, NodeUnschedulable, NodePorts and NodeDeclaredFeatures, which filter;
 //   - TaintToleration, NodeAffinity and NodeResourcesFit, which filter and score;
 //   - NodeResourcesBalancedAllocation and ImageLocality, which score.
 //

@@ -41,6 +41,9 @@ type needs struct {
 	selection
 	resourceNeeds
 	ports []usage.HostPort
+	// features are those that a node must declare. featuresUnknown is set if that cannot be checked.
+	features        []string
+	featuresUnknown bool
 }
 
 // Evaluate works out what the pod needs. The pod's own copy in the snapshot is
@@ -58,6 +61,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 		return nil, err
 	}
 	n.listResources(s)
+	n.listFeatures()
 	n.listChecks()
 
 	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), needs: n, own: index.OwnCopy(pod, podindex.Placed)}
@@ -89,14 +93,17 @@ func (e *Evaluation) HasScore() bool { return true }
 // requests on nodes without a status. The filter lets a node pass on these points.
 func (e *Evaluation) NotChecked() []string {
 	var gaps []string
+	if e.options.filters(byrow.DeclaredFeatures) && (e.featuresUnknown || len(e.features) > 0 && e.index.Usage.HasUnsized()) {
+		gaps = append(gaps, "the features that the pod needs a node to declare")
+	}
 	if !e.options.filters(byrow.NodeResourcesFit) {
-		return nil
+		return gaps
 	}
 	if e.index.Usage.HasUnsized() {
 		gaps = append(gaps, "resource requests on nodes without a status")
 	}
 	for _, r := range e.requests {
-		if r.backedByDevices {
+		if r.backedByDevices && !e.options.devices.Allocated {
 			gaps = append(gaps, fmt.Sprintf("the resource %s on nodes that get it from a DeviceClass", e.resources[r.resource]))
 		}
 	}

@@ -35,6 +35,8 @@ type Explanation struct {
 	PortConflicts []PortConflict `json:"portConflicts,omitempty"`
 	// Shortages is set with ReasonInsufficient and ReasonTooSmall.
 	Shortages []Shortage `json:"shortages,omitempty"`
+	// MissingFeatures is set with ReasonFeatures.
+	MissingFeatures []string `json:"missingFeatures,omitempty"`
 
 	// Score is relative to the explained nodes that fit, and 0 for the others.
 	Score int64 `json:"score"`
@@ -142,6 +144,8 @@ func (e explainer) explain(name string) Explanation {
 		x.OutsideAffinity, x.Mismatches = true, e.whyNotAdded().Causes(row)
 	case ReasonAffinity:
 		x.OutsideAffinity, x.Mismatches = true, e.whyOutsideAffinity(row)
+	case ReasonFeatures:
+		x.MissingFeatures = e.missingFeatures(row)
 	case ReasonPorts:
 		x.PortConflicts = e.portConflictsIn(row)
 	case ReasonInsufficient, ReasonTooSmall:
@@ -187,7 +191,7 @@ func (e *Evaluation) largestEligible() []int64 {
 	largest := make([]int64, len(e.resources))
 	for row := range e.nodes.ByName() {
 		reason := e.filterRow(row)
-		if eligible := reason.Fits() || reason.Resolvable() || reason == ReasonTooSmall; !eligible {
+		if eligible := reason.Fits() || reason.Resolvable() || reason == ReasonTooSmall || reason == ReasonFeatures; !eligible {
 			continue
 		}
 		for _, r := range e.requests {
@@ -259,7 +263,7 @@ func portText(port usage.HostPort) string {
 func (e *Evaluation) explainScores(x *Explanation, row int32) {
 	x.Utilization = map[v1.ResourceName]int64{}
 	for _, r := range e.scored {
-		if u := e.usages[r.resource].At(row); u.Allocatable > 0 {
+		if u := e.scoredUsage(&r, row); u.Allocatable > 0 {
 			x.Utilization[e.resources[r.resource]] = min(u.NonZero+r.amount, u.Allocatable) * 100 / u.Allocatable
 		}
 	}

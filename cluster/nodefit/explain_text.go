@@ -31,6 +31,8 @@ func (x Explanation) clauses() (clauses []string) {
 		return []string{"cordoned"}
 	case ReasonTaint:
 		return []string{fmt.Sprintf("the taint %s is not tolerated", x.UntoleratedTaint)}
+	case ReasonFeatures:
+		return []string{"the node does not declare " + phrase.List(x.MissingFeatures, "or")}
 	case ReasonAddedAffinity:
 		return []string{"by the scheduler's addedAffinity, " + strings.Join(x.Mismatches, "; or ")}
 	case ReasonAffinity, ReasonNotNamed:

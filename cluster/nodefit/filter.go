@@ -30,6 +30,8 @@ const (
 	ReasonInsufficient Reason = "node(s) had insufficient free resources"
 	// ReasonTooSmall: some request exceeds all that the node has.
 	ReasonTooSmall Reason = "node(s) were too small even when empty"
+	// ReasonFeatures: the node does not declare a feature that the pod needs.
+	ReasonFeatures Reason = "node(s) didn't match Pod's required features"
 )
 
 // Fits reports whether the node passes.
@@ -88,6 +90,7 @@ func (n *needs) listChecks() {
 	add(byrow.NodeAffinity, n.required.rows != nil || n.added.rows != nil, (*Evaluation).filterAffinity)
 	add(byrow.NodePorts, len(n.ports) > 0, (*Evaluation).filterPorts)
 	add(byrow.NodeResourcesFit, true, (*Evaluation).filterResources)
+	add(byrow.DeclaredFeatures, len(n.features) > 0, (*Evaluation).filterFeatures)
 }
 
 func refuseIf(refused bool, reason Reason) Reason {

@@ -45,9 +45,13 @@ type Options struct {
 	DisabledFilters []string `json:"disabledFilters,omitempty"`
 
 	preFilters `json:"-"`
+	devices    `json:"-"`
 }
 
-type preFilters = byrow.PreFilters
+type (
+	preFilters = byrow.PreFilters
+	devices    = byrow.Devices
+)
 
 // A ScoringStrategy says how a node's use of its resources becomes a score.
 type ScoringStrategy struct {
@@ -110,7 +114,7 @@ func (o Options) Validate() error {
 		}
 	}
 	faults = append(faults, byrow.ValidateDisabled(o.DisabledFilters,
-		byrow.NodeName, byrow.NodeUnschedulable, byrow.TaintToleration, byrow.NodeAffinity, byrow.NodePorts, byrow.NodeResourcesFit)...)
+		byrow.NodeName, byrow.NodeUnschedulable, byrow.TaintToleration, byrow.NodeAffinity, byrow.NodePorts, byrow.NodeResourcesFit, byrow.DeclaredFeatures)...)
 	if len(faults) > 0 {
 		return fmt.Errorf("%w: %w", ErrInvalidOptions, faults.ToAggregate())
 	}

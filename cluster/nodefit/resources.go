@@ -24,6 +24,8 @@ type request struct {
 	amount          int64
 	weight          int64
 	backedByDevices bool
+	// countDevices is set for a scored resource whose devices can be counted.
+	countDevices func(node string) (total, allocated int64)
 }
 
 func (n *needs) listResources(s *Snapshot) {
@@ -35,22 +37,43 @@ func (n *needs) listResources(s *Snapshot) {
 			amount = usage.BreakdownOf(n.pod, name).Total(name)
 		}
 		if amount > 0 && !n.options.ignores(name) {
-			n.requests = append(n.requests, request{resource: n.resource(name), amount: amount, backedByDevices: s.backedByDevices(name)})
+			n.requests = append(n.requests, request{resource: n.resource(name), amount: amount, backedByDevices: s.classes.Backing(name) != nil})
 		}
 	}
 	for _, r := range n.options.scoredResources() {
 		if amount := usage.ContainersOrAssumed(n.pod, r.Name); isScored(r.Name, amount) {
-			n.scored = append(n.scored, request{resource: n.resource(r.Name), amount: amount, weight: max(r.Weight, 1)})
+			n.scored = append(n.scored, request{resource: n.resource(r.Name), amount: amount, weight: max(r.Weight, 1), countDevices: n.deviceCounter(r.Name)})
 		}
 	}
 	for _, name := range n.options.balancedResources() {
 		if amount := usage.Held(n.pod, name); isScored(name, amount) {
-			n.balanced = append(n.balanced, request{resource: n.resource(name), amount: amount})
+			n.balanced = append(n.balanced, request{resource: n.resource(name), amount: amount, countDevices: n.deviceCounter(name)})
 		}
 	}
 	if strategy := n.options.ScoringStrategy; strategy.Type == RequestedToCapacityRatio {
 		n.shape = shape.Through(strategy.Shape)
 	}
+}
+
+func (n *needs) deviceCounter(name v1.ResourceName) func(node string) (total, allocated int64) {
+	if n.options.devices.Counter == nil || usage.Basic(name) {
+		return nil
+	}
+	return n.options.devices.Counter(name)
+}
+
+func countsDevices(requests []request) bool {
+	return slices.ContainsFunc(requests, func(r request) bool { return r.countDevices != nil })
+}
+
+// scoredUsage goes by the devices of a node that has none of the resource itself.
+func (e *Evaluation) scoredUsage(r *request, row int32) usage.Usage {
+	u := e.usages[r.resource].At(row)
+	if r.countDevices != nil && u.Allocatable == 0 {
+		u.Allocatable, u.Requested = r.countDevices(e.nodes.Name(row))
+		u.NonZero = u.Requested
+	}
+	return u
 }
 
 // isScored leaves out a resource such as GPUs if the pod requests none, so that a

@@ -45,9 +45,9 @@ func (e *Evaluation) scorers() []byrow.Scorer {
 	if len(e.preferences) > 0 {
 		scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeAffinity, Score: e.scoreAffinity})
 	}
-	scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeResourcesFit, Local: true, Score: e.scoreAllocation})
+	scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeResourcesFit, Local: !countsDevices(e.scored), Score: e.scoreAllocation})
 	if slices.ContainsFunc(e.balanced, func(r request) bool { return r.amount > 0 }) {
-		scorers = append(scorers, byrow.Scorer{Plugin: byrow.BalancedAllocation, Local: true, Score: e.scoreBalance})
+		scorers = append(scorers, byrow.Scorer{Plugin: byrow.BalancedAllocation, Local: !countsDevices(e.balanced), Score: e.scoreBalance})
 	}
 	if slices.ContainsFunc(imagesOf(e.pod), func(image string) bool { return e.index.Usage.Image(image).Len() > 0 }) {
 		scorers = append(scorers, byrow.Scorer{Plugin: byrow.ImageLocality, Score: e.scoreImages})
@@ -110,8 +110,10 @@ func (e *Evaluation) allocation(row int32, packs bool) int64 {
 	for i := range e.scored {
 		r := &e.scored[i]
 		u := e.usages[r.resource].At(row)
-		if u.Allocatable == 0 {
-			continue
+		if u.Allocatable == 0 { // Only then is the call, which is not inlined, worth its time.
+			if u = e.scoredUsage(r, row); u.Allocatable == 0 {
+				continue
+			}
 		}
 		share := min(max(u.NonZero+r.amount, 0), u.Allocatable)
 		if !packs {
@@ -129,7 +131,7 @@ func (e *Evaluation) shapedAllocation(row int32) int64 {
 	var sum, weights int64
 	for i := range e.scored {
 		r := &e.scored[i]
-		u := e.usages[r.resource].At(row)
+		u := e.scoredUsage(r, row)
 		if score := e.shape.At(max(u.NonZero+r.amount, 0), u.Allocatable); u.Allocatable > 0 && score > 0 {
 			sum += r.weight * score
 			weights += r.weight
@@ -141,7 +143,7 @@ func (e *Evaluation) shapedAllocation(row int32) int64 {
 // scoreBalance gives 75 where the pod leaves a node's balance as it is, up to
 // 100 where it improves it, and down to 50 where it spoils it.
 func (e *Evaluation) scoreBalance(rows nodeset.Rows, scores []uint8) {
-	if len(e.balanced) != 2 {
+	if len(e.balanced) != 2 || countsDevices(e.balanced) {
 		e.scoreBalanceOfAny(rows, scores)
 		return
 	}
@@ -166,7 +168,7 @@ func (e *Evaluation) scoreBalanceOfAny(rows nodeset.Rows, scores []uint8) {
 		n := 0
 		for i := range e.balanced {
 			r := &e.balanced[i]
-			if u := e.usages[r.resource].At(row); u.Allocatable > 0 {
+			if u := e.scoredUsage(r, row); u.Allocatable > 0 {
 				before[n], after[n] = fraction(u.Requested, u.Allocatable), fraction(u.Requested+r.amount, u.Allocatable)
 				n++
 			}

@@ -1,12 +1,11 @@
 package nodefit
 
 import (
-	"strings"
-
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/deviceclass"
 	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
@@ -24,8 +23,7 @@ type Objects struct {
 // A Snapshot is an immutable index of a cluster. The zero Snapshot is empty.
 type Snapshot struct {
 	coreRef
-	// backed holds, by DeviceClass, the extended resource that it backs.
-	backed immutable.Map[string, v1.ResourceName]
+	classes deviceclass.Index
 }
 
 type coreRef = core.Ref
@@ -41,10 +39,7 @@ func NewSnapshot(objects Objects) *Snapshot {
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := core.Over(s, core.Of(s).With(core.Usage, objects.Nodes, objects.Pods)), new(immutable.Batch)
 	for class := range object.NonNil(objects.DeviceClasses) {
-		next.backed.Delete(b, class.Name)
-		if name := class.Spec.ExtendedResourceName; name != nil {
-			next.backed.Set(b, class.Name, v1.ResourceName(*name))
-		}
+		next.classes.Put(b, class)
 	}
 	return next
 }
@@ -54,7 +49,7 @@ func (s *Snapshot) With(objects Objects) *Snapshot {
 func (s *Snapshot) Without(objects Objects) *Snapshot {
 	next, b := core.Over(s, core.Of(s).Without(core.Usage, objects.Nodes, objects.Pods)), new(immutable.Batch)
 	for class := range object.NonNil(objects.DeviceClasses) {
-		next.backed.Delete(b, class.Name)
+		next.classes.Delete(b, class.Name)
 	}
 	return next
 }
@@ -63,15 +58,4 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 // exactly these pods, whatever their spec.nodeName says.
 func (s *Snapshot) WithNode(node *v1.Node, pods []*v1.Pod) *Snapshot {
 	return core.Over(s, core.Of(s).WithNode(core.Usage, node, pods))
-}
-
-// backedByDevices reports whether a DeviceClass may supply the resource to a node
-// that has none of it.
-func (s *Snapshot) backedByDevices(name v1.ResourceName) bool {
-	for backed := range s.backed.Values() {
-		if backed == name {
-			return true
-		}
-	}
-	return strings.HasPrefix(string(name), resourcev1.ResourceDeviceClassPrefix)
 }

@@ -29,7 +29,7 @@ type Filter struct {
 	// Fails, if set, reports whether a row's refusal is an error. If the filter is reached
 	// on such a row, kube-scheduler ends the attempt, and the pod gets no node at all.
 	Fails func(row int32) bool
-	// Undecided, if set, reports whether a row is refused only because it could not be judged.
+	// Undecided is set together with Fails. It reports whether a row is refused only because it could not be judged.
 	Undecided func(row int32) bool
 }
 
@@ -68,14 +68,7 @@ type Plugins struct {
 	// takes on a row that passes the filters. A claim that would be provisioned is left
 	// out. Volumes is nil if the pod has no claim to bind.
 	Volumes func(row int32) map[string]string
-	// CountDevices is set by the policy that allocates devices.
-	CountDevices DeviceCounter
 }
-
-// A DeviceCounter returns, for an extended resource that a DeviceClass backs, how many
-// devices of the class each row has, and how many of those are allocated. For any other
-// resource it returns nil.
-type DeviceCounter func(v1.ResourceName) func(row int32) (total, held int64)
 
 // A Gap is something that a policy could not check.
 type Gap struct {

@@ -22,6 +22,7 @@ const (
 	VolumeZone         = "VolumeZone"
 	PodTopologySpread  = "PodTopologySpread"
 	InterPodAffinity   = "InterPodAffinity"
+	DeclaredFeatures   = "NodeDeclaredFeatures"
 	DynamicResources   = "DynamicResources"
 )
 

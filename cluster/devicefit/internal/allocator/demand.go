@@ -226,14 +226,15 @@ func (d *Demand) isConcerned(v *inventory.View) bool {
 // untolerated returns the first taint that the option does not tolerate, or nil.
 func (o *option) untolerated(list []resourcev1.DeviceTaint) *resourcev1.DeviceTaint {
 	for i := range list {
-		if !slices.ContainsFunc(o.tolerations, func(t resourcev1.DeviceToleration) bool { return tolerates(t, &list[i]) }) {
+		if !slices.ContainsFunc(o.tolerations, func(t resourcev1.DeviceToleration) bool { return Tolerates(t, &list[i]) }) {
 			return &list[i]
 		}
 	}
 	return nil
 }
 
-func tolerates(t resourcev1.DeviceToleration, taint *resourcev1.DeviceTaint) bool {
+// Tolerates matches a toleration to a taint by the rule for nodes.
+func Tolerates(t resourcev1.DeviceToleration, taint *resourcev1.DeviceTaint) bool {
 	asForNodes := v1.Toleration{Key: t.Key, Operator: v1.TolerationOperator(t.Operator), Value: t.Value, Effect: v1.TaintEffect(t.Effect)}
 	return taints.Tolerated(asNodeTaint(taint), []v1.Toleration{asForNodes})
 }
