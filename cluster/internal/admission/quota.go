@@ -61,12 +61,12 @@ func (l ledger) changed() (quotas []*v1.ResourceQuota) {
 
 // book changes what the quotas have used, from the charges of old to those of o.
 // Either may be nil.
-func (l ledger) book(old, o state.Object) {
+func (l ledger) book(s *state.State, old, o state.Object) {
 	for i, q := range l.quotas {
 		before, after := ifInScope(q, old), ifInScope(q, o)
 		for name, used := range q.Status.Used {
-			was, _ := chargeFor(before, name)
-			is, _ := chargeFor(after, name)
+			was, _ := chargeFor(s, before, name)
+			is, _ := chargeFor(s, after, name)
 			if compare(was, is) == 0 {
 				continue
 			}
@@ -82,7 +82,7 @@ func (l ledger) book(old, o state.Object) {
 
 func refund(s *state.State, old, o state.Object) []*v1.ResourceQuota {
 	l := ledgerOf(s, old.GetNamespace())
-	l.book(old, o)
+	l.book(s, old, o)
 	return l.changed()
 }
 
@@ -90,21 +90,21 @@ func refund(s *state.State, old, o state.Object) []*v1.ResourceQuota {
 func charge(s *state.State, old, o state.Object) ([]*v1.ResourceQuota, error) {
 	l := ledgerOf(s, o.GetNamespace())
 	for _, q := range l.quotas {
-		if err := checkCountable(q, old, o); err != nil {
+		if err := checkCountable(s, q, old, o); err != nil {
 			return l.changed(), err
 		}
 	}
 	for _, q := range l.quotas {
-		if err := checkRoom(q, old, o); err != nil {
+		if err := checkRoom(s, q, old, o); err != nil {
 			return l.changed(), err
 		}
 	}
-	l.book(old, o)
+	l.book(s, old, o)
 	return l.changed(), nil
 }
 
 // checkCountable refuses an object if the quota cannot tell what would then be used.
-func checkCountable(q *v1.ResourceQuota, old, o state.Object) error {
+func checkCountable(s *state.State, q *v1.ResourceQuota, old, o state.Object) error {
 	if ifInScope(q, o) == nil {
 		return nil
 	}
@@ -119,7 +119,7 @@ func checkCountable(q *v1.ResourceQuota, old, o state.Object) error {
 	var names []string
 	unknown := false
 	for name := range q.Status.Hard {
-		if _, counted := chargeFor(o, name); counted {
+		if _, counted := chargeFor(s, o, name); counted {
 			_, known := q.Status.Used[name]
 			names, unknown = append(names, string(name)), unknown || !known
 		}
@@ -171,12 +171,12 @@ func lackingResources(q *v1.ResourceQuota, spec *v1.PodSpec) string {
 
 // checkRoom looks only at what grows. So a quota that is over one limit still admits
 // an object that takes none of that resource.
-func checkRoom(q *v1.ResourceQuota, old, o state.Object) error {
+func checkRoom(s *state.State, q *v1.ResourceQuota, old, o state.Object) error {
 	before, after := ifInScope(q, old), ifInScope(q, o)
 	var over v1.ResourceList
 	for name, hard := range q.Status.Hard {
-		was, _ := chargeFor(before, name)
-		is, _ := chargeFor(after, name)
+		was, _ := chargeFor(s, before, name)
+		is, _ := chargeFor(s, after, name)
 		if more := minus(is, was); !more.IsZero() && compare(plus(q.Status.Used[name], more), hard) > 0 {
 			over = withDefaults(over, v1.ResourceList{name: more})
 		}
@@ -211,15 +211,15 @@ func withStatus(s *state.State, q *v1.ResourceQuota, known v1.ResourceList) *v1.
 		return &own
 	}
 	for _, o := range countedIn(s, q.Namespace) {
-		addCharges(&own, o, unknown)
+		addCharges(s, &own, o, unknown)
 	}
 	return &own
 }
 
-func addCharges(q *v1.ResourceQuota, o state.Object, names []v1.ResourceName) {
+func addCharges(s *state.State, q *v1.ResourceQuota, o state.Object, names []v1.ResourceName) {
 	o = ifInScope(q, o)
 	for _, name := range names {
-		if amount, _ := chargeFor(o, name); !amount.IsZero() {
+		if amount, _ := chargeFor(s, o, name); !amount.IsZero() {
 			q.Status.Used[name] = plus(q.Status.Used[name], amount)
 		}
 	}
@@ -227,7 +227,7 @@ func addCharges(q *v1.ResourceQuota, o state.Object, names []v1.ResourceName) {
 
 func createQuota(s *state.State, manifest *v1.ResourceQuota) *v1.ResourceQuota {
 	q := withStatus(s, manifest, nil)
-	addCharges(q, q, slices.Collect(maps.Keys(q.Spec.Hard))) // It may count the quotas, itself included.
+	addCharges(s, q, q, slices.Collect(maps.Keys(q.Spec.Hard))) // It may count the quotas, itself included.
 	return q
 }
 

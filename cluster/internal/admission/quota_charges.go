@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,6 +53,8 @@ var countedKinds = []countedKind{
 	counted[*batchv1.CronJob]("cronjobs.batch"),
 	counted[*policyv1.PodDisruptionBudget]("poddisruptionbudgets.policy"),
 	counted[*storagev1.CSIStorageCapacity]("csistoragecapacities.storage.k8s.io"),
+	counted[*resourcev1.ResourceClaim]("resourceclaims.resource.k8s.io"),
+	counted[*resourcev1.ResourceClaimTemplate]("resourceclaimtemplates.resource.k8s.io"),
 	counted[*unstructured.Unstructured](""),
 }
 
@@ -100,7 +103,7 @@ func plural(kind string) string {
 
 // chargeFor returns what an object, which may be nil, takes of one resource of a
 // quota, and whether that resource is about such objects at all.
-func chargeFor(o state.Object, name v1.ResourceName) (amount resource.Quantity, counted bool) {
+func chargeFor(s *state.State, o state.Object, name v1.ResourceName) (amount resource.Quantity, counted bool) {
 	switch o := o.(type) {
 	case nil:
 		return amount, false
@@ -108,6 +111,8 @@ func chargeFor(o state.Object, name v1.ResourceName) (amount resource.Quantity, 
 		return podCharge(o, name)
 	case *v1.PersistentVolumeClaim:
 		amount, counted = claimCharge(o, name)
+	case *resourcev1.ResourceClaim:
+		amount, counted = deviceCharge(s, o, name)
 	case *v1.Service:
 		amount, counted = serviceCharge(o, name)
 	}

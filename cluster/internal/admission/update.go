@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -125,6 +126,10 @@ func updateSpec(s *state.State, old, o state.Object) error {
 		return updateQuota(s, as(old, o), o)
 	case *v1.PersistentVolume:
 		f = updateVolume(&as(old, o).Spec, &o.Spec).under("spec")
+	case *resourcev1.ResourceClaim:
+		f = updateDeviceClaim(&as(old, o).Spec, &o.Spec)
+	case *resourcev1.ResourceClaimTemplate:
+		f = updateDeviceClaim(&as(old, o).Spec.Spec, &o.Spec.Spec).under("spec")
 	case *storagev1.StorageClass:
 		f = changedStorageClass(as(old, o), o)
 	case *schedulingv1.PriorityClass:
