@@ -10,7 +10,7 @@ import (
 
 const module = "github.com/schedpolicy/schedpolicy"
 
-var policies = []string{"topologyspread", "pdb", "localstorage", "priorities", "arbiter", "cluster/nodefit", "cluster/podaffinity", "cluster/volumefit"}
+var policies = []string{"topologyspread", "pdb", "localstorage", "priorities", "arbiter", "cluster/nodefit", "cluster/podaffinity", "cluster/volumefit", "cluster/devicefit"}
 
 // A goPackage leaves out what only its tests import.
 type goPackage struct {
@@ -56,6 +56,9 @@ func TestImportRules(t *testing.T) {
 		}
 		if len(under([]string{name}, "arbiter")) == 0 {
 			forbid(name, "only arbiter imports the engine", under(p.Imports, "github.com/dop251/goja"))
+		}
+		if name != "cluster/devicefit/cel" && len(under([]string{name}, "examples")) == 0 {
+			forbid(name, "a program links CEL only if it asks for it", under(p.Deps, "github.com/google/cel-go"))
 		}
 	}
 	for _, policy := range policies {

@@ -15,7 +15,7 @@ import (
 // taken its room since the decision.
 var ErrDoesNotFit = errors.New("the pod does not fit")
 
-// Assume returns a snapshot in which the pod is on the node and holds its volumes there.
+// Assume returns a snapshot in which the pod is on the node and holds its volumes and devices there.
 // Call it before you ask the API server to bind the pod. Until [Snapshot.With] brings
 // the pod with a node, an update of the pod or of its claims does not undo that. If the
 // binding fails, call [Snapshot.Forget].

@@ -97,7 +97,7 @@ func TestANamedPolicyRunsAsTheProfileSaysUnlessThatIsNotAtAll(t *testing.T) {
 func TestWhatWasNotChecked(t *testing.T) {
 	for spec, want := range map[string]string{
 		"schedulingGates: [{name: g}]":    "scheduling gates",
-		"resourceClaims: [{name: gpu}]":   "resource claims",
+		"resourceClaims: [{name: gpu}]":   "the pod's devices",
 		"schedulerName: volcano":          `the profile of the scheduler "volcano"`,
 		"runtimeClassName: kata":          "the input has no RuntimeClasses",
 		"hostNetwork: true, hostUsers: n": "the features that the pod needs a node to declare",

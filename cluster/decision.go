@@ -90,7 +90,7 @@ func (d *Decision) Summary() string { return d.cycle.Summary() }
 // Verdict is no if the pod fits nowhere, and unknown if it fits but something that could
 // change that was not judged.
 func (d *Decision) Verdict() verdict.Verdict {
-	if !d.cycle.Fits() {
+	if !d.cycle.Fits() && !d.cycle.Undecided() {
 		return verdict.No
 	}
 	return verdict.Of(d.unjudged())
@@ -101,7 +101,7 @@ func (d *Decision) Findings() []verdict.Finding {
 	if d.cycle.Fits() {
 		return d.unjudged()
 	}
-	unschedulable := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(d.cycle.Pod).String(), Message: d.Summary(), Effect: verdict.EffectNo}
+	unschedulable := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(d.cycle.Pod).String(), Message: d.Summary(), Effect: d.cycle.NoNode()}
 	return append(d.unjudged(), unschedulable)
 }
 

@@ -12,6 +12,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
@@ -51,8 +52,12 @@ type Objects struct {
 	LimitRanges     []*v1.LimitRange
 	RuntimeClasses  []*nodev1.RuntimeClass
 
-	// DeviceClasses matter only for the extended resources that they back.
-	DeviceClasses []*resourcev1.DeviceClass
+	// These matter to pods with device claims, or with extended resources that a class backs.
+	DeviceClasses          []*resourcev1.DeviceClass
+	ResourceSlices         []*resourcev1.ResourceSlice
+	ResourceClaims         []*resourcev1.ResourceClaim
+	ResourceClaimTemplates []*resourcev1.ResourceClaimTemplate
+	DeviceTaintRules       []*devicefit.DeviceTaintRule
 
 	PersistentVolumeClaims []*v1.PersistentVolumeClaim
 	PersistentVolumes      []*v1.PersistentVolume

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
@@ -93,15 +94,17 @@ type Profile struct {
 	PodAffinity    podaffinity.Options
 	VolumeFit      volumefit.Options
 	TopologySpread topologyspread.Options
-	// LocalStorage has its Now from [Options.Now].
+	// DeviceFit and LocalStorage have their Now from [Options.Now].
+	DeviceFit    devicefit.Options
 	LocalStorage localstorage.Options
 	// OpenLocal is for package priorities.
 	OpenLocal priorities.Options
 
 	// Only a configuration sets these.
-	preFilters    []string
-	extenders     []schedconfig.Extender
-	neverPreempts bool
+	preFilters       []string
+	extenders        []schedconfig.Extender
+	neverPreempts    bool
+	neverDeallocates bool
 }
 
 // Validate reports the faults of every profile. [Snapshot.Decide] looks only at

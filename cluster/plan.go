@@ -52,12 +52,12 @@ type plan struct {
 
 func newPlan(profile Profile, policies []string) *plan {
 	p := &plan{Profile: profile, policies: policies}
-	byDefault := p.Filters == nil
+	if p.Filters == nil {
+		p.Filters = defaultFilters()
+	}
 	for _, policy := range builtIns {
 		for _, plugin := range policy.Plugins {
 			switch {
-			case byDefault && plugin.Filters:
-				p.Filters = append(p.Filters, plugin.Name)
 			case slices.Contains(p.Filters, plugin.Name):
 			case p.asksFor(&policy.Policy) && p.weight(plugin.Name) == 0:
 				p.turnOn(plugin)

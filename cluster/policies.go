@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"slices"
+	"sync"
+
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
@@ -15,6 +18,7 @@ var builtIns = []*builtIn{
 	volumeFit,
 	topologySpread,
 	podAffinity,
+	deviceFit,
 	selectorSpread,
 	localStorage,
 	openLocal,
@@ -38,12 +42,32 @@ type builtIn struct {
 }
 
 // knownPlugins returns the plugins of all built-in policies, in their default order.
-func knownPlugins() (plugins []framework.Plugin) {
+func knownPlugins() []framework.Plugin {
+	var usual, last, extra []framework.Plugin
 	for _, p := range builtIns {
-		plugins = append(plugins, p.Plugins...)
+		for _, plugin := range p.Plugins {
+			switch {
+			case p.Extra:
+				extra = append(extra, plugin)
+			case plugin.Last:
+				last = append(last, plugin)
+			default:
+				usual = append(usual, plugin)
+			}
+		}
 	}
-	return plugins
+	return slices.Concat(usual, last, extra)
 }
+
+// defaultFilters must not be changed.
+var defaultFilters = sync.OnceValue(func() (names []string) {
+	for _, plugin := range knownPlugins() {
+		if plugin.Filters {
+			names = append(names, plugin.Name)
+		}
+	}
+	return names
+})
 
 // findPlugin returns a nil policy for a plugin that is not built in.
 func findPlugin(name string) (*builtIn, framework.Plugin) {

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/devices"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/nodefit"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
@@ -33,6 +37,7 @@ var nodeFit = &builtIn{
 			scoringFilter(byrow.NodeResourcesFit),
 			{Name: byrow.BalancedAllocation, Scores: true, Weight: byrow.DefaultWeight(byrow.BalancedAllocation)},
 			{Name: byrow.ImageLocality, Scores: true, Weight: byrow.DefaultWeight(byrow.ImageLocality)},
+			{Name: byrow.DeclaredFeatures, Filters: true, Last: true},
 		},
 		Index: nodeFitIndex,
 	},
@@ -46,11 +51,19 @@ var nodeFit = &builtIn{
 }
 
 func evaluateNodeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error) {
-	e, err := core.Over(nodeFitIndex.in(c.State), &c.State.Core).Evaluate(c.Pod, p.NodeFit)
+	options, countsDevices := p.NodeFit, false
+	if state.Has[*resourcev1.DeviceClass](c.State) {
+		byrow.SetDevices(&options, byrow.Devices{Allocated: p.allocatesDevices(), Counter: func(name v1.ResourceName) func(string) (int64, int64) {
+			counter := devices.Snapshot(c.State).DeviceCounter(name)
+			countsDevices = countsDevices || counter != nil
+			return counter
+		}})
+	}
+	e, err := core.Over(nodeFitIndex.in(c.State), &c.State.Core).Evaluate(c.Pod, options)
 	if err != nil {
 		return framework.Evaluation{}, err
 	}
-	return framework.Incrementally(e, func(e *nodefit.Evaluation) framework.Evaluation {
+	described := framework.Incrementally(e, func(e *nodefit.Evaluation) framework.Evaluation {
 		return framework.Evaluation{
 			Plugins: byrow.Of(e),
 			Explain: framework.ExplainWith(e.Explain, func(x *nodefit.Explanation) *int64 { return &x.Score }),
@@ -58,7 +71,11 @@ func evaluateNodeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error) 
 				return notChecked(verdict.Unsupported, verdict.EffectUnknown, e.NotChecked())
 			},
 		}
-	}), nil
+	})
+	if countsDevices {
+		described.WithReplica = nil // A placed pod has taken devices, which an evaluation cannot follow.
+	}
+	return described, nil
 }
 
 func readNodeFitArgs(p *Profile, plugin string, args []byte) error {

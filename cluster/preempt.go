@@ -91,7 +91,7 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	}
 	findings := d.unjudged()[len(options.InputFindings):]
 	if p.Node == "" {
-		noRoom := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(pod).String(), Message: "victims: " + p.Summary, Effect: verdict.EffectNo}
+		noRoom := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(pod).String(), Message: "victims: " + p.Summary, Effect: d.cycle.NoNode()}
 		if !p.Exhaustive {
 			noRoom.Effect = verdict.EffectUnknown
 		}

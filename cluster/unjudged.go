@@ -14,7 +14,7 @@ import (
 
 // unjudged names what a real scheduler would weigh for a pod, and no policy of the plan did.
 func (p *plan) unjudged(c *framework.Cycle) []verdict.Finding {
-	findings := slices.Concat(unsupportedFeatures(c.Pod), notChecked(verdict.UnknownScheduler, verdict.EffectUnknown, p.unknownParts(c.Pod)))
+	findings := slices.Concat(p.unsupportedFeatures(c.Pod), notChecked(verdict.UnknownScheduler, verdict.EffectUnknown, p.unknownParts(c.Pod)))
 	for _, policy := range builtIns {
 		if policy.unjudged != nil {
 			findings = append(findings, policy.unjudged(c)...)
@@ -23,7 +23,7 @@ func (p *plan) unjudged(c *framework.Cycle) []verdict.Finding {
 	return findings
 }
 
-func unsupportedFeatures(pod *v1.Pod) (findings []verdict.Finding) {
+func (p *plan) unsupportedFeatures(pod *v1.Pod) (findings []verdict.Finding) {
 	for _, gate := range pod.Spec.SchedulingGates {
 		what := fmt.Sprintf("scheduling gates: the pod is not scheduled until %q is removed", gate.Name)
 		findings = append(findings, verdict.NotChecked(verdict.SchedulingGated, verdict.EffectUnknown, what))
@@ -33,9 +33,8 @@ func unsupportedFeatures(pod *v1.Pod) (findings []verdict.Finding) {
 			findings = append(findings, verdict.NotChecked(verdict.Unsupported, verdict.EffectUnknown, what))
 		}
 	}
-	add("resource claims", len(pod.Spec.ResourceClaims) > 0)
+	add("resource claims", len(pod.Spec.ResourceClaims) > 0 && !p.allocatesDevices())
 	add("the pod's group", inGroup(pod))
-	add("the features that the pod needs a node to declare", needsDeclaredFeatures(pod))
 	return findings
 }
 
@@ -43,17 +42,6 @@ func unsupportedFeatures(pod *v1.Pod) (findings []verdict.Finding) {
 func inGroup(pod *v1.Pod) bool {
 	return newer.HasSchedulingGroup(pod) || pod.Labels["scheduling.x-k8s.io/pod-group"] != "" ||
 		pod.Labels["pod-group.scheduling.sigs.k8s.io"] != "" || pod.Annotations["scheduling.k8s.io/group-name"] != ""
-}
-
-func needsDeclaredFeatures(pod *v1.Pod) bool {
-	if pod.Spec.HostNetwork && pod.Spec.HostUsers != nil && !*pod.Spec.HostUsers {
-		return true
-	}
-	restartsAll := func(rule v1.ContainerRestartRule) bool { return rule.Action == "RestartAllContainers" }
-	hasOptions := func(mount v1.VolumeMount) bool { return len(newer.BindMountOptions.Of(&mount)) > 0 }
-	return slices.ContainsFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), func(c v1.Container) bool {
-		return slices.ContainsFunc(c.RestartPolicyRules, restartsAll) || slices.ContainsFunc(c.VolumeMounts, hasOptions)
-	})
 }
 
 // unknownParts names the parts of the pod's scheduler that are not re-created here.

@@ -43,6 +43,8 @@ const (
 	NotRolledOut Code = "NotRolledOut"
 	// DoesNotSettle is for a simulation that was stopped at its bound.
 	DoesNotSettle Code = "DoesNotSettle"
+	// SearchLimit is for a node on which the search for a pod's devices was stopped at its bound.
+	SearchLimit Code = "SearchLimit"
 	// MayPreempt is for a pod that has no node in a question that preempts nothing.
 	MayPreempt Code = "MayPreempt"
 	// PolicySkipped is for a policy that the caller turned off.
@@ -63,7 +65,7 @@ const (
 	NodeUnreachable Code = "NodeUnreachable"
 	// MultiAttach is for a pod whose disk is attached to another node.
 	MultiAttach Code = "MultiAttach"
-	// ClaimUnbound is for a pod whose claim will never get a volume.
+	// ClaimUnbound is for a pod whose claim will never get a volume or its devices.
 	ClaimUnbound Code = "ClaimUnbound"
 	// VolumeUnreachable is for a pod that names a node from which its volume cannot be reached.
 	VolumeUnreachable Code = "VolumeUnreachable"

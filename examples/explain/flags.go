@@ -118,7 +118,7 @@ func (o *options) defineDecision(flags *flag.FlagSet) {
 	flags.Func("pod", "a pod to place, as `NS/NAME`; repeatable (default: every unscheduled pod)", eachOf(appendTo(&o.pods, parsePodKey)))
 	flags.StringVar(&o.namespace, "n", "", "only the unscheduled pods of this `NAMESPACE`; for -apply, that of manifests which name none")
 	flags.Func("workload", "only the unscheduled pods of this `KIND/NS/NAME`; repeatable", eachOf(appendTo(&o.workloads, parseWorkload)))
-	flags.Func("policy", "a `LIST` of "+strings.Join(policyNames(), ", ")+"\n(default: the first four, and the storage policies whose objects are present)",
+	flags.Func("policy", "a `LIST` of "+strings.Join(policyNames(), ", ")+"\n(default: the first five, and the storage policies whose objects are present)",
 		eachOf(appendTo(&o.policies, oneOf(policyNames()...))))
 	flags.Func("nodes", "the `LIST` of candidates (default: all)", eachOf(appendTo(&o.nodes, asIs)))
 	flags.Func("scheduler-strategy", "open-local's `STRATEGY`: binpack or spread (default binpack)", func(text string) error {

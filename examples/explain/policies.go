@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	_ "github.com/schedpolicy/schedpolicy/cluster/devicefit/cel" // for the selectors of devices
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -23,6 +24,7 @@ var policies = []policy{
 	{"volumes", cluster.PolicyVolumeFit, always},
 	{"topologyspread", cluster.PolicyTopologySpread, always},
 	{"podaffinity", cluster.PolicyPodAffinity, always},
+	{"devices", cluster.PolicyDeviceFit, func(in *input) bool { return in.reader.Has("DeviceClass", "ResourceSlice", "ResourceClaim") }},
 	{"selectorspread", cluster.PolicySelectorSpread, func(*input) bool { return false }},
 	{"localstorage", cluster.PolicyLocalStorage, func(in *input) bool { return in.reader.Has("NodeStorageResource", "CSIStorageCapacity") }},
 	{"priorities", cluster.PolicyPriorities, func(in *input) bool { return in.reader.Has("NodeLocalStorage") }},

@@ -10,14 +10,17 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 )
 
 // A report is the answer to where one pod fits, in the form of the command's JSON.
 type report struct {
-	Summary    string                   `json:"summary"`
-	NotChecked []string                 `json:"notChecked"`
-	Totals     map[string]int64         `json:"totals"`
-	Best       []string                 `json:"best"`
+	Summary    string           `json:"summary"`
+	NotChecked []string         `json:"notChecked"`
+	Totals     map[string]int64 `json:"totals"`
+	Best       []string         `json:"best"`
+	// Devices has what would be newly allocated on each node that fits.
+	Devices    map[string][]string      `json:"devices,omitempty"`
 	Policies   map[string]*policyReport `json:"policies"`
 	Preemption *cluster.Preemption      `json:"preemption,omitempty"`
 
@@ -76,8 +79,23 @@ func (in *input) describe(decision *cluster.Decision) *report {
 			r.Best = append(r.Best, x.Node)
 		}
 	}
+	r.listDevices()
 	r.listPolicies(in.running)
 	return r
+}
+
+func (r *report) listDevices() {
+	r.Devices = map[string][]string{}
+	for _, x := range r.explanations {
+		for _, v := range x.Verdicts {
+			if details, ok := v.Details.(*devicefit.Explanation); ok && x.Fits {
+				for _, a := range details.Devices {
+					r.Devices[x.Node] = append(r.Devices[x.Node], a.Device)
+				}
+				slices.Sort(r.Devices[x.Node])
+			}
+		}
+	}
 }
 
 // listPolicies turns the verdicts by node into verdicts by policy.

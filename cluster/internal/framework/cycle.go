@@ -160,7 +160,15 @@ func (d *Decision) filter(cache *Cache) {
 	left := d.feasible.Len()
 	for i := range d.chain.filters {
 		f := &d.chain.filters[i]
+		var reached nodeset.Rows
+		if f.Fails != nil {
+			reached = slices.Clone(d.feasible)
+		}
 		cache.filter(f.Filter, d.chain.results[f.result].Signature, d.feasible)
+		if f.Fails != nil {
+			reached.Subtract(d.feasible)
+			d.inspectRefusals(f, reached)
+		}
 		before := left
 		left = d.feasible.Len()
 		f.refusedSome = left < before
@@ -172,6 +180,7 @@ func (d *Decision) filter(cache *Cache) {
 			d.heldForNominees = true
 		}
 	}
+	d.endIfFailed()
 }
 
 // nominatedRows yields the feasible rows for which some pod is nominated.

@@ -29,6 +29,10 @@ type Decision struct {
 	unknown         int
 	heldForNominees bool
 	columns         []column
+	// failed is the error of a filter that ended the attempt, or nil.
+	failed *result
+	// undecided are the rows that a filter refused because it could not judge them.
+	undecided []int32
 }
 
 // Fits reports whether any node passes every filter.
@@ -143,6 +147,14 @@ func (d *Decision) Bind(pod *v1.Pod, node string) (bound *v1.Pod, reserved []sta
 	return bound, reserved, nil
 }
 
+// NoNode is what it does to a verdict that the pod fits nowhere.
+func (d *Decision) NoNode() verdict.Effect {
+	if d.Undecided() {
+		return verdict.EffectUnknown
+	}
+	return verdict.EffectNo
+}
+
 // Findings says, each thing once, what a real cluster would weigh for this pod and the
 // decision did not. They name no object.
 func (d *Decision) Findings() []verdict.Finding {
@@ -158,6 +170,9 @@ func (d *Decision) Findings() []verdict.Finding {
 		if r := &d.chain.results[i]; r.Findings != nil {
 			found = append(found, r.Findings()...)
 		}
+	}
+	if d.Undecided() {
+		found = append(found, d.undecidedFinding())
 	}
 	var distinct []verdict.Finding
 	for _, f := range found {

@@ -109,6 +109,9 @@ func (d *Decision) addPolicies(report *NodeReport, row int32, details [][]Detail
 // policyReport returns what the filters of a chain's i-th policy say about a row.
 func (d *Decision) policyReport(deciding *chain, i int, row int32) PolicyReport {
 	r := &deciding.results[i]
+	if d.failed != nil && d.failed.policy == r.policy {
+		r = d.failed
+	}
 	if r.err != nil {
 		return PolicyReport{Policy: r.policy.Name, Error: r.err.Error(), Messages: r.rejection().Messages}
 	}

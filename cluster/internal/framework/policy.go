@@ -42,6 +42,8 @@ type Plugin struct {
 	Name    string
 	Filters bool
 	Scores  bool
+	// Last is set for a filter that by default follows all of kube-scheduler's others.
+	Last bool
 	// Weight is that of its score by default. With 0, it scores only if asked to.
 	Weight int64
 }
@@ -57,8 +59,11 @@ type Evaluation struct {
 	Explain func(nodes []string, scored bool) []Detail
 	// Findings says what the policy could not judge.
 	Findings func() []verdict.Finding
-	// Reserve returns the objects that change when the pod takes a feasible node.
+	// Reserve returns the objects that change when the pod takes a feasible node. With a
+	// *byrow.Rejection, the binding fails and the pod waits.
 	Reserve func(node string) ([]state.Object, error)
+	// PostFilter returns what to change for a pod that found no node, given the nodes that this policy refused.
+	PostFilter func(refused []string) state.Change
 
 	// After returns the evaluation once a trial's pods have come and gone. It is nil
 	// if that changes no verdict.

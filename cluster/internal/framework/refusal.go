@@ -37,6 +37,11 @@ func (d *Decision) refusal(row int32) *Refusal {
 	if r := d.rejecting(); r != nil {
 		return r.rejection()
 	}
+	return d.firstRefusal(row)
+}
+
+// firstRefusal runs the filters again on a row that did not pass.
+func (d *Decision) firstRefusal(row int32) *Refusal {
 	deciding, _ := d.chainFor(row)
 	f := deciding.firstRefusing(row)
 	if f == nil {
@@ -56,6 +61,9 @@ func (d *Decision) Rejection() (policy string, cause error) {
 
 // rejecting returns the first result to say that no node can take the pod, or nil.
 func (d *Decision) rejecting() (first *result) {
+	if d.failed != nil {
+		return d.failed
+	}
 	rank := func(r *result) int { return slices.Index(d.profile.PreFilters, r.rejection().Plugin) }
 	for i := range d.chain.results {
 		if r := &d.chain.results[i]; r.err != nil && (first == nil || rank(r) < rank(first)) {
@@ -79,6 +87,9 @@ func (d *Decision) Summary() string {
 	candidates := d.candidates.Len() + d.unknown
 	if candidates == 0 {
 		return "no nodes available to schedule pods"
+	}
+	if d.failed != nil {
+		return d.failed.err.Error()
 	}
 	available := fmt.Sprintf("%d/%d nodes are available", d.feasible.Len(), candidates)
 	if r := d.rejecting(); r != nil {

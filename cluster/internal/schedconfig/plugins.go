@@ -16,8 +16,7 @@ func Original(name string) string { return cmp.Or(indexedPlugins[name], name) }
 
 // passivePlugins neither filter nor score, or do so only for pods that get a finding anyway.
 var passivePlugins = []string{
-	"SchedulingGates", "PrioritySort", "DefaultPreemption", "DefaultBinder", "PDBChecker",
-	"DynamicResources", "NodeDeclaredFeatures", "GangScheduling",
+	"SchedulingGates", "PrioritySort", "DefaultPreemption", "DefaultBinder", "PDBChecker", "GangScheduling",
 }
 
 // Plugins are a profile's changes to the default plugins, by extension point.
@@ -134,8 +133,12 @@ func (p *Plugins) AsksForScore(name string) bool {
 
 // Preempts reports whether the profile has a plugin that takes victims.
 func (p *Plugins) Preempts() bool {
-	running := p.at(p.PostFilter, []framework.Plugin{{Name: "DefaultPreemption", Filters: true}})
-	return running.has("DefaultPreemption") || running.has("PDBChecker")
+	return p.RunsPostFilter("DefaultPreemption") || p.at(p.PostFilter, nil).has("PDBChecker")
+}
+
+// RunsPostFilter reports whether the profile keeps the PostFilter of a default plugin.
+func (p *Plugins) RunsPostFilter(name string) bool {
+	return p.at(p.PostFilter, []framework.Plugin{{Name: name, Filters: true}}).has(name)
 }
 
 // Replaces reports whether the profile runs an indexed plugin in place of this one.

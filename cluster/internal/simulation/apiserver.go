@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -251,7 +252,12 @@ func (sim *Simulation) remove(p *v1.Pod) {
 func (sim *Simulation) free(p *v1.Pod) {
 	change := sim.Scheduler.Release(sim.state, p)
 	for _, o := range change.Without {
-		sim.delete(o)
+		if _, isClaim := o.(*resourcev1.ResourceClaim); isClaim && state.Has[*v1.ResourceQuota](sim.state) {
+			// What a quota charged for it depends on its pod, which may be gone by now.
+			sim.state = sim.state.Put(state.AsObjects(admission.Release(sim.state.Put(p), o))...).Without(state.ObjectsOf(o))
+		} else {
+			sim.delete(o)
+		}
 	}
 	sim.state = sim.state.Put(change.With...)
 	if node := cmp.Or(p.Spec.NodeName, p.Status.NominatedNodeName); node != "" {

@@ -9,11 +9,13 @@ import (
 	v1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
@@ -83,6 +85,9 @@ func (sim *Simulation) applyOne(manifest state.Object, upgrade bool) {
 		refusal = sim.create(manifest)
 	}
 	if refusal == nil {
+		if rule, isRule := manifest.(*devicefit.DeviceTaintRule); isRule {
+			sim.evictFor(rule)
+		}
 		return
 	}
 	refusal.Object, refusal.Message = state.RefOf(manifest).String(), "the API server refuses it: "+refusal.Message
@@ -104,6 +109,8 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 		}
 	case *policyv1.PodDisruptionBudget: // An exported one brings a status that is not of this cluster.
 		manifest = &policyv1.PodDisruptionBudget{TypeMeta: o.TypeMeta, ObjectMeta: o.ObjectMeta, Spec: o.Spec}
+	case *resourcev1.ResourceClaim:
+		manifest = &resourcev1.ResourceClaim{TypeMeta: o.TypeMeta, ObjectMeta: o.ObjectMeta, Spec: o.Spec}
 	}
 	created, refusal := sim.admit(manifest)
 	if refusal != nil {
@@ -111,7 +118,7 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 	}
 	sim.state = sim.state.Put(created)
 	if node, ok := created.(*v1.Node); ok {
-		sim.state = sim.state.With(state.Objects{Pods: runningOn(node, sim.manager.Daemons(sim.state, nil)(node))})
+		sim.state = withDaemons(sim.state, node, sim.manager.Daemons(sim.state, nil)(node))
 	}
 	if !controllers.IsWorkload(created) {
 		sim.clusterChanged()

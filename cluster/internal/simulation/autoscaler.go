@@ -122,7 +122,7 @@ func (sim *Simulation) addNodeFor(g *group) (attempt, error) {
 		if overtaken || err != nil {
 			return postponed, err
 		}
-		return succeeded, sim.bind(p, d, node)
+		return sim.bind(p, d, node)
 	}
 	g.onNewNode, g.beyondGrowth = refusals, final
 	return failed, nil

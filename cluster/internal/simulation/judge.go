@@ -174,7 +174,11 @@ func (sim *Simulation) troubleOf(p *v1.Pod) (*verdict.Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return trouble(verdict.Unschedulable, summary)
+	effect := verdict.EffectNo
+	if d := tracked.group.failure; d != nil {
+		effect = d.NoNode()
+	}
+	return &verdict.Finding{Code: verdict.Unschedulable, Effect: effect, Message: summary}, nil
 }
 
 // summaryOf says why a waiting pod has no node on the cluster as it ends.

@@ -45,14 +45,14 @@ func (t *nodeType) addTo(s *state.State) (name string, grown *state.State) {
 		t.next++
 	}
 	node := t.node(nameOf(t.next))
-	objects := state.Objects{Nodes: []*v1.Node{node}, Pods: runningOn(node, t.daemons(node))}
+	objects := state.Objects{Nodes: []*v1.Node{node}}
 	for _, extra := range t.extras {
 		objects.Add(extra(node.Name)...)
 	}
 	if t.offer != nil {
 		s = s.Without(state.ObjectsOf(t.offer))
 	}
-	return node.Name, s.With(objects)
+	return node.Name, withDaemons(s.With(objects), node, t.daemons(node))
 }
 
 // runningOn returns the pods as they are once they run on the node.

@@ -2,16 +2,19 @@ package simulation
 
 import (
 	"container/heap"
+	"errors"
 	"fmt"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/devices"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/preemption"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
@@ -84,7 +87,14 @@ func (sim *Simulation) schedule(g *group) (attempt, error) {
 		return failed, err
 	}
 	if node, ok := d.Best(); ok {
-		return succeeded, sim.bind(p, d, node)
+		result, err := sim.bind(p, d, node)
+		if result == failed {
+			sim.park(g, d)
+		}
+		return result, err
+	}
+	if sim.postFilter(d) {
+		return postponed, nil
 	}
 	if preempted, err := sim.preempt(p, d); preempted || err != nil {
 		return succeeded, err
@@ -144,11 +154,17 @@ func (sim *Simulation) prepare(p *pod) *v1.Pod {
 }
 
 // bind reserves what the pod takes on a node, and hands it to that node's kubelet.
-func (sim *Simulation) bind(p *pod, d *framework.Decision, node string) error {
+// If the API server refuses that, the pod's trouble says why.
+func (sim *Simulation) bind(p *pod, d *framework.Decision, node string) (attempt, error) {
 	waiting := sim.current(p)
 	bound, reserved, err := d.Bind(waiting, node)
-	if err != nil {
-		return err
+	refusal := sim.createDeviceClaim(p, reserved)
+	if rejection, ok := errors.AsType[*byrow.Rejection](err); ok {
+		refusal, err = &verdict.Finding{Code: verdict.Unschedulable, Effect: verdict.EffectNo, Message: rejection.Message}, nil
+	}
+	if refusal != nil || err != nil {
+		p.trouble, p.group.beyondGrowth = refusal, true
+		return failed, err
 	}
 	if g := p.group; p.asked && !g.reported {
 		g.reported = true
@@ -170,7 +186,7 @@ func (sim *Simulation) bind(p *pod, d *framework.Decision, node string) error {
 	q.cache.Placed(d, bound)
 	p.group, p.retries = nil, q.turns-p.turn
 	sim.handToKubelet(p)
-	return nil
+	return succeeded, nil
 }
 
 // bypassScheduler hands a pod that names its node straight to the kubelet.
@@ -179,8 +195,9 @@ func (sim *Simulation) bypassScheduler(p *pod, object *v1.Pod) {
 	sim.queue.arrivals++
 	sim.noteTried(p)
 	sim.queue.noteMove(framework.Move{Pod: object})
-	sim.prepare(p)
-	sim.handToKubelet(p)
+	if p.trouble = devices.WhyNotPrepared(sim.state, sim.prepare(p)); p.trouble == nil {
+		sim.handToKubelet(p)
+	}
 }
 
 // preempt deletes the victims that kube-scheduler would take for a pod, and nominates

@@ -77,7 +77,7 @@ func (sim *Simulation) whyStuck(w *workload, status controllers.Status) (*verdic
 			if tried = p; err != nil {
 				return nil, err
 			} else if !d.Fits() {
-				return aboutPod(p, &verdict.Finding{Code: verdict.Unschedulable, Effect: verdict.EffectNo, Message: d.Summary()}), nil
+				return aboutPod(p, &verdict.Finding{Code: verdict.Unschedulable, Effect: d.NoNode(), Message: d.Summary()}), nil
 			}
 			continue
 		}

@@ -1,0 +1,66 @@
+package framework
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/phrase"
+)
+
+// inspectRefusals looks among the rows that a filter has just refused for those on which it
+// met an error or gave up. A row does not count if it is refused earlier with its nominees.
+func (d *Decision) inspectRefusals(f *filter, refused nodeset.Rows) {
+	for row := range refused.All() {
+		fails, undecided := f.Fails(row), f.Undecided(row)
+		if !fails && !undecided || d.firstRefusal(row).Plugin != f.Plugin {
+			continue
+		}
+		if undecided {
+			d.undecided = append(d.undecided, row)
+		} else if d.failed == nil {
+			messages, _ := f.Refusal(row)
+			message := fmt.Sprintf("running %q filter plugin: %s", f.Plugin, strings.Join(messages, ", "))
+			d.failed = &result{policy: d.chain.results[f.result].policy, err: &byrow.Rejection{Plugin: f.Plugin, Message: message}}
+		}
+	}
+}
+
+// endIfFailed leaves the pod without a node after an error on any one, as kube-scheduler
+// does. It never gets to the other nodes if the pod's nominated one fits.
+func (d *Decision) endIfFailed() {
+	if d.failed == nil {
+		return
+	}
+	if d.feasible.Has(d.nodes().Row(d.Pod.Status.NominatedNodeName)) {
+		d.failed = nil
+		return
+	}
+	clear(d.feasible)
+}
+
+// Undecided reports whether a node was refused only because it could not be judged.
+func (d *Decision) Undecided() bool { return len(d.undecided) > 0 && d.failed == nil }
+
+func (d *Decision) undecidedFinding() verdict.Finding {
+	what := fmt.Sprintf("whether the pod fits on %s, as there are too many combinations to try", d.nodes().Name(d.undecided[0]))
+	if more := len(d.undecided) - 1; more > 0 {
+		what += ", and the same on " + phrase.Count(more, "more node")
+	}
+	return verdict.NotChecked(verdict.SearchLimit, verdict.EffectUnknown, what)
+}
+
+// PostFilter returns what the scheduler changes, short of preempting, for a pod that found no node.
+func (d *Decision) PostFilter() (change state.Change) {
+	i := slices.IndexFunc(d.chain.filters, func(f filter) bool { return f.refusedSome && d.chain.results[f.result].PostFilter != nil })
+	if i < 0 || d.rejecting() != nil {
+		return change
+	}
+	f := d.chain.filters[i]
+	refused := d.nodes().NamesWhere(func(row int32) bool { return d.candidates.Has(row) && d.refusal(row).Plugin == f.Plugin })
+	return d.chain.results[f.result].PostFilter(refused)
+}
