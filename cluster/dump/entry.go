@@ -24,7 +24,17 @@ func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, []v
 	if kind == configMapKind && !keepsText && !mayHoldSettings(text) {
 		return entry{}, nil, nil
 	}
+	if t.APIVersion == devicesV1beta1 {
+		upgraded, err := upgradeDevices(text)
+		if err != nil {
+			return entry{}, nil, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
+		}
+		t.APIVersion, text = devicesV1, upgraded
+	}
 	object, findings, err := r.decode(kind, cmp.Or(goTypes[kind], reflect.TypeFor[metav1.PartialObjectMetadata]()), text)
+	if node, ok := object.(*v1.Node); ok && err == nil {
+		err = keepDeclaredFeatures(node, text)
+	}
 	if err != nil {
 		return entry{}, nil, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
 	}

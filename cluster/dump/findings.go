@@ -18,7 +18,7 @@ import (
 func (r *Reader) inputFindings() []verdict.Finding {
 	findings := slices.Clone(r.findings)
 	if r.base == nil {
-		findings = slices.Concat(findings, r.missingNamespaces(), r.missingPods())
+		findings = slices.Concat(findings, r.missingNamespaces(), r.missingPods(), r.missingDeviceClaims())
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

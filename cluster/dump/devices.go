@@ -1,0 +1,64 @@
+package dump
+
+import (
+	"maps"
+
+	"github.com/go-json-experiment/json"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
+)
+
+// Clusters of v1.32 and v1.33 serve devices in the first of these. Version v1beta2 has the form of v1.
+const devicesV1beta1, devicesV1 = "resource.k8s.io/v1beta1", "resource.k8s.io/v1"
+
+// upgradeDevices rewrites an object of v1beta1 as v1. There a device has its fields under
+// "basic", and a request has its own directly, where v1 has them under "exactly".
+func upgradeDevices(text []byte) ([]byte, error) {
+	var object map[string]any
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(text, &object); err != nil {
+		return nil, err
+	}
+	for _, device := range mapsAt(object, "spec", "devices") {
+		basic, _ := device["basic"].(map[string]any)
+		delete(device, "basic")
+		maps.Copy(device, basic)
+	}
+	for _, request := range append(mapsAt(object, "spec", "devices", "requests"), mapsAt(object, "spec", "spec", "devices", "requests")...) {
+		if exactly := maps.Clone(request); request["firstAvailable"] == nil {
+			delete(exactly, "name")
+			maps.DeleteFunc(request, func(key string, _ any) bool { return key != "name" })
+			request["exactly"] = exactly
+		}
+	}
+	return json.Marshal(object, sorted)
+}
+
+// mapsAt returns the items of a list. What has another form is left for the decoder to refuse.
+func mapsAt(object map[string]any, path ...string) (items []map[string]any) {
+	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
+	list, _ := value.([]any)
+	for _, item := range list {
+		if m, ok := item.(map[string]any); ok {
+			items = append(items, m)
+		}
+	}
+	return items
+}
+
+// missingDeviceClaims finds a dump that has devices and pods that use them, but not the claims that say which.
+func (r *Reader) missingDeviceClaims() []verdict.Finding {
+	if !r.Has("ResourceSlice") || r.Has("ResourceClaim") {
+		return nil
+	}
+	for _, e := range r.entries[builtIn["Pod"]] {
+		pod, _ := e.object.(*v1.Pod)
+		if pod.Spec.NodeName != "" && !isManifest(pod) && !podstate.Finished(pod) && (len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil) {
+			return []verdict.Finding{doubt(verdict.IncompleteInput, "the input has no ResourceClaims, so the devices of %s and its like look free: add resourceclaims to the dump", describe(e.kind, pod))}
+		}
+	}
+	return nil
+}
