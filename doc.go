@@ -6,7 +6,8 @@
 // Each policy also works alone:
 //
 //   - [github.com/schedpolicy/schedpolicy/cluster/nodefit],
-//     [github.com/schedpolicy/schedpolicy/cluster/podaffinity] and
+//     [github.com/schedpolicy/schedpolicy/cluster/podaffinity],
+//     [github.com/schedpolicy/schedpolicy/cluster/devicefit] and
 //     [github.com/schedpolicy/schedpolicy/cluster/volumefit]: the rest of
 //     kube-scheduler's default profile.
 //   - [github.com/schedpolicy/schedpolicy/topologyspread]: topology spread

@@ -23,6 +23,7 @@ func TestSnippetsStandInCompiledTests(t *testing.T) {
 		"README.md":              {"example_test.go"},
 		"docs/arbiter.md":        {"arbiter/sandbox/example_test.go"},
 		"docs/cluster.md":        {"example_test.go", "cluster/example_test.go"},
+		"docs/devices.md":        {"cluster/devicefit/example_test.go"},
 		"docs/dump.md":           {"cluster/dump/example_test.go"},
 		"docs/extender.md":       {"examples/kube/extender/example_test.go"},
 		"docs/localstorage.md":   {"localstorage/example_test.go"},
