@@ -7,7 +7,6 @@ package admission
 
 import (
 	"fmt"
-	"maps"
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -80,17 +79,6 @@ func objectsOf[O state.Object](s *state.State, namespace string) []O {
 		return nil
 	}
 	return state.In[O](s, namespace)
-}
-
-// withDefaults returns the entries of own, and those of defaults that it lacks. It
-// changes neither, and returns own itself if that lacks none.
-func withDefaults[M ~map[K]V, K comparable, V any](own, defaults M) M {
-	if hasKeysOf(own, defaults) {
-		return own
-	}
-	merged := maps.Clone(defaults)
-	maps.Copy(merged, own)
-	return merged
 }
 
 func hasKeysOf[M ~map[K]V, K comparable, V any](own, other M) bool {

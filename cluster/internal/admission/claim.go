@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
@@ -84,7 +85,7 @@ func updateClaim(s *state.State, old, claim *v1.PersistentVolumeClaim) error {
 	}
 	size, hasSize := wanted.Resources.Requests[v1.ResourceStorage]
 	if claims.Bound(old) && hasSize {
-		claim.Spec.Resources.Requests = withDefaults(v1.ResourceList{v1.ResourceStorage: size}, old.Spec.Resources.Requests)
+		claim.Spec.Resources.Requests = merge.Maps(old.Spec.Resources.Requests, v1.ResourceList{v1.ResourceStorage: size})
 	}
 	if claims.Bound(old) && wanted.VolumeAttributesClassName != nil {
 		claim.Spec.VolumeAttributesClassName = wanted.VolumeAttributesClassName

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
 
 // builtInClasses are the PriorityClasses that every cluster has.
@@ -126,8 +126,8 @@ func applyRuntimeClass(s *state.State, spec *v1.PodSpec) error {
 		}
 		return nil
 	})
-	spec.NodeSelector = withDefaults(spec.NodeSelector, class.Scheduling.NodeSelector)
-	spec.Tolerations = withTolerations(spec.Tolerations, class.Scheduling.Tolerations)
+	spec.NodeSelector = merge.Maps(class.Scheduling.NodeSelector, spec.NodeSelector)
+	spec.Tolerations = merge.Tolerations(spec.Tolerations, class.Scheduling.Tolerations...)
 	return err
 }
 
@@ -144,14 +144,4 @@ func checkOverhead(s *state.State, spec *v1.PodSpec) error {
 		return refuse(verdict.Forbidden, "the pod sets an overhead that its RuntimeClass %q does not have", class.Name)
 	}
 	return nil
-}
-
-func withTolerations(own, more []v1.Toleration) []v1.Toleration {
-	own = slices.Clip(own)
-	for i := range more {
-		if !slices.ContainsFunc(own, func(t v1.Toleration) bool { return t.MatchToleration(&more[i]) }) {
-			own = append(own, more[i])
-		}
-	}
-	return own
 }

@@ -8,26 +8,33 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
 
 // containerDefaults returns the requests and limits of a container that names none.
 // Where two LimitRanges set one, the first by name wins.
-//
-// A LimitRange has defaults of its own: the default limit is the maximum, and the
-// default request is that limit or else the minimum.
 func containerDefaults(ranges []*v1.LimitRange) (defaults v1.ResourceRequirements) {
 	for _, r := range ranges {
 		var own v1.ResourceRequirements
-		for i := range r.Spec.Limits {
-			if item := &r.Spec.Limits[i]; item.Type == v1.LimitTypeContainer {
-				limits := withDefaults(item.Default, item.Max)
-				requests := withDefaults(withDefaults(item.DefaultRequest, limits), item.Min)
-				own.Limits, own.Requests = withDefaults(limits, own.Limits), withDefaults(requests, own.Requests)
+		for _, item := range r.Spec.Limits {
+			if item.Type == v1.LimitTypeContainer {
+				item = withOwnDefaults(item)
+				own.Limits, own.Requests = merge.Maps(own.Limits, item.Default), merge.Maps(own.Requests, item.DefaultRequest)
 			}
 		}
-		defaults.Limits, defaults.Requests = withDefaults(defaults.Limits, own.Limits), withDefaults(defaults.Requests, own.Requests)
+		defaults.Limits, defaults.Requests = merge.Maps(own.Limits, defaults.Limits), merge.Maps(own.Requests, defaults.Requests)
 	}
 	return defaults
+}
+
+// withOwnDefaults completes an item for containers: the default limit is the maximum,
+// and the default request is that limit or else the minimum.
+func withOwnDefaults(item v1.LimitRangeItem) v1.LimitRangeItem {
+	if item.Type == v1.LimitTypeContainer {
+		item.Default = merge.Maps(item.Max, item.Default)
+		item.DefaultRequest = merge.Maps(item.Min, merge.Maps(item.Default, item.DefaultRequest))
+	}
+	return item
 }
 
 // An ask is what a container, a pod or a claim asks for of one resource.
@@ -145,29 +152,4 @@ func milli(q resource.Quantity) float64 {
 		return q.AsApproximateFloat64() * 1000
 	}
 	return float64(q.MilliValue())
-}
-
-// validateLimitRange wants, for each resource: min <= defaultRequest <= default <= max.
-func validateLimitRange(r *v1.LimitRange) *fault {
-	return each("spec.limits", r.Spec.Limits, func(item *v1.LimitRangeItem) *fault {
-		if item.Type == v1.LimitTypePod && len(item.Default)+len(item.DefaultRequest) > 0 {
-			return faultAt("", "may have no defaults, as its type is Pod")
-		}
-		fields := [...]string{"min", "defaultRequest", "default", "max"}
-		lists := [...]v1.ResourceList{item.Min, item.DefaultRequest, item.Default, item.Max}
-		for i, lower := range lists {
-			for j := i + 1; j < len(lists); j++ {
-				f := firstByKey(lower, func(name v1.ResourceName, low resource.Quantity) *fault {
-					if high, set := lists[j][name]; set && compare(low, high) > 0 {
-						return faultAt(fields[i], "has %s %s, over its %s of %s", name, text(low), fields[j], text(high))
-					}
-					return nil
-				})
-				if f != nil {
-					return f
-				}
-			}
-		}
-		return nil
-	})
 }

@@ -98,6 +98,9 @@ func TestLimitRangeBounds(t *testing.T) {
 		{claimOf("1Gi", ""), []string{limitRange("r", "PersistentVolumeClaim, min: {storage: 2Gi}")}, `LimitRange: the claim has storage 1Gi, under the minimum 2Gi of the LimitRange "r"`},
 		{podWith("requests: {cpu: 1}", ""), []string{limitRange("r", "Container, default: {cpu: 500m}")}, "Invalid: spec.containers[0].resources.requests has cpu 1, over the limit 500m"},
 		{limitRange("r", "Container, default: {cpu: 3}, max: {cpu: 2}"), nil, "Invalid: spec.limits[0].default has cpu 3, over its max of 2"},
+		{limitRange("r", "Container, maxLimitRequestRatio: {cpu: 500m}"), nil, "Invalid: spec.limits[0].maxLimitRequestRatio has cpu 500m, and must be from 1 to max divided by min"},
+		{limitRange("r", "Container, max: {storage: 1}"), nil, `Invalid: spec.limits[0].max has "storage", which is not a resource of the type Container`},
+		{limitRange("r", "PersistentVolumeClaim"), nil, "Invalid: spec.limits[0] needs a min or max of storage"},
 		{limitRange("r", "Pod, default: {cpu: 3}"), nil, "Invalid: spec.limits[0] may have no defaults, as its type is Pod"},
 	})
 }

@@ -6,16 +6,19 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
+
+// Charge is the last step of [Create] alone: it books a new object against the quotas.
+func Charge(s *state.State, o state.Object) ([]*v1.ResourceQuota, error) { return charge(s, nil, o) }
 
 // Release returns copies of the quotas that change once the object has been deleted.
 // The state must still hold the object.
 func Release(s *state.State, o state.Object) []*v1.ResourceQuota {
-	quotas := refund(s, o, nil)
+	quotas := refund(s, asCounted(s, o), nil)
 	if gone, isQuota := o.(*v1.ResourceQuota); isQuota {
 		return slices.DeleteFunc(quotas, func(q *v1.ResourceQuota) bool { return q.Name == gone.Name })
 	}
@@ -28,9 +31,7 @@ func Finish(s *state.State, pod *v1.Pod) []*v1.ResourceQuota {
 	if !state.Has[*v1.ResourceQuota](s) {
 		return nil
 	}
-	finished := *pod
-	finished.Status.Phase = v1.PodSucceeded
-	return refund(s, pod, &finished)
+	return refund(s, asCounted(s, pod), asFinished(pod))
 }
 
 // A ledger is the quotas of one namespace during one request.
@@ -108,7 +109,7 @@ func checkCountable(s *state.State, q *v1.ResourceQuota, old, o state.Object) er
 	if ifInScope(q, o) == nil {
 		return nil
 	}
-	if pod, isPod := o.(*v1.Pod); isPod && old == nil {
+	if pod, isPod := o.(*v1.Pod); isPod && ifInScope(q, old) == nil {
 		if lacking := lackingResources(q, &pod.Spec); lacking != "" {
 			return refuse(verdict.QuotaNeedsResources, "failed quota: %s: must specify %s", q.Name, lacking)
 		}
@@ -178,7 +179,7 @@ func checkRoom(s *state.State, q *v1.ResourceQuota, old, o state.Object) error {
 		was, _ := chargeFor(s, before, name)
 		is, _ := chargeFor(s, after, name)
 		if more := minus(is, was); !more.IsZero() && compare(plus(q.Status.Used[name], more), hard) > 0 {
-			over = withDefaults(over, v1.ResourceList{name: more})
+			over = merge.Maps(v1.ResourceList{name: more}, over)
 		}
 	}
 	if over == nil {
@@ -241,13 +242,4 @@ func updateQuota(s *state.State, old, q *v1.ResourceQuota) error {
 	}
 	q.Status = withStatus(s, q, known).Status
 	return validateQuota(q).refusal()
-}
-
-func validateQuota(q *v1.ResourceQuota) *fault {
-	return firstByKey(q.Spec.Hard, func(name v1.ResourceName, hard resource.Quantity) *fault {
-		if hard.Sign() < 0 {
-			return faultAt("spec.hard", "has a negative amount of %s", name)
-		}
-		return nil
-	})
 }

@@ -62,7 +62,7 @@ var countedKinds = []countedKind{
 func countedIn(s *state.State, namespace string) (objects []state.Object) {
 	// The order decides in which unit a sum is shown.
 	for _, pod := range slices.SortedFunc(s.PodsIn(namespace), state.Compare) {
-		objects = append(objects, pod)
+		objects = append(objects, asCounted(s, pod))
 	}
 	for _, kind := range countedKinds {
 		objects = kind.appendIn(objects, s, namespace)
@@ -166,7 +166,12 @@ func heldRequest(pod *v1.Pod, name v1.ResourceName) resource.Quantity {
 	if !set {
 		amount = duringResize(pod, name,
 			// A pod that was written by hand may lack the requests that its limits imply.
-			func(r *v1.ResourceRequirements) v1.ResourceList { return withDefaults(r.Requests, r.Limits) },
+			func(r *v1.ResourceRequirements) v1.ResourceList {
+				if _, set := r.Requests[name]; set {
+					return r.Requests
+				}
+				return r.Limits
+			},
 			func(status *v1.ContainerStatus) v1.ResourceList { return status.AllocatedResources },
 			func(status *v1.ContainerStatus) v1.ResourceList {
 				if status.Resources != nil && status.Resources.Requests != nil {

@@ -140,3 +140,17 @@ func workload(kind, spec, podSpec string) string {
 func template(podSpec string) string {
 	return "template: {metadata: {labels: {app: web}}, spec: {containers: [{name: c, image: 'app:1'}], " + podSpec + "}}"
 }
+
+func TestQuotasAreValidated(t *testing.T) {
+	checkCreations(t, []creation{
+		{"ResourceQuota q spec: {hard: {pods: 1, count/pods: 1}, scopes: [BestEffort]}", nil, ""},
+		{"ResourceQuota q spec: {hard: {deployments: 1}}", nil, `Invalid: spec.hard has "deployments", which is not the name of a resource`},
+		{"ResourceQuota q spec: {hard: {pods: 1500m}}", nil, "Invalid: spec.hard has pods 1500m, which is not a whole number"},
+		{"ResourceQuota q spec: {hard: {cpu: 1}, scopes: [BestEffort]}", nil, "Invalid: spec.scopes[0] is BestEffort, with which a quota cannot limit cpu"},
+		{"ResourceQuota q spec: {scopes: [Terminating, NotTerminating]}", nil, "Invalid: spec.scopes[0] is Terminating, and no pod is also NotTerminating"},
+		{
+			"ResourceQuota q spec: {scopeSelector: {matchExpressions: [{scopeName: BestEffort, operator: DoesNotExist}]}}", nil,
+			"Invalid: spec.scopeSelector.matchExpressions[0].operator must be Exists for the scope BestEffort",
+		},
+	})
+}

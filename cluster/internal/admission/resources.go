@@ -6,6 +6,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
 
 func isHugePages(name v1.ResourceName) bool {
@@ -78,8 +80,8 @@ func setResources(spec *v1.PodSpec, ranges []*v1.LimitRange) {
 		for c := range containers(spec) {
 			// The container's own limit stands for a missing request before any default does.
 			own := &c.Resources
-			own.Requests = withDefaults(withDefaults(own.Requests, own.Limits), defaults.Requests)
-			own.Limits = withDefaults(own.Limits, defaults.Limits)
+			own.Requests = merge.Maps(defaults.Requests, merge.Maps(own.Limits, own.Requests))
+			own.Limits = merge.Maps(defaults.Limits, own.Limits)
 		}
 	}
 	if hasPodResources(spec) {
@@ -95,7 +97,7 @@ func podResources(spec *v1.PodSpec) *v1.ResourceRequirements {
 	maps.Copy(own.Limits, spec.Resources.Limits)
 	names := map[v1.ResourceName]bool{}
 	note := func(r *v1.ResourceRequirements) {
-		for name := range withDefaults(r.Requests, r.Limits) {
+		for name := range merge.Maps(r.Limits, r.Requests) {
 			if isPodLevel(name) {
 				names[name] = true
 			}

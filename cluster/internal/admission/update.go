@@ -19,6 +19,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
@@ -97,14 +98,14 @@ func keepMetadata(old, o state.Object) {
 	switch o.(type) {
 	case *v1.Pod, *v1.Node, *v1.Namespace, *v1.PersistentVolume, *v1.PersistentVolumeClaim:
 		// Much of their metadata comes from the cluster, such as a node's zone or a claim's binding.
-		o.SetLabels(withDefaults(o.GetLabels(), old.GetLabels()))
-		o.SetAnnotations(withDefaults(o.GetAnnotations(), old.GetAnnotations()))
+		o.SetLabels(merge.Maps(old.GetLabels(), o.GetLabels()))
+		o.SetAnnotations(merge.Maps(old.GetAnnotations(), o.GetAnnotations()))
 	default:
 		kept := maps.Clone(old.GetAnnotations())
 		maps.DeleteFunc(kept, func(key, _ string) bool {
 			return !strings.HasPrefix(key, "deployment.kubernetes.io/") && key != appsv1.DeprecatedTemplateGeneration
 		})
-		o.SetAnnotations(withDefaults(kept, o.GetAnnotations()))
+		o.SetAnnotations(merge.Maps(o.GetAnnotations(), kept))
 	}
 }
 
@@ -119,7 +120,7 @@ func updateSpec(s *state.State, old, o state.Object) error {
 	var f *fault
 	switch o := o.(type) {
 	case *v1.Pod:
-		return updatePod(as(old, o), o).under("spec").refusal()
+		return updatePod(s, as(old, o), o)
 	case *v1.PersistentVolumeClaim:
 		return updateClaim(s, as(old, o), o)
 	case *v1.ResourceQuota:
@@ -186,46 +187,4 @@ func updateVolume(old, spec *v1.PersistentVolumeSpec) *fault {
 		spec.ClaimRef = old.ClaimRef
 	}
 	return f
-}
-
-// updatePod starts from the old spec, and takes from the manifest the little that may change.
-func updatePod(old, pod *v1.Pod) *fault {
-	wanted := pod.Spec
-	pod.Spec = old.Spec
-	spec := &pod.Spec
-	copyContainers(spec)
-	for c := range containers(spec) {
-		for own := range containers(&wanted) {
-			if own.Name == c.Name {
-				c.Image = cmp.Or(own.Image, c.Image)
-			}
-		}
-	}
-	if deadline := wanted.ActiveDeadlineSeconds; deadline != nil && *deadline <= ptr.Deref(spec.ActiveDeadlineSeconds, *deadline) {
-		spec.ActiveDeadlineSeconds = deadline
-	}
-	spec.Tolerations, wanted.Tolerations = withTolerations(spec.Tolerations, wanted.Tolerations), nil
-	if len(old.Spec.SchedulingGates) > 0 {
-		// Gates may go, and a pod that has some may still narrow its choice of nodes.
-		spec.SchedulingGates = slices.DeleteFunc(slices.Clone(spec.SchedulingGates), func(gate v1.PodSchedulingGate) bool {
-			return !slices.Contains(wanted.SchedulingGates, gate)
-		})
-		spec.NodeSelector = withDefaults(spec.NodeSelector, wanted.NodeSelector)
-		if wanted.Affinity != nil {
-			spec.Affinity = withNodeAffinity(spec.Affinity, wanted.Affinity)
-		}
-	}
-	held := defaulted(spec)
-	setHostPorts(held)
-	setResources(held, nil)
-	return changedField(&wanted, held)
-}
-
-// withNodeAffinity returns own with the node affinity of another. Either may be nil.
-func withNodeAffinity(own, other *v1.Affinity) *v1.Affinity {
-	merged := ptr.Deref(own, v1.Affinity{})
-	if merged.NodeAffinity = ptr.Deref(other, v1.Affinity{}).NodeAffinity; merged == (v1.Affinity{}) {
-		return nil
-	}
-	return &merged
 }

@@ -153,3 +153,24 @@ func TestAnUpdateIsValidatedUnlessTheFaultIsOld(t *testing.T) {
 	_, _, err = admission.Update(new(state.State), parse(t, sketch+"1}"), parse(t, sketch+"-2}"))
 	equal(t, outcome(t, err), "Invalid: spec.replicas may not be negative")
 }
+
+func TestChangesToAPod(t *testing.T) {
+	const a, b = "{key: a, operator: Exists}", "{key: b, operator: Exists}"
+	gated := func(requirements string) string {
+		return podWith("", "schedulingGates: [{name: g}], affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: ["+requirements+"]}]}}}")
+	}
+	privileged := podWith("", "hostPID: true")
+	s := stateOf(t, "Namespace ns metadata: {labels: {pod-security.kubernetes.io/enforce: baseline}}")
+	for _, row := range []struct{ old, manifest, code string }{
+		{gated(a), gated(a + ", " + b), ""},
+		{gated(a), gated(b), "Invalid"},
+		{podWith("", ""), podWith("", "tolerations: [{key: a, operator: Exists, value: b}]"), "Invalid"},
+		{privileged, privileged, ""},
+		{privileged, strings.Replace(privileged, "image: app", "image: other", 1), "PodSecurity"},
+	} {
+		_, _, err := admission.Update(s, given[state.Object](t, row.old), given[state.Object](t, row.manifest))
+		if code, _, _ := strings.Cut(outcome(t, err), ":"); code != row.code {
+			t.Errorf("%s\n  to %s\n got %v, want %q", row.old, row.manifest, err, row.code)
+		}
+	}
+}

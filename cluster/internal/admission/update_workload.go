@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
 
 // updateWorkload completes o from old, and returns a field of the spec that it changes
@@ -47,7 +48,7 @@ func updateWorkload(old, o state.Object) *fault {
 func keepRestart(old, template *v1.PodTemplateSpec) {
 	const key = "kubectl.kubernetes.io/restartedAt"
 	if when, restarted := old.Annotations[key]; restarted {
-		template.Annotations = withDefaults(template.Annotations, map[string]string{key: when})
+		template.Annotations = merge.Maps(map[string]string{key: when}, template.Annotations)
 	}
 }
 
@@ -83,7 +84,7 @@ func updateJob(job *batchv1.Job, spec *batchv1.JobSpec) *fault {
 	orDefault(&spec.Suspend, old.Suspend)
 	for _, key := range jobLabels {
 		if value, added := old.Template.Labels[key]; added {
-			spec.Template.Labels = withDefaults(spec.Template.Labels, map[string]string{key: value})
+			spec.Template.Labels = merge.Maps(map[string]string{key: value}, spec.Template.Labels)
 		}
 	}
 	allowed := &old.Template

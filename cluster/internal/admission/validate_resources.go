@@ -37,19 +37,31 @@ func validateAmount(name v1.ResourceName, q resource.Quantity) *fault {
 		if page <= 0 || amount.Of(q)%page != 0 {
 			return faultAt("", "has %s %s, which is not a whole number of pages", name, text(q))
 		}
-	case !strings.Contains(string(name), "/") || !isLabelKey(string(name)) || strings.HasPrefix(string(name), v1.DefaultResourceRequestsPrefix):
+	case !isContainerResource(name):
 		return faultAt("", "has %q, which is not the name of a resource", name)
-	case usage.Extended(name) && compare(q, count(int(amount.Of(q)))) != 0:
+	case usage.Extended(name) && !isWhole(q):
 		return faultAt("", "has %s %s, which is not a whole number", name, text(q))
 	}
 	return nil
 }
 
+func isContainerResource(name v1.ResourceName) bool {
+	return usage.Basic(name) || isHugePages(name) || hasDomain(name) && !strings.HasPrefix(string(name), v1.DefaultResourceRequestsPrefix)
+}
+
+// hasDomain reports whether a name has the form of "example.com/gpu".
+func hasDomain[T ~string](name T) bool {
+	return strings.Contains(string(name), "/") && isLabelKey(string(name))
+}
+
+func isWhole(q resource.Quantity) bool { return compare(q, count(int(amount.Of(q)))) == 0 }
+
+// needsEqualLimit is true of the resources of which a node cannot promise more than it has.
+func needsEqualLimit(name v1.ResourceName) bool { return isHugePages(name) || usage.Extended(name) }
+
 func validateRequest(name v1.ResourceName, a ask) *fault {
-	// A node cannot hand out more of these than it has, so a limit above the request makes no sense.
-	exact := isHugePages(name) || usage.Extended(name)
 	switch {
-	case exact && (!a.hasLimit || compare(a.request, a.limit) != 0):
+	case needsEqualLimit(name) && (!a.hasLimit || compare(a.request, a.limit) != 0):
 		return faultAt("", "has %s %s, which needs a limit of the same amount", name, text(a.request))
 	case a.hasLimit && compare(a.request, a.limit) > 0:
 		return faultAt("", "has %s %s, over the limit %s", name, text(a.request), text(a.limit))

@@ -232,6 +232,10 @@ func (sim *Simulation) delete(o state.Object) {
 		sim.remove(p)
 		return
 	}
+	if quotas := admission.Terminate(sim.state, p); len(quotas) > 0 {
+		sim.state = sim.state.Put(state.AsObjects(quotas)...)
+		sim.wakeRefused(p.Namespace)
+	}
 	terminating := *p
 	terminating.DeletionTimestamp = new(metav1.NewTime(sim.Scheduler.Now))
 	sim.setPod(p, &terminating)

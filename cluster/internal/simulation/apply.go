@@ -140,10 +140,12 @@ func (sim *Simulation) update(old, manifest state.Object) *verdict.Finding {
 	for _, f := range admission.UpdateFindings(sim.state, old, manifest) {
 		sim.report(f)
 	}
-	if p, isPod := old.(*v1.Pod); isPod {
+	if p, isPod := updated.(*v1.Pod); isPod {
 		if p.Spec.NodeName == "" && state.Active(p) {
 			return refusalOf(sim.Schedule([]*v1.Pod{p}))
 		}
+		sim.setPod(sim.state.Pod(p.Namespace, p.Name), p)
+		sim.clusterChanged()
 		return nil
 	}
 	if !controllers.IsWorkload(old) {

@@ -6,9 +6,11 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/errs"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
 
@@ -23,6 +25,11 @@ func (sim *Simulation) Fail(nodes []string) error {
 		node := sim.state.Node(name)
 		if node == nil {
 			return fmt.Errorf("%w: node %s", errs.ErrMissingObject, name)
+		}
+		for _, p := range sim.state.PodsOn(name) {
+			if podstate.Terminating(p) { // It will outlast its grace period.
+				sim.state = sim.state.Put(state.AsObjects(admission.Finish(sim.state, p))...)
+			}
 		}
 		node = withTaints(node, v1.TaintNodeUnreachable, v1.TaintEffectNoSchedule)
 		isReady := func(c v1.NodeCondition) bool { return c.Type == v1.NodeReady }
