@@ -9,6 +9,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	_ "github.com/schedpolicy/schedpolicy/cluster/devicefit/cel"
@@ -111,6 +112,19 @@ func TestDevicesFollowTheirPods(t *testing.T) {
 			wantEnd(t, grown, verdict.Yes, "a1-copy-1/g0 a1-copy-1/g1 a1-copy-2/g0 a1/g0 a1/g1 b1/g0", "")
 		})
 	}
+}
+
+func TestWaitingReplicasEachHaveAClaim(t *testing.T) {
+	r := applyTo(t, gpuCluster(t, gpuNode("a1", 1, "")), workload("Deployment", "train", 1, "replicas: 4", oneGPU))
+	same(t, len(r.Snapshot.Objects().ResourceClaims), 4)
+	for _, p := range r.Pods[1:] {
+		same(t, p.Summary, "0/1 nodes are available: 1 cannot allocate all claims.")
+	}
+	// A pod whose claim comes from an earlier template does not hold up its siblings.
+	stale := r.Snapshot.Objects().ResourceClaims[1].DeepCopy()
+	stale.Spec.Devices.Requests[0].Exactly.Count = 9
+	snap := r.Snapshot.With(cluster.Objects{ResourceClaims: []*resourcev1.ResourceClaim{stale}}).With(parse(t, gpuNode("b1", 2, "")))
+	same(t, heldDevices(simulateOn(t, snap, cluster.Scale(named("Deployment", "train"), 4)).Snapshot), "a1/g0 b1/g0 b1/g1")
 }
 
 func TestADaemonOnANewNodeTakesItsDevice(t *testing.T) {

@@ -110,10 +110,11 @@ func (e *Evaluation) allocation(row int32, packs bool) int64 {
 	for i := range e.scored {
 		r := &e.scored[i]
 		u := e.usages[r.resource].At(row)
-		if u.Allocatable == 0 { // Only then is the call, which is not inlined, worth its time.
-			if u = e.scoredUsage(r, row); u.Allocatable == 0 {
-				continue
-			}
+		if r.countDevices != nil { // Only then is the call, which is not inlined, worth its time.
+			u = e.scoredUsage(r, row)
+		}
+		if u.Allocatable == 0 {
+			continue
 		}
 		share := min(max(u.NonZero+r.amount, 0), u.Allocatable)
 		if !packs {

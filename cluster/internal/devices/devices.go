@@ -4,9 +4,12 @@ package devices
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
@@ -67,6 +70,22 @@ func CreateClaims(s *state.State, pod *v1.Pod) (*v1.Pod, []state.Object) {
 	}
 	pod, claims := Snapshot(s).CreateClaims(pod)
 	return pod, state.AsObjects(claims)
+}
+
+// SameNeeds reports whether the claims that two pods with one spec have from templates
+// are all unallocated, and ask for the same.
+func SameNeeds(s *state.State, a, b *v1.Pod) bool {
+	waiting := func(pod *v1.Pod, status v1.PodResourceClaimStatus) *resourcev1.ResourceClaimSpec {
+		claim := state.Get[*resourcev1.ResourceClaim](s, pod.Namespace, ptr.Deref(status.ResourceClaimName, ""))
+		if claim == nil || claim.Status.Allocation != nil || claim.DeletionTimestamp != nil {
+			return nil
+		}
+		return &claim.Spec
+	}
+	return slices.EqualFunc(a.Status.ResourceClaimStatuses, b.Status.ResourceClaimStatuses, func(x, y v1.PodResourceClaimStatus) bool {
+		spec := waiting(a, x)
+		return x.Name == y.Name && spec != nil && reflect.DeepEqual(spec, waiting(b, y))
+	})
 }
 
 // Release returns what becomes of the claims of a pod that has gone or finished.

@@ -17,6 +17,11 @@ import (
 // as the waiting replicas of one ReplicaSet do. With a custom policy, which may read
 // anything, no two pods are.
 func (sc *Scheduler) Alike(s *state.State, a, b *v1.Pod) bool {
+	return len(a.Spec.ResourceClaims) == 0 && sc.AlikeButForDevices(s, a, b)
+}
+
+// AlikeButForDevices leaves it to the caller to compare the pods' device claims.
+func (sc *Scheduler) AlikeButForDevices(s *state.State, a, b *v1.Pod) bool {
 	isCustom := func(p *Policy) bool { return p.Custom }
 	return !slices.ContainsFunc(sc.Policies, isCustom) && isNewcomer(s, a) && isNewcomer(s, b) && compare(a, b) == interchangeable
 }
@@ -28,6 +33,7 @@ const (
 	unlike similarity = iota
 	// sameNeeds is for pods that differ in labels or claims, like a StatefulSet's.
 	sameNeeds
+	// interchangeable pods may have device claims of their own. Their policy keeps nothing in a cache.
 	interchangeable
 )
 
@@ -83,9 +89,9 @@ func withoutMountNames(containers []v1.Container) []v1.Container {
 	return containers
 }
 
-// sameClaims is false of pods that each get claims of their own.
+// sameClaims is false of pods that each get volume claims of their own.
 func sameClaims(a, b *v1.Pod) bool {
-	return len(a.Spec.ResourceClaims) == 0 && slices.EqualFunc(a.Spec.Volumes, b.Spec.Volumes, func(x, y v1.Volume) bool {
+	return slices.EqualFunc(a.Spec.Volumes, b.Spec.Volumes, func(x, y v1.Volume) bool {
 		return x.Ephemeral == nil && reflect.DeepEqual(x.PersistentVolumeClaim, y.PersistentVolumeClaim)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/devices"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
@@ -122,7 +123,10 @@ func (sim *Simulation) startTurn() {
 func (sim *Simulation) join(p *pod, object *v1.Pod) {
 	q, owner := &sim.queue, state.ControllerOf(object)
 	g := q.lastGroup[owner]
-	if g == nil || !sim.Scheduler.Alike(sim.state, g.model, object) {
+	if len(object.Spec.ResourceClaims) > 0 {
+		object = sim.createClaims(p) // Pods that wait behind the first of their group have claims too.
+	}
+	if g == nil || !sim.Scheduler.AlikeButForDevices(sim.state, g.model, object) || !devices.SameNeeds(sim.state, g.model, object) {
 		g = &group{model: object}
 		q.lastGroup[owner] = g
 	}

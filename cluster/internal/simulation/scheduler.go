@@ -118,9 +118,8 @@ func (sim *Simulation) decide(p *v1.Pod) (*framework.Decision, error) {
 	return sim.Scheduler.Decide(sim.ctx, sim.state, p, sim.queue.cache)
 }
 
-// prepare is the turn of the controllers that serve a pod before the scheduler can: they
-// create its claims and bind them. It returns the pod as it is then.
-func (sim *Simulation) prepare(p *pod) *v1.Pod {
+// createClaims creates the claims that a pod still lacks, and returns the pod as it is then.
+func (sim *Simulation) createClaims(p *pod) *v1.Pod {
 	before := sim.current(p)
 	prepared, created := sim.Scheduler.Prepare(sim.state, before)
 	p.trouble = nil
@@ -132,6 +131,13 @@ func (sim *Simulation) prepare(p *pod) *v1.Pod {
 	if prepared != before {
 		sim.setPod(before, prepared)
 	}
+	return prepared
+}
+
+// prepare is the turn of the controllers that serve a pod before the scheduler can: they
+// create its claims and bind them. It returns the pod as it is then.
+func (sim *Simulation) prepare(p *pod) *v1.Pod {
+	prepared := sim.createClaims(p)
 	for claim := range volumes.ClaimsOf(sim.state, prepared) {
 		first := volumes.Claim(sim.start, claim.Namespace, claim.Name)
 		switch {
