@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/localstorage"
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
@@ -40,6 +41,9 @@ type Objects struct {
 	CronJobs               []*batchv1.CronJob
 	// ControllerRevisions hold the earlier templates of StatefulSets and DaemonSets.
 	ControllerRevisions []*appsv1.ControllerRevision
+
+	// PodGroups are those of Kubernetes, of coscheduling and of Volcano.
+	PodGroups []*podgroup.PodGroup
 
 	Budgets []*policyv1.PodDisruptionBudget
 	// Scales are the scale subresources of custom controllers. A Scale does not

@@ -59,8 +59,8 @@ type WorkloadResult struct {
 	Steps []Step `json:"steps,omitempty"`
 }
 
-// A Step counts a workload's ready pods at one moment: those that it had at the start, and
-// those that have been made since.
+// A Step counts a workload's ready pods at one moment: those that were ready at the start,
+// and those that have become so since.
 type Step struct {
 	Old int `json:"old"`
 	New int `json:"new"`

@@ -8,8 +8,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
-	"github.com/schedpolicy/schedpolicy/internal/newer"
 )
 
 // unjudged names what a real scheduler would weigh for a pod, and no policy of the plan did.
@@ -28,20 +28,14 @@ func (p *plan) unsupportedFeatures(pod *v1.Pod) (findings []verdict.Finding) {
 		what := fmt.Sprintf("scheduling gates: the pod is not scheduled until %q is removed", gate.Name)
 		findings = append(findings, verdict.NotChecked(verdict.SchedulingGated, verdict.EffectUnknown, what))
 	}
-	add := func(what string, applies bool) {
-		if applies {
-			findings = append(findings, verdict.NotChecked(verdict.Unsupported, verdict.EffectUnknown, what))
-		}
+	if len(pod.Spec.ResourceClaims) > 0 && !p.allocatesDevices() {
+		findings = append(findings, verdict.NotChecked(verdict.Unsupported, verdict.EffectUnknown, "resource claims"))
 	}
-	add("resource claims", len(pod.Spec.ResourceClaims) > 0 && !p.allocatesDevices())
-	add("the pod's group", inGroup(pod))
+	if name, system := podgroup.Of(pod); name != "" {
+		what := fmt.Sprintf("the pod's group %s, as the scheduler for %s would place it", name, system)
+		findings = append(findings, verdict.NotChecked(verdict.PodGroup, verdict.EffectUnknown, what))
+	}
 	return findings
-}
-
-// inGroup knows Kubernetes' own groups, and the marks of coscheduling and Volcano.
-func inGroup(pod *v1.Pod) bool {
-	return newer.HasSchedulingGroup(pod) || pod.Labels["scheduling.x-k8s.io/pod-group"] != "" ||
-		pod.Labels["pod-group.scheduling.sigs.k8s.io"] != "" || pod.Annotations["scheduling.k8s.io/group-name"] != ""
 }
 
 // unknownParts names the parts of the pod's scheduler that are not re-created here.

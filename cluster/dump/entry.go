@@ -35,6 +35,9 @@ func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, []v
 	if node, ok := object.(*v1.Node); ok && err == nil {
 		err = keepDeclaredFeatures(node, text)
 	}
+	if err == nil {
+		err = keepPodGroup(object, text)
+	}
 	if err != nil {
 		return entry{}, nil, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
 	}

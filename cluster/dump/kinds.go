@@ -89,7 +89,7 @@ func groupOf(t metav1.TypeMeta) string {
 
 // lookUp returns the kind of an object that is to be read.
 func (r *Reader) lookUp(t metav1.TypeMeta) (Kind, bool) {
-	if k, ok := builtIn[t.Kind]; ok && k.matches(t) {
+	if k, ok := builtIn[t.Kind]; ok && (k.matches(t) || kinds.Has(groupOf(t), t.Kind)) {
 		return k, true
 	}
 	if i := slices.IndexFunc(r.Kinds, func(k Kind) bool { return k.matches(t) }); i >= 0 {

@@ -21,12 +21,13 @@ import (
 // These are valid in Kubernetes v1.37, but k8s.io/api v0.34 lacks them. Each is given
 // with the name of its parent.
 var (
-	// Nothing that is judged here depends on these.
+	// These are kept in another form, or nothing that is judged here depends on them.
 	newerHarmlessFields = strings.Fields(`emptyDir.mode secret.defaultUser configMap.defaultUser projected.defaultUser downwardAPI.defaultUser
 		items.user serviceAccountToken.user clusterTrustBundle.user podCertificate.user podCertificate.userAnnotations
-		volumeMounts.bindMountOptions httpGet.protocol grpc.mode spec.serviceAccountTokenInSecrets spec.skipNodeOperations`)
+		volumeMounts.bindMountOptions httpGet.protocol grpc.mode spec.serviceAccountTokenInSecrets spec.skipNodeOperations
+		spec.schedulingGroup`)
 	// These may change an answer.
-	newerFields = strings.Fields(`spec.schedulingGroup spec.evictionResponders spec.scheduling spec.podPreemptionPolicy
+	newerFields = strings.Fields(`spec.evictionResponders spec.scheduling spec.podPreemptionPolicy
 		spec.preventPodSchedulingIfMissing spec.partitionTypeAttribute devices.nodeAllocatableResources consumesCounters.compatibilityGroups
 		exactly.derivedAttributes firstAvailable.derivedAttributes`)
 )

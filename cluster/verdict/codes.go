@@ -45,6 +45,8 @@ const (
 	DoesNotSettle Code = "DoesNotSettle"
 	// SearchLimit is for a node on which the search for a pod's devices was stopped at its bound.
 	SearchLimit Code = "SearchLimit"
+	// PodGroup is for a pod whose group was not judged, or is another scheduler's.
+	PodGroup Code = "PodGroup"
 	// MayPreempt is for a pod that has no node in a question that preempts nothing.
 	MayPreempt Code = "MayPreempt"
 	// PolicySkipped is for a policy that the caller turned off.
@@ -59,6 +61,8 @@ const (
 const (
 	// Unschedulable is for a pod that fits no node.
 	Unschedulable Code = "Unschedulable"
+	// PodGroupShort is for a pod whose group cannot have enough pods on nodes at once.
+	PodGroupShort Code = "PodGroupShort"
 	// KubeletRejects is for a pod that its node turns away.
 	KubeletRejects Code = "KubeletRejects"
 	// NodeUnreachable is for a pod that can neither start nor end, because its node is dead.

@@ -61,6 +61,10 @@ var rows = []Kind{
 	{"Scale", "autoscaling", "v1", "", "", namespaced, Never},
 	{"PodDisruptionBudget", "policy", "v1", "poddisruptionbudgets", "pdb", namespaced, Always},
 
+	{"PodGroup", "scheduling.k8s.io", "v1beta1", "podgroups", "", namespaced, IfServed},
+	{"PodGroup", "scheduling.x-k8s.io", "v1alpha1", "podgroups", "", namespaced, IfServed},
+	{"PodGroup", "scheduling.volcano.sh", "v1beta1", "podgroups", "", namespaced, IfServed},
+
 	{"PriorityClass", "scheduling.k8s.io", "v1", "priorityclasses", "", clusterScoped, Always},
 	{"LimitRange", "", "v1", "limitranges", "", namespaced, Always},
 	{"ResourceQuota", "", "v1", "resourcequotas", "", namespaced, Always},
@@ -101,6 +105,12 @@ func Named(name string) (Kind, bool) {
 		return Kind{}, false
 	}
 	return rows[i], true
+}
+
+// Has reports whether there is a row for this kind in this API group. One Go type may
+// stand for kinds of several groups.
+func Has(group, name string) bool {
+	return slices.ContainsFunc(rows, func(k Kind) bool { return k.Name == name && k.Group == group })
 }
 
 // APIVersion returns a text such as "apps/v1".

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
 )
 
 // A Field is a field of type T that a Struct may have.
@@ -37,8 +38,21 @@ func (f Field[Struct, T]) Of(s *Struct) (value T) {
 	return value
 }
 
-// HasSchedulingGroup reports whether the pod names a pod group in its spec.
-func HasSchedulingGroup(pod *v1.Pod) bool {
-	group := reflect.ValueOf(&pod.Spec).Elem().FieldByName("SchedulingGroup")
-	return group.IsValid() && !group.IsZero()
+// The type of this field is newer too, so it cannot be a [Field].
+var schedulingGroup, hasPodGroups = reflect.TypeFor[v1.PodSpec]().FieldByName("SchedulingGroup")
+
+// HasPodGroups reports whether this program's k8s.io/api has spec.schedulingGroup.
+func HasPodGroups() bool { return hasPodGroups }
+
+// PodGroupName returns the pod's spec.schedulingGroup.podGroupName, or "".
+func PodGroupName(pod *v1.Pod) string {
+	if !hasPodGroups {
+		return ""
+	}
+	group := reflect.ValueOf(&pod.Spec).Elem().FieldByIndex(schedulingGroup.Index)
+	if group.IsNil() {
+		return ""
+	}
+	name, _ := reflect.TypeAssert[*string](group.Elem().FieldByName("PodGroupName"))
+	return ptr.Deref(name, "")
 }

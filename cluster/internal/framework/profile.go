@@ -73,6 +73,16 @@ func (sc *Scheduler) Release(s *state.State, pod *v1.Pod) (change state.Change) 
 	return change
 }
 
+// Including returns a scheduler that also has these new nodes as candidates.
+func (sc *Scheduler) Including(nodes ...string) *Scheduler {
+	if sc.Nodes == nil {
+		return sc
+	}
+	widened := *sc
+	widened.Nodes = append(slices.Clip(sc.Nodes), nodes...)
+	return &widened
+}
+
 // Among returns a scheduler that has only these candidates, of those that it had.
 func (sc *Scheduler) Among(nodes ...string) *Scheduler {
 	narrowed := *sc

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 	"github.com/schedpolicy/schedpolicy/internal/object"
@@ -92,6 +93,17 @@ func (s *Search) inspect(n *node) {
 	if len(n.candidates) > 0 && s.decision.Refusal(n.name).Resolvable {
 		n.obstacles = s.decision.Obstacles(n.name, n.candidates)
 	}
+}
+
+// mayHideASet is true if the pod needs one of several candidates to stay. The search starts
+// from all of them, and takes for granted that fewer victims never fit better.
+func (n *node) mayHideASet() bool {
+	return n.obstacles != nil && n.obstacles.NeedsSome && len(n.candidates) > 1
+}
+
+// Below returns the pods on all nodes that this one may preempt, the most important first.
+func Below(s *state.State, pod *v1.Pod) []*v1.Pod {
+	return pdb.Candidates(pod, slices.Collect(s.PodsBelow(podstate.Priority(pod))))
 }
 
 func frees(pod *v1.Pod, name v1.ResourceName) int64 { return usage.Of(pod, name).Requested }

@@ -39,9 +39,7 @@ func (s *Search) Safe(rules pdb.Rules, progress func(done, total int)) (plans []
 		}
 		plan = withoutViolations(plan)
 		plans, callsLeft = append(plans, plan), callsLeft-plan.SearchCalls
-		// The search starts from all candidates, and takes for granted that fewer never fit better.
-		mayMissASet := n.obstacles != nil && n.obstacles.NeedsSome && len(n.candidates) > 1
-		exhaustive = exhaustive && plan.Exhaustive && !mayMissASet
+		exhaustive = exhaustive && plan.Exhaustive && !n.mayHideASet()
 		if plan.Found() {
 			plansWanted--
 		}

@@ -30,8 +30,9 @@ type pod struct {
 	// created is set if the simulation made it, asked if the question is about it, and
 	// required if it must run, whatever becomes of its workload.
 	created, asked, required bool
-	// tried is set once it has had its turn, and gone once it has been deleted.
-	tried, gone bool
+	// tried is set once it has had its turn, started once a kubelet has started it, and gone
+	// once it has been deleted.
+	tried, started, gone bool
 
 	// arrival is its place among all that came to the queue, and turn the scheduler's turn by then.
 	arrival, turn int
@@ -57,6 +58,7 @@ func (sim *Simulation) current(p *pod) *v1.Pod { return sim.state.Pod(p.key.Name
 func (sim *Simulation) setPod(old, changed *v1.Pod) {
 	either := cmp.Or(changed, old)
 	w := sim.workloads[controllers.Responsible(sim.state, either)]
+	sim.noteMember(either)
 	if changed != nil {
 		sim.state = sim.state.With(state.Objects{Pods: []*v1.Pod{changed}})
 	} else {

@@ -133,11 +133,7 @@ func (sim *Simulation) addNode(t *nodeType, name string, grown *state.State) {
 	sim.state, a.added = grown, append(a.added, NewNode{name, t.Node.Name})
 	a.offers = slices.DeleteFunc(a.offers, func(offer *v1.Node) bool { return offer == t.offer })
 	t.offer = nil
-	if sim.Scheduler.Nodes != nil {
-		widened := *sim.Scheduler
-		widened.Nodes = append(slices.Clip(widened.Nodes), name)
-		sim.Scheduler = &widened
-	}
+	sim.Scheduler = sim.Scheduler.Including(name)
 	for _, p := range grown.PodsOn(name) {
 		for _, key := range budgets.Covering(grown, p) {
 			sim.staleBudgets[key] = true
@@ -150,7 +146,7 @@ func (sim *Simulation) addNode(t *nodeType, name string, grown *state.State) {
 func (sim *Simulation) retryOn(newNode *framework.Scheduler) (overtaken bool, err error) {
 	sim.queue.retry(func(g *group) bool {
 		first := sim.current(g.pods[0])
-		if err != nil || first == nil || g.beyondGrowth || wantsNode(g) {
+		if err != nil || first == nil || g.beyondGrowth || g.isGang() || wantsNode(g) {
 			return false
 		}
 		var d *framework.Decision

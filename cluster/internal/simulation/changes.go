@@ -134,9 +134,8 @@ func (sim *Simulation) checkSize() error {
 	return nil
 }
 
-// Schedule makes the question one about these pods. Each takes the place of any pod of
-// its name, and must come to run.
-func (sim *Simulation) Schedule(pods []*v1.Pod) error {
+// CheckPods refuses a list with nil in it, or with two pods of one name.
+func CheckPods(pods []*v1.Pod) error {
 	seen := make(map[types.NamespacedName]bool, len(pods))
 	for _, p := range pods {
 		switch {
@@ -146,6 +145,15 @@ func (sim *Simulation) Schedule(pods []*v1.Pod) error {
 			return fmt.Errorf("%w: two are named %s", errs.ErrInvalidPod, object.Key(p))
 		}
 		seen[object.Key(p)] = true
+	}
+	return nil
+}
+
+// Schedule makes the question one about these pods. Each takes the place of any pod of
+// its name, and must come to run.
+func (sim *Simulation) Schedule(pods []*v1.Pod) error {
+	if err := CheckPods(pods); err != nil {
+		return err
 	}
 	for _, given := range pods {
 		if err := sim.ctx.Err(); err != nil {

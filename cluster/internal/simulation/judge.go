@@ -196,7 +196,7 @@ func (sim *Simulation) summaryOf(p *pod, object *v1.Pod) (string, error) {
 		}
 	}
 	if p.asked {
-		sim.reportOn(p.workload, d.Findings())
+		sim.reportOn(p.workload, sim.findingsOf(d))
 	}
 	if sim.Mode != Whole && p.asked && d.Preempts() && preemption.MayPreempt(d) {
 		what := fmt.Sprintf("preemption: the scheduler may make room for %s by evicting pods of a lower priority", p.workload.shownAs)

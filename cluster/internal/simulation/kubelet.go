@@ -87,6 +87,7 @@ func whyNotStarted(s *state.State, p *v1.Pod, isNew bool) *verdict.Finding {
 func (sim *Simulation) startPod(p *pod) {
 	bound := sim.current(p)
 	running, ready := *bound, v1.ConditionTrue
+	p.started = true
 	if sibling := sim.manager.UnreadySibling(p.workload.ref, bound); sibling != nil {
 		ready, p.trouble = v1.ConditionFalse, &verdict.Finding{
 			Code: verdict.NotReady, Effect: verdict.EffectNo,

@@ -42,14 +42,18 @@ type queue struct {
 	asked, askedTried int
 }
 
-// A group is pods that are alike, in the order of the queue.
+// A group is pods that are alike, or those of one PodGroup, in the order of the queue.
 type group struct {
 	pods []*pod
+	// podGroup is zero unless the pods are placed together.
+	podGroup state.Ref
 	// model is the first pod, as it came. created is the creation time of the next one.
 	model   *v1.Pod
 	created time.Time
 	// listed is set while the group is active or parked.
-	listed bool
+	listed, parked bool
+	// hasChance is set for a parked gang that is to be tried again in any case.
+	hasChance bool
 	// failure is the last decision, if that found no node. It was made after so many moves.
 	// Those up to movesKnown are known not to help.
 	failure                 *framework.Decision
@@ -62,6 +66,8 @@ type group struct {
 	// summary is the text of its failure on the cluster as it ends.
 	summary string
 }
+
+func (g *group) isGang() bool { return g.podGroup.Name != "" }
 
 // enqueue hands a pod to the scheduler.
 func (sim *Simulation) enqueue(p *pod) {
@@ -119,22 +125,31 @@ func (sim *Simulation) startTurn() {
 	}
 }
 
-// join adds a pod to the last group of its controller, or to a new one.
+// join adds a pod to the group of its PodGroup, to the last of its controller, or to a new one.
 func (sim *Simulation) join(p *pod, object *v1.Pod) {
-	q, owner := &sim.queue, state.ControllerOf(object)
-	g := q.lastGroup[owner]
 	if len(object.Spec.ResourceClaims) > 0 {
 		object = sim.createClaims(p) // Pods that wait behind the first of their group have claims too.
 	}
-	if g == nil || !sim.Scheduler.AlikeButForDevices(sim.state, g.model, object) || !devices.SameNeeds(sim.state, g.model, object) {
-		g = &group{model: object}
-		q.lastGroup[owner] = g
+	q := &sim.queue
+	owner, together := sim.podGroupOf(object)
+	if !together {
+		owner = state.ControllerOf(object)
 	}
+	g := q.lastGroup[owner]
+	switch {
+	case together && g == nil:
+		g = &group{model: object, podGroup: owner}
+	case together && g.parked:
+		q.retry(func(parked *group) bool { return parked == g }) // It may have been waiting for this pod.
+	case !together && (g == nil || !sim.Scheduler.AlikeButForDevices(sim.state, g.model, object) || !devices.SameNeeds(sim.state, g.model, object)):
+		g = &group{model: object}
+	}
+	q.lastGroup[owner] = g
 	p.group, g.pods = g, append(g.pods, p)
 	if !g.listed {
 		g.listed, g.failure, g.created = true, nil, object.CreationTimestamp.Time
 		heap.Push(&q.active, g)
-	} else if g.failure != nil {
+	} else if g.parked {
 		sim.noteTried(p)
 	}
 }
@@ -145,7 +160,7 @@ func (q *queue) retry(again func(*group) bool) {
 		if !again(g) {
 			return false
 		}
-		g.failure = nil
+		g.failure, g.parked, g.hasChance = nil, false, false
 		heap.Push(&q.active, g)
 		return true
 	})
@@ -157,6 +172,9 @@ const maxHints = 200
 
 func (g *group) mayBeHelpedBy(moves []framework.Move) bool {
 	unknown := moves[g.movesKnown:]
+	if g.isGang() { // No one decision says what it lacks.
+		return g.hasChance || len(unknown) > 0
+	}
 	if len(unknown) > maxHints || slices.ContainsFunc(unknown, g.failure.MayBeHelpedBy) {
 		return true
 	}
@@ -164,9 +182,9 @@ func (g *group) mayBeHelpedBy(moves []framework.Move) bool {
 	return false
 }
 
-// park leaves a group waiting after a decision that found no node.
+// park leaves a group waiting after a decision that found no node. That is nil for a gang.
 func (sim *Simulation) park(g *group, failure *framework.Decision) {
-	g.failure, g.summary = failure, ""
+	g.failure, g.summary, g.parked = failure, "", true
 	g.failedAfter, g.movesKnown = len(sim.queue.moves), len(sim.queue.moves)
 	sim.queue.parked = append(sim.queue.parked, g)
 	for _, p := range g.pods {

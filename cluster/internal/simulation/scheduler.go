@@ -33,6 +33,14 @@ func (sim *Simulation) runScheduler() (moved bool, err error) {
 	for len(q.active) > 0 && !sim.stopped {
 		g := q.active[0]
 		heap.Pop(&q.active)
+		if g.isGang() {
+			placed, err := sim.scheduleGang(g)
+			if err != nil {
+				return false, err
+			}
+			moved = moved || placed
+			continue
+		}
 		attempt := passedOver
 		if !g.pods[0].gone {
 			if attempt, err = sim.schedule(g); err != nil {
@@ -172,9 +180,9 @@ func (sim *Simulation) bind(p *pod, d *framework.Decision, node string) (attempt
 		p.trouble, p.group.beyondGrowth = refusal, true
 		return failed, err
 	}
-	if g := p.group; p.asked && !g.reported {
+	if g := p.group; p.asked && (!g.reported || g.isGang()) {
 		g.reported = true
-		sim.reportOn(p.workload, d.Findings())
+		sim.reportOn(p.workload, sim.findingsOf(d))
 	}
 	bound.Status.Phase, bound.Status.Conditions = v1.PodPending, nil
 	bound.Status.InitContainerStatuses, bound.Status.ContainerStatuses = nil, nil
@@ -217,11 +225,25 @@ func (sim *Simulation) preempt(p *pod, d *framework.Decision) (preempted bool, e
 	if err != nil || !found {
 		return false, err
 	}
+	sim.evictVictims(p, plan.Victims)
+	for _, other := range sim.state.Nominees(plan.Node) {
+		if podstate.Priority(other) < podstate.Priority(d.Pod) {
+			sim.nominate(other, "")
+		}
+	}
+	sim.nominate(sim.current(p), plan.Node)
+	// It keeps its place in the queue, but is no longer like the rest of its group.
+	p.group, sim.queue.incoming = nil, append(sim.queue.incoming, p)
+	return true, nil
+}
+
+// evictVictims deletes the pods that make room for another.
+func (sim *Simulation) evictVictims(p *pod, victims []*v1.Pod) {
 	blame := background
 	if p.asked {
 		blame = affected
 	}
-	for _, victim := range plan.Victims {
+	for _, victim := range sim.withWholeGroups(victims) {
 		if !state.Active(victim) {
 			continue
 		}
@@ -233,15 +255,6 @@ func (sim *Simulation) preempt(p *pod, d *framework.Decision) (preempted bool, e
 			})
 		}
 	}
-	for _, other := range sim.state.Nominees(plan.Node) {
-		if podstate.Priority(other) < podstate.Priority(d.Pod) {
-			sim.nominate(other, "")
-		}
-	}
-	sim.nominate(sim.current(p), plan.Node)
-	// It keeps its place in the queue, but is no longer like the rest of its group.
-	p.group, sim.queue.incoming = nil, append(sim.queue.incoming, p)
-	return true, nil
 }
 
 func (sim *Simulation) nominate(p *v1.Pod, node string) {

@@ -94,6 +94,7 @@ type Simulation struct {
 	later []func() error
 
 	queue      queue
+	gangs      gangs
 	kubelets   kubelets
 	drain      *drain
 	autoscaler autoscaler
@@ -112,6 +113,7 @@ func New(ctx context.Context, s *state.State, options Options) *Simulation {
 		ctx: ctx, Options: options, start: s, state: s, manager: controllers.NewManager(options.Scheduler.Now),
 		workloads: map[state.Ref]*workload{}, pods: map[types.NamespacedName]*pod{}, lastNumber: map[types.NamespacedName]int{},
 		staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
+		gangs: gangs{searched: map[string]bool{}, members: map[state.Ref]map[types.NamespacedName]bool{}},
 		queue: queue{lastGroup: map[state.Ref]*group{}, reserved: map[state.Ref]bool{}, cache: new(framework.Cache)},
 	}
 }

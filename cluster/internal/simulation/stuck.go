@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -72,6 +73,14 @@ func (sim *Simulation) whyStuck(w *workload, status controllers.Status) (*verdic
 		if p.Spec.NodeName == "" {
 			if len(p.Spec.SchedulingGates) > 0 || tried != nil && sim.Scheduler.Alike(sim.state, tried, p) {
 				continue
+			}
+			if ref, grouped := sim.podGroupOf(p); grouped && tried == nil {
+				waiting := slices.DeleteFunc(sim.members(ref), func(member *v1.Pod) bool { return member.Spec.NodeName != "" })
+				if _, _, why, err := sim.planGang(ref, waiting); err != nil {
+					return nil, err
+				} else if why != nil {
+					return aboutPod(p, why), nil
+				}
 			}
 			d, err := sim.Scheduler.Decide(sim.ctx, sim.state, p, nil)
 			if tried = p; err != nil {

@@ -60,8 +60,8 @@ type workload struct {
 	result *WorkloadResult
 }
 
-// A Step counts a workload's ready pods at one moment: those that it had at the start,
-// and those that have been made since.
+// A Step counts a workload's ready pods at one moment: those that were ready at the start,
+// and those that have become so since.
 type Step struct{ Old, New int }
 
 func (w *workload) ready() int { return w.now.Old + w.now.New }
@@ -106,7 +106,7 @@ func (sim *Simulation) count(w *workload) {
 func (sim *Simulation) countReady(w *workload, p *v1.Pod, sign int) {
 	switch tracked := sim.pods[object.Key(p)]; {
 	case !state.Available(p):
-	case tracked != nil && tracked.created:
+	case tracked != nil && tracked.started:
 		w.now.New += sign
 	default:
 		w.now.Old += sign

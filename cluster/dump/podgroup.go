@@ -1,0 +1,78 @@
+package dump
+
+import (
+	"bytes"
+	"maps"
+
+	"github.com/go-json-experiment/json"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
+	"github.com/schedpolicy/schedpolicy/internal/newer"
+)
+
+// A groupMember is a pod, or something with a template that leads to one.
+type groupMember struct {
+	Spec struct {
+		SchedulingGroup struct {
+			PodGroupName string `json:"podGroupName"`
+		} `json:"schedulingGroup"`
+		Template    *groupMember `json:"template"`
+		JobTemplate *groupMember `json:"jobTemplate"`
+	} `json:"spec"`
+}
+
+func (m *groupMember) groupName() string {
+	switch {
+	case m.Spec.JobTemplate != nil:
+		return m.Spec.JobTemplate.groupName()
+	case m.Spec.Template != nil:
+		return m.Spec.Template.groupName()
+	default:
+		return m.Spec.SchedulingGroup.PodGroupName
+	}
+}
+
+// keepPodGroup moves the spec.schedulingGroup of a pod or a template to an annotation, in
+// a program whose k8s.io/api would drop the field.
+func keepPodGroup(object metav1.Object, text []byte) error {
+	pod := podMetadataOf(object)
+	if pod == nil || newer.HasPodGroups() || !bytes.Contains(text, []byte(`"schedulingGroup"`)) {
+		return nil
+	}
+	var member groupMember
+	if err := json.Unmarshal(text, &member, lenient); err != nil || member.groupName() == "" {
+		return err
+	}
+	pod.Annotations = maps.Clone(pod.Annotations) // Objects share their equal parts.
+	metav1.SetMetaDataAnnotation(pod, podgroup.Annotation, member.groupName())
+	return nil
+}
+
+// podMetadataOf returns the metadata of a pod, or of a workload's pods, or nil.
+func podMetadataOf(object metav1.Object) *metav1.ObjectMeta {
+	switch o := object.(type) {
+	case *v1.Pod:
+		return &o.ObjectMeta
+	case *appsv1.Deployment:
+		return &o.Spec.Template.ObjectMeta
+	case *appsv1.ReplicaSet:
+		return &o.Spec.Template.ObjectMeta
+	case *appsv1.StatefulSet:
+		return &o.Spec.Template.ObjectMeta
+	case *appsv1.DaemonSet:
+		return &o.Spec.Template.ObjectMeta
+	case *batchv1.Job:
+		return &o.Spec.Template.ObjectMeta
+	case *batchv1.CronJob:
+		return &o.Spec.JobTemplate.Spec.Template.ObjectMeta
+	case *v1.ReplicationController:
+		if o.Spec.Template != nil {
+			return &o.Spec.Template.ObjectMeta
+		}
+	}
+	return nil
+}
