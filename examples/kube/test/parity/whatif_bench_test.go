@@ -22,24 +22,11 @@ func BenchmarkWhatIf(b *testing.B) {
 	objects.Budgets = benchBudgets(objects.ReplicaSets)
 	start := cluster.NewSnapshot(objects)
 
-	var cycle float64
-	b.Run("cycle", func(b *testing.B) {
-		snap := start
-		cycle = cpuPerPod(b, func(i int) int {
-			if i%len(pending) == 0 {
-				snap = start
-			}
-			pod := pending[i%len(pending)]
-			snap = snap.With(cluster.Objects{Pods: []*v1.Pod{assigned(pod, bestNode(b, snap, pod))}})
-			return 1
-		})
-	})
+	cycle := benchTypicalCycle(b, start, pending)
 	// each runs a question that returns how many pods it placed.
 	each := func(name string, question func(b *testing.B, i int) (pods int)) {
 		b.Run(name, func(b *testing.B) {
-			if cost := cpuPerPod(b, func(i int) int { return question(b, i) }); cycle > 0 {
-				b.ReportMetric(cost/cycle, "cycles/pod")
-			}
+			reportCycles(b, cpuPerPod(b, func(i int) int { return question(b, i) }), cycle)
 		})
 	}
 
@@ -78,6 +65,28 @@ func BenchmarkWhatIf(b *testing.B) {
 		}
 		return len(answer.Moves)
 	})
+}
+
+// benchTypicalCycle returns the CPU time of one cycle, or 0 if the benchmark's pattern leaves it out.
+func benchTypicalCycle(b *testing.B, start *cluster.Snapshot, pending []*v1.Pod) (cycle float64) {
+	b.Run("cycle", func(b *testing.B) {
+		snap := start
+		cycle = cpuPerPod(b, func(i int) int {
+			if i%len(pending) == 0 {
+				snap = start
+			}
+			pod := pending[i%len(pending)]
+			snap = snap.With(cluster.Objects{Pods: []*v1.Pod{assigned(pod, bestNode(b, snap, pod))}})
+			return 1
+		})
+	})
+	return cycle
+}
+
+func reportCycles(b *testing.B, cost, cycle float64) {
+	if cycle > 0 {
+		b.ReportMetric(cost/cycle, "cycles/pod")
+	}
 }
 
 func cpuPerPod(b *testing.B, op func(i int) (pods int)) float64 {
