@@ -1,4 +1,4 @@
-// Package cluster answers the whole question: where does this pod go?
+// Package cluster says where a pod goes, and what a change to a cluster would do.
 //
 // A [Snapshot] holds a cluster's objects, and [Snapshot.Decide] runs
 // kube-scheduler's default profile over it as one pure function:
@@ -7,13 +7,15 @@
 //	decision, err := snap.Decide(ctx, pod, cluster.Options{})
 //	node, ok := decision.Best()
 //
-// The verdicts, scores and summary are those of kube-scheduler v1.37 with its
+// The filters, scores and summary are those of kube-scheduler v1.37 with its
 // default feature gates. The storage policies join in where their objects are
 // present, and a [Policy] of your own through [Snapshot.WithPolicy].
 //
-// [Snapshot.Place], [Snapshot.Grow], [Snapshot.Drain] and [Snapshot.Preempt] ask what
-// if. Each answer holds the snapshot that results. [Snapshot.Apply] and
-// [Snapshot.Scale] make the pods of workloads for them.
+// [Snapshot.Simulate] makes a [Change], such as [Apply] or [DrainNodes], and plays the
+// cluster forward until nothing moves. Its [Result] has a verdict, the findings that lead
+// to it, and the snapshot at the end. [Snapshot.Place], [Snapshot.Grow] and
+// [Snapshot.Drain] are narrower questions to the same simulation. [Snapshot.Preempt] and
+// [Snapshot.PlaceGang] find victims that break no budget.
 //
 // Snapshots and decisions never change, and are safe for concurrent use.
 package cluster

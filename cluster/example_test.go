@@ -36,8 +36,7 @@ spec:
 	if err := r.Read(context.Background(), "shop", strings.NewReader(manifests)); err != nil {
 		panic(err)
 	}
-	backlog := must(new(cluster.Snapshot).Apply(r.Objects()))
-	return must(backlog.Snapshot.Place(context.Background(), backlog.Pods, cluster.Options{})).Snapshot
+	return must(new(cluster.Snapshot).Simulate(context.Background(), cluster.SimulateOptions{}, cluster.Apply(r.Objects()))).Snapshot
 }
 
 func ExampleSnapshot_Decide() {
@@ -60,7 +59,50 @@ func ExampleSnapshot_Decide() {
 	// the node holds shop/web-new-1, which this pod's anti-affinity to app=web selects
 }
 
-func ExampleSnapshot_Apply() {
+func ExampleSnapshot_Simulate() {
+	ctx, snap := context.Background(), shop()
+	web := cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}
+	result, err := snap.Simulate(ctx, cluster.SimulateOptions{}, cluster.Scale(web, 3))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(result.Verdict, result.Findings[0].Code) // no Unschedulable
+	fmt.Println(result.Workloads[web].Ready)             // 2
+	// Output:
+	// no Unschedulable
+	// 2
+}
+
+func ExampleFailNodes() {
+	ctx, snap := context.Background(), shop()
+	outage, err := snap.Simulate(ctx, cluster.SimulateOptions{}, cluster.FailNodes("n1"))
+	if err != nil {
+		panic(err)
+	}
+	for name, w := range outage.Workloads {
+		fmt.Println(name, w.Ready, "of", w.Desired) // Deployment/shop/web 1 of 2
+	}
+	// Output: Deployment/shop/web 1 of 2
+}
+
+func ExampleSnapshot_PlaceGang() {
+	ctx, snap := context.Background(), shop()
+	var r dump.Reader
+	const worker = "{kind: Pod, metadata: {generateName: worker-}, spec: {priority: 9, containers: [{resources: {requests: {cpu: 2}}}]}}"
+	if err := r.Read(ctx, "workers", strings.NewReader("---\n"+worker+"\n---\n"+worker)); err != nil {
+		panic(err)
+	}
+	workers := r.Objects().Pods
+
+	placed, err := snap.PlaceGang(ctx, workers, cluster.GangOptions{TopologyKey: "kubernetes.io/hostname"})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(placed.Verdict, placed.Domain, placed.Victims) // yes n1 [shop/web-new-1]
+	// Output: yes n1 [shop/web-new-1]
+}
+
+func ExampleApply() {
 	ctx, snap := context.Background(), shop()
 	rendered := strings.NewReader(`
 kind: StatefulSet
@@ -77,20 +119,17 @@ spec:
 	if err := chart.Read(ctx, "chart", rendered); err != nil {
 		panic(err)
 	}
-	backlog, err := snap.Apply(chart.Objects())
+	result, err := snap.Simulate(ctx, cluster.SimulateOptions{}, cluster.Apply(chart.Objects()))
 	if err != nil {
 		panic(err)
 	}
-	placed, err := backlog.Snapshot.Place(ctx, backlog.Pods, cluster.Options{})
-	if err != nil {
-		panic(err)
-	}
-	for _, p := range placed.Pods {
-		fmt.Println(p.Pod, p.Node+p.Summary)
+	fmt.Println(result.Verdict)
+	for _, finding := range result.Findings {
+		fmt.Println(finding)
 	}
 	// Output:
-	// shop/db-0 n1
-	// shop/db-1 0/2 nodes are available: 2 Insufficient cpu.
+	// no
+	// StatefulSet/shop/db: the pod db-1 finds no node: 0/2 nodes are available: 2 Insufficient cpu.
 }
 
 func ExampleSnapshot_Drain() {
@@ -99,27 +138,24 @@ func ExampleSnapshot_Drain() {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println(drain.Outcome)
+	fmt.Println(drain.Verdict, drain.Outcome)
 	for _, move := range drain.Moves {
 		fmt.Printf("%s: wave %d, to %q. %s\n", move.Pod, move.Wave, move.To, move.WhyPending)
 	}
 	// Output:
-	// strands
+	// no strands
 	// shop/web-new-1: wave 1, to "". 0/2 nodes are available: 1 node(s) didn't match pod anti-affinity rules, 1 node(s) were unschedulable.
 }
 
-func ExampleSnapshot_Grow() {
+func ExampleSimulateOptions() {
 	ctx, snap := context.Background(), shop()
-	backlog, err := snap.Scale(cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}, 5)
+	web := cluster.Workload{Kind: "Deployment", Namespace: "shop", Name: "web"}
+	grown, err := snap.Simulate(ctx, cluster.SimulateOptions{Templates: []*v1.Node{snap.Node("n2")}}, cluster.Scale(web, 5))
 	if err != nil {
 		panic(err)
 	}
-	grown, err := backlog.Snapshot.Grow(ctx, backlog.Pods, cluster.GrowOptions{Templates: []*v1.Node{snap.Node("n2")}})
-	if err != nil {
-		panic(err)
-	}
-	fmt.Println(grown.Added, grown.Unplaced()) // map[n2:3] 0
-	// Output: map[n2:3] 0
+	fmt.Println(grown.Verdict, grown.Added) // yes map[n2:3]
+	// Output: yes map[n2:3]
 }
 
 func ExampleSnapshot_WithPolicy() {

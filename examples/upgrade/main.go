@@ -12,13 +12,13 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 func main() {
@@ -57,16 +57,11 @@ func plan(ctx context.Context, path, selector string, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintln(out, strings.Join(slices.Concat([]string{node.Name + ": " + string(drain.Outcome)}, drain.Warnings, drain.NotChecked), "\n  "))
-		for _, move := range drain.Moves {
-			switch {
-			case move.Wave == 0:
-				fmt.Fprintf(out, "  %s stays: %s %v\n", move.Pod, move.Reason, move.Budgets)
-			case move.To == "":
-				fmt.Fprintf(out, "  %s has no successor: %s%s\n", move.Pod, move.WhyPending, move.NotReplaced)
-			}
+		fmt.Fprintf(out, "%s: %s\n", node.Name, drain.Verdict)
+		for _, finding := range drain.Findings {
+			fmt.Fprintf(out, "  %s\n", finding)
 		}
-		if drain.Outcome == cluster.DrainCompletes { // Otherwise the node stays as it is.
+		if drain.Verdict == verdict.Yes { // Otherwise the node stays as it is.
 			snap = drain.Snapshot
 			needed[node.Labels[v1.LabelTopologyZone]] += len(drain.NewNodes)
 		}

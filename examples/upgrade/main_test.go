@@ -11,10 +11,10 @@ func Example() {
 		log.Fatal(err)
 	}
 	// Output:
-	// a-1: drains
-	// b-1: drains
-	// b-2: blocked
-	//   shop/db-0 stays: the disruption budget allows no more disruptions [shop/db]
+	// a-1: yes
+	// b-1: yes
+	// b-2: no
+	//   Pod/shop/db-0: it is never evicted from b-2: the disruption budget allows no more disruptions (shop/db)
 	// new nodes in zone "a": 1, for those that drain
 	// new nodes in zone "b": 0, for those that drain
 }

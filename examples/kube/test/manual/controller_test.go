@@ -47,6 +47,39 @@ func follow[T any](ctx context.Context, m *mirror, informer cache.SharedIndexInf
 	return err
 }
 
+// schedule finds the pod a node, and holds its room there while bind asks the API server.
+func (m *mirror) schedule(ctx context.Context, pod *v1.Pod, bind func(node string) error) error {
+	node, err := m.assume(ctx, pod)
+	if err != nil {
+		return err
+	}
+	if err = bind(node); err != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.snap = m.snap.Forget(pod)
+	}
+	return err
+}
+
+// assume decides and takes the room under one lock, so that no two pods get the same room.
+func (m *mirror) assume(ctx context.Context, pod *v1.Pod) (node string, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	decision, err := m.snap.Decide(ctx, pod, cluster.Options{})
+	if err != nil {
+		return "", err
+	}
+	node, ok := decision.Best()
+	if !ok {
+		return "", errors.New(decision.Summary())
+	}
+	assumed, err := m.snap.Assume(ctx, pod, node, cluster.Options{})
+	if err == nil {
+		m.snap = assumed
+	}
+	return node, err
+}
+
 func Example() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
