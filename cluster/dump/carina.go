@@ -47,16 +47,9 @@ func (r *Reader) carinaConfig() (*localstorage.Config, error) {
 	if len(candidates) == 0 {
 		return nil, nil
 	}
-	rank := func(value, usual string) string {
-		if value == usual {
-			return ""
-		}
-		return value
+	rank := func(e entry) string { // "false" sorts before "true"
+		name, namespace := e.object.GetName(), e.object.GetNamespace()
+		return fmt.Sprintln(name != localstorage.ConfigMapName, name, namespace != metav1.NamespaceSystem, namespace)
 	}
-	return parseCarinas(slices.MinFunc(candidates, func(a, b entry) int {
-		return cmp.Or(
-			cmp.Compare(rank(a.object.GetName(), localstorage.ConfigMapName), rank(b.object.GetName(), localstorage.ConfigMapName)),
-			cmp.Compare(rank(a.object.GetNamespace(), metav1.NamespaceSystem), rank(b.object.GetNamespace(), metav1.NamespaceSystem)),
-		)
-	}))
+	return parseCarinas(slices.MinFunc(candidates, func(a, b entry) int { return cmp.Compare(rank(a), rank(b)) }))
 }

@@ -3,7 +3,6 @@ package dump
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -15,6 +14,7 @@ import (
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/schedconfig"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -31,16 +31,18 @@ func (r *Reader) Options() (cluster.Options, error) {
 	findings, profiles := r.inputFindings(), map[string]cluster.Profile{}
 	for _, e := range r.configurations() {
 		parsed, err := cluster.ParseConfiguration(e.text)
-		if _, deployed := e.object.(*v1.ConfigMap); deployed && err != nil { // Perhaps no scheduler uses it.
-			findings = append(findings, doubt(verdict.UnknownScheduler, "%s: %v", e.source, err))
+		if e.kind == deployedKind && err != nil { // Perhaps no scheduler uses it.
+			findings = append(findings, doubt(verdict.UnknownScheduler, "", e.source+": "+err.Error()))
 			continue
 		} else if err != nil {
 			return cluster.Options{}, fmt.Errorf("%s: %w", e.source, err)
 		}
-		maps.Copy(profiles, parsed.Profiles)
-		if _, isDefault, _ := findArgs(e.text, v1.DefaultSchedulerName, ""); isDefault {
+		// The embedded profile is the default scheduler's.
+		_, hadDefault := profiles[v1.DefaultSchedulerName]
+		if _, hasDefault := parsed.Profiles[v1.DefaultSchedulerName]; hasDefault || !hadDefault {
 			options = parsed
 		}
+		maps.Copy(profiles, parsed.Profiles)
 		options.Profiles = profiles
 	}
 	options.InputFindings = findings
@@ -52,12 +54,20 @@ func (r *Reader) Options() (cluster.Options, error) {
 func PluginArgs[Args any](r *Reader, scheduler, plugin string) (Args, error) {
 	var args, none Args
 	for _, e := range slices.Backward(r.configurations()) {
-		text, hasProfile, err := findArgs(e.text, cmp.Or(scheduler, v1.DefaultSchedulerName), plugin)
-		if _, deployed := e.object.(*v1.ConfigMap); !hasProfile && (err == nil || deployed) {
+		c, err := schedconfig.Parse(e.text)
+		if err != nil && e.kind == deployedKind { // Options has a finding for it.
+			continue
+		} else if err != nil {
+			return none, fmt.Errorf("%s: %s: %w", e.source, e.kind.Name, err)
+		}
+		i := slices.IndexFunc(c.Profiles, func(p schedconfig.Profile) bool { return p.SchedulerName == cmp.Or(scheduler, v1.DefaultSchedulerName) })
+		if i < 0 {
 			continue
 		}
-		if len(text) > 0 {
-			err = kubejson.Unmarshal(text, &args)
+		for _, config := range c.Profiles[i].PluginConfig {
+			if config.Name == plugin && len(config.Args) > 0 {
+				err = kubejson.Unmarshal(config.Args, &args)
+			}
 		}
 		if err != nil {
 			return none, fmt.Errorf("%s: %s: args of %s: %w", e.source, e.kind.Name, plugin, err)
@@ -67,37 +77,10 @@ func PluginArgs[Args any](r *Reader, scheduler, plugin string) (Args, error) {
 	return args, nil
 }
 
-func findArgs(text []byte, scheduler, plugin string) (args json.RawMessage, hasProfile bool, err error) {
-	var configuration struct {
-		Profiles []struct {
-			SchedulerName string `json:"schedulerName"`
-			PluginConfig  []struct {
-				Name string          `json:"name"`
-				Args json.RawMessage `json:"args"`
-			} `json:"pluginConfig"`
-		} `json:"profiles"`
-	}
-	if err := kubejson.Unmarshal(text, &configuration); err != nil {
-		return nil, false, err
-	}
-	for _, profile := range configuration.Profiles {
-		if cmp.Or(profile.SchedulerName, v1.DefaultSchedulerName) != scheduler {
-			continue
-		}
-		for _, config := range profile.PluginConfig {
-			if config.Name == plugin {
-				return config.Args, true, nil
-			}
-		}
-		return nil, true, nil
-	}
-	return nil, false, nil
-}
-
 // configurations returns those that count. Of two with one scheduler name, the later holds.
 func (r *Reader) configurations() []entry {
 	// Kustomize leaves the old versions of a ConfigMap behind, under other names.
-	all := slices.SortedStableFunc(slices.Values(r.deployed), func(a, b entry) int { return cmp.Compare(age(a.object), age(b.object)) })
+	all := slices.SortedStableFunc(slices.Values(r.current(deployedKind)), func(a, b entry) int { return cmp.Compare(age(a.object), age(b.object)) })
 	given := r.entries[configurationKind]
 	return append(all, given[max(len(given)-1, 0):]...)
 }
@@ -115,25 +98,21 @@ func mayHoldSettings(text []byte) bool {
 	return bytes.Contains(text, []byte(configurationKind.Name)) || strings.HasSuffix(identify(text).GetName(), carinaSuffix)
 }
 
-// configurationKeys returns the keys whose files may hold a scheduler's configuration.
-func configurationKeys(m *v1.ConfigMap) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Data)), func(key string) bool { return !strings.Contains(m.Data[key], configurationKind.Name) })
-}
+// deployedKind is that of the configurations in ConfigMaps. Each is named after its ConfigMap and key.
+var deployedKind = Kind{Name: configurationKind.Name, Namespaced: true}
 
-// keepDeployed keeps the configurations in a ConfigMap.
-func (r *Reader) keepDeployed(source string, m *v1.ConfigMap) {
-	r.deployed = slices.DeleteFunc(r.deployed, func(e entry) bool { return identityOf(e.object) == identityOf(m) })
-	for _, key := range configurationKeys(m) {
-		p := r.newParser(fmt.Sprintf("%s: %s: %.253s", source, describe(configMapKind, m), key), strings.NewReader(m.Data[key]))
-		if err := p.parse(); err != nil { // It may be a script that writes one.
-			r.warnings = append(r.warnings, fmt.Sprintf("%s: skipped, though it speaks of a %s: %v", p.source, configurationKind.Name, err))
+// addDeployed does nothing in an overlay, whose schedulers do not run yet.
+func (w *walker) addDeployed(m *v1.ConfigMap) {
+	for _, key := range slices.Sorted(maps.Keys(m.Data)) {
+		if w.reader.base != nil || !strings.Contains(m.Data[key], configurationKind.Name) {
 			continue
 		}
-		for _, e := range p.entries {
-			if e.kind == configurationKind {
-				e.object = m
-				r.deployed = append(r.deployed, e)
-			}
+		p := w.reader.newParser(fmt.Sprintf("%s: %.253s", describe(configMapKind, m), key), strings.NewReader(m.Data[key]))
+		if err := p.parse(); err != nil { // It may be a script that writes one.
+			w.warn(fmt.Sprintf("%s: skipped, though it speaks of a %s: %v", p.source, configurationKind.Name, err))
+		} else if i := slices.IndexFunc(p.entries, func(e entry) bool { return e.kind == configurationKind }); i >= 0 {
+			names := &metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name + "/" + key, CreationTimestamp: m.CreationTimestamp}
+			w.entries = append(w.entries, entry{deployedKind, w.source + ": " + p.source, names, p.entries[i].text})
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "sigs.k8s.io/json"
 
-	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
@@ -50,15 +49,15 @@ func mapsAt(object map[string]any, path ...string) (items []map[string]any) {
 }
 
 // missingDeviceClaims finds a dump that has devices and pods that use them, but not the claims that say which.
-func (r *Reader) missingDeviceClaims() []verdict.Finding {
+func (r *Reader) missingDeviceClaims() string {
 	if !r.Has("ResourceSlice") || r.Has("ResourceClaim") {
-		return nil
+		return ""
 	}
 	for _, e := range r.entries[builtIn["Pod"]] {
 		pod, _ := e.object.(*v1.Pod)
 		if pod.Spec.NodeName != "" && !isManifest(pod) && !podstate.Finished(pod) && (len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil) {
-			return []verdict.Finding{doubt(verdict.IncompleteInput, "the input has no ResourceClaims, so the devices of %s and its like look free: add resourceclaims to the dump", describe(e.kind, pod))}
+			return "the ResourceClaims that name the devices of " + describe(e.kind, pod) + " and its like: add resourceclaims to the dump"
 		}
 	}
-	return nil
+	return ""
 }

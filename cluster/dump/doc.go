@@ -7,9 +7,9 @@
 //	options, err := r.Options()
 //
 // It takes JSON and YAML, as lists, arrays or a run of documents, and the output of
-// kubectl cluster-info dump. A list is read item by item, so memory follows what
-// is kept and not the size of the file. Either every object of a kind that it
-// reads is kept, or there is an error or a warning.
+// kubectl cluster-info dump, also in gzip, tar and zip files. A list is read item by
+// item, so memory follows what is kept and not the size of the file. Either every
+// object of a kind that it reads is kept, or there is an error or a warning.
 //
 // [Decode] gives the kinds that package arbiter or the caller adds.
 package dump

@@ -14,24 +14,33 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// newEntry decodes one object. For one that nobody reads, the entry's object is nil.
-func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, []verdict.Finding, error) {
-	keepsText := r.keepsText(kind)
+// An entry is one object as it was read.
+type entry struct {
+	kind   Kind
+	source string
+	// object has only its metadata, unless the kind has a Go type here.
+	object metav1.Object
+	// text is the object's JSON, for the kinds that are decoded on request.
+	text []byte
+}
+
+// addEntry decodes and keeps one object of a kind that is read.
+func (w *walker) addEntry(kind Kind, t metav1.TypeMeta, text []byte) error {
+	keepsText := w.reader.keepsText(kind)
+	// This spares decoding most ConfigMaps, and failing on their faults.
 	if kind == configMapKind && !keepsText && !mayHoldSettings(text) {
-		return entry{}, nil, nil
+		return nil
 	}
 	if t.APIVersion == devicesV1beta1 {
 		upgraded, err := upgradeDevices(text)
 		if err != nil {
-			return entry{}, nil, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
+			return fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
 		}
 		t.APIVersion, text = devicesV1, upgraded
 	}
-	object, findings, err := r.decode(kind, cmp.Or(goTypes[kind], reflect.TypeFor[metav1.PartialObjectMetadata]()), text)
+	object, err := w.decode(kind, text)
 	if node, ok := object.(*v1.Node); ok && err == nil {
 		err = keepDeclaredFeatures(node, text)
 	}
@@ -39,30 +48,32 @@ func (r *Reader) newEntry(kind Kind, t metav1.TypeMeta, text []byte) (entry, []v
 		err = keepPodGroup(object, text)
 	}
 	if err != nil {
-		return entry{}, nil, fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
+		w.sawRead = true
+		return fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
 	}
 	if object.GetName() == "" && object.GetGenerateName() == "" && kind != configurationKind {
-		return entry{}, nil, fmt.Errorf("the %s has no metadata.name", kind.Name)
+		return fmt.Errorf("the %s has no metadata.name", kind.Name)
 	}
-	object.SetNamespace(cmp.Or(object.GetNamespace(), r.Namespace))
-	object.SetNamespace(namespaceOf(kind, object))
-	setType(object, t)
+	setType(object, t.GroupVersionKind())
 	trim(object)
-	// In that version an empty selector covers nothing, as a nil one does in v1.
-	if budget, ok := object.(*policyv1.PodDisruptionBudget); ok && t.APIVersion == "policy/v1beta1" && budget.Spec.Selector.Size() == 0 {
-		budget.Spec.Selector = nil
+	switch o := object.(type) {
+	case *policyv1.PodDisruptionBudget:
+		// In that version an empty selector covers nothing, as a nil one does in v1.
+		if t.APIVersion == "policy/v1beta1" && o.Spec.Selector.Size() == 0 {
+			o.Spec.Selector = nil
+		}
+	case *v1.ConfigMap:
+		if w.addDeployed(o); !keepsText && !isCarinas(o) {
+			return nil
+		}
 	}
-	if m, ok := object.(*v1.ConfigMap); ok && !keepsText && !isCarinas(m) && len(configurationKeys(m)) == 0 {
-		return entry{}, nil, nil
-	}
-	for i := range findings {
-		findings[i].Object = objectName(kind, object)
-	}
-	e := entry{kind: kind, object: object}
+	e := entry{kind: kind, source: w.source, object: object}
 	if keepsText {
 		e.text = compact(text)
 	}
-	return e, findings, nil
+	w.entries, w.sawObject, w.sawRead = append(w.entries, e), true, true
+	w.reader.count++
+	return nil
 }
 
 // trim drops the bulky metadata that no policy reads and no script can.
@@ -82,46 +93,33 @@ func newObject(t reflect.Type) metav1.Object {
 	return object
 }
 
-func namespaceOf(kind Kind, object metav1.Object) string {
+func namespaceOf(kind Kind, object metav1.Object, otherwise string) string {
 	if !kind.Namespaced {
 		return ""
 	}
-	return cmp.Or(object.GetNamespace(), metav1.NamespaceDefault)
-}
-
-// typeMetaOf returns nil for an object that embeds no TypeMeta.
-func typeMetaOf(object metav1.Object) *metav1.TypeMeta {
-	typed, ok := object.(interface{ GetObjectKind() schema.ObjectKind })
-	if !ok {
-		return nil
-	}
-	t, _ := typed.GetObjectKind().(*metav1.TypeMeta)
-	return t
-}
-
-func typeOf(object metav1.Object) metav1.TypeMeta {
-	return *cmp.Or(typeMetaOf(object), new(metav1.TypeMeta))
+	return cmp.Or(object.GetNamespace(), otherwise, metav1.NamespaceDefault)
 }
 
 // setType fills in what the items of a typed list leave out.
-func setType(object metav1.Object, t metav1.TypeMeta) {
-	if own := typeMetaOf(object); own != nil {
-		*own = t
+func setType(object metav1.Object, t schema.GroupVersionKind) {
+	if typed, ok := object.(interface{ GetObjectKind() schema.ObjectKind }); ok {
+		typed.GetObjectKind().SetGroupVersionKind(t)
 	}
+}
+
+// metadataOf returns the fields of an object's metadata, even if the object is faulty.
+func metadataOf(text []byte) map[string]jsontext.Value {
+	var object struct {
+		Metadata map[string]jsontext.Value `json:"metadata"`
+	}
+	_ = json.Unmarshal(text, &object, lenient) // decoding the object reports the fault
+	return object.Metadata
 }
 
 // identify returns the names of an object, as far as they can be made out.
 func identify(text []byte) metav1.Object {
-	var object struct {
-		Metadata struct {
-			Namespace    jsontext.Value `json:"namespace"`
-			Name         jsontext.Value `json:"name"`
-			GenerateName jsontext.Value `json:"generateName"`
-		} `json:"metadata"`
-	}
-	_ = json.Unmarshal(text, &object, lenient) // the caller reports the fault
-	m := object.Metadata
-	return &metav1.ObjectMeta{Namespace: unquote(m.Namespace), Name: unquote(m.Name), GenerateName: unquote(m.GenerateName)}
+	m := metadataOf(text)
+	return &metav1.ObjectMeta{Namespace: unquote(m["namespace"]), Name: unquote(m["name"]), GenerateName: unquote(m["generateName"])}
 }
 
 // describe returns words such as "Pod shop/web-1".
@@ -133,5 +131,5 @@ func describe(kind Kind, object metav1.Object) string {
 	if name == "" {
 		return kind.Name
 	}
-	return fmt.Sprintf("%s %.320s", kind.Name, path.Join(namespaceOf(kind, object), name))
+	return fmt.Sprintf("%s %.320s", kind.Name, path.Join(namespaceOf(kind, object, ""), name))
 }

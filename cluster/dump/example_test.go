@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -22,7 +21,6 @@ func Example() {
 	if err != nil {
 		panic(err)
 	}
-	options.Now = time.Now()
 	snap := cluster.NewSnapshot(r.Objects())
 
 	decision, err := snap.Decide(ctx, r.Objects().Pods[0], options)

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // ReadPath adds the objects in a file as [Reader.Read] does, or in a directory as
@@ -37,29 +37,29 @@ func (r *Reader) ReadPath(ctx context.Context, name string) error {
 
 // ReadFS adds the objects in all files of a tree, in lexical order. Files that hold
 // none, such as logs, are counted in one warning. A faulty file of objects is an error,
-// or a warning if it starts with an API group that is not read. Errors and warnings
-// call the tree by the name.
+// unless it is a dump of an API group that is not read. Errors and warnings call the
+// tree by the name.
 func (r *Reader) ReadFS(ctx context.Context, name string, tree fs.FS) error {
 	d := directory{reader: r, name: name}
 	return d.finish(fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", name, err)
-		case !utf8.ValidString(file): // an fs.FS cannot open it
+		// An fs.FS cannot open such a name.
+		if !utf8.ValidString(file) && err == nil {
 			d.badNames = append(d.badNames, strings.ToValidUTF8(file, "?"))
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
+		}
+		switch {
+		case !utf8.ValidString(file):
 			return nil
+		case err != nil:
+			return err
 		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
 		}
 		mode := entry.Type()
-		// Stat follows a link. One that leads nowhere, or in a circle, is skipped.
-		if info, err := fs.Stat(tree, file); err == nil && (entry.IsDir() || !info.IsDir()) {
+		// Stat follows a link. One that leads nowhere, in a circle or to a directory is skipped.
+		if info, err := fs.Stat(tree, file); err == nil && !info.IsDir() {
 			mode = info.Mode()
 		} else if errors.Is(err, fs.ErrPermission) {
-			return fmt.Errorf("%s: %w", name, err)
+			return err
 		}
 		return d.add(ctx, file, mode, func() (io.ReadCloser, error) { return tree.Open(file) })
 	}))
@@ -83,7 +83,6 @@ type parsedFile struct {
 // add reads one file, or notes why not.
 func (d *directory) add(ctx context.Context, name string, mode fs.FileMode, open func() (io.ReadCloser, error)) error {
 	name = path.Clean(name)
-	source := filepath.Join(d.name, filepath.FromSlash(name))
 	switch {
 	case mode.IsDir() || slices.Contains(strings.Split(path.Dir(name), "/"), ".git"):
 		return ctx.Err()
@@ -94,43 +93,39 @@ func (d *directory) add(ctx context.Context, name string, mode fs.FileMode, open
 	stream, err := open()
 	if err == nil {
 		defer stream.Close() //nolint:errcheck // only read from
-		err = d.read(ctx, name, source, stream)
+		err = d.read(ctx, name, stream)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", source, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
-func (d *directory) read(ctx context.Context, name, source string, stream io.Reader) error {
+func (d *directory) read(ctx context.Context, name string, stream io.Reader) error {
 	file, err := d.reader.open(stream)
 	if err != nil {
 		return err
 	}
-	if file.isTar() || file.isZip() { // such as a chart's dependencies, or the bundle itself
+	if isTar(file) || isZip(file) { // such as a chart's dependencies, or the bundle itself
 		d.archives = append(d.archives, name)
 		return nil
 	}
-	p := d.reader.newParser(source, &meter{ctx, d.reader, file})
-	p.inDirectory = true
-	words := wordsOf(p.in.peek(chunkSize))
+	p := d.reader.newParser(filepath.Join(d.name, filepath.FromSlash(name)), &meter{ctx, d.reader, file})
+	head := string(p.in.peek(chunkSize))
 	err = p.parse()
-	// A Kustomization need not give its kind. Flux's may have such a file name, and is an object.
-	if isKustomization(name) && !p.sawKind {
-		return errKustomization
-	}
-	faulty := err != nil && p.sawObject && (p.sawKind || p.sawCutList)
-	if unparsable := err != nil && !errors.Is(err, p.fault); unparsable {
-		faulty = p.sawObject || mayHoldObjects(name, words)
-	}
-	keepsAny := slices.ContainsFunc(p.entries, func(e entry) bool { return e.kind != otherKinds })
 	switch {
-	case p.in.failure() != nil, errors.Is(err, errKustomization), faulty && (keepsAny || !d.reader.startsWithUnreadGroup(words)):
+	case p.in.failure() != nil, errors.Is(err, errKustomization), err != nil && p.sawRead:
 		return err
-	case faulty: // a support bundle's redaction breaks the YAML of custom resources
-		d.faulty = append(d.faulty, name)
-	case err == nil && p.sawKind:
+	case !p.sawObject && slices.Contains(kustomizationNames, path.Base(name)): // It need not give its kind.
+		return errKustomization
+	case err == nil && p.sawObject:
 		d.files = append(d.files, parsedFile{strings.Split(name, "/"), p.found})
+	case p.sawObject || !errors.Is(err, p.fault) && mayHoldObjects(name, head):
+		// A support bundle's redaction breaks the YAML of custom resources.
+		if d.reader.base != nil || p.document > 1 || !d.reader.startsWithUnreadGroup(head) {
+			return err
+		}
+		d.faulty = append(d.faulty, name)
 	case p.sawKindless: // as support bundles save some kinds
 		d.kindless = append(d.kindless, name)
 	default:
@@ -139,10 +134,12 @@ func (d *directory) read(ctx context.Context, name, source string, stream io.Rea
 	return nil
 }
 
+var kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
 // finish keeps what the files gave, unless reading them failed.
 func (d *directory) finish(err error) error {
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", d.name, err)
 	}
 	// An archive has its files in any order.
 	slices.SortStableFunc(d.files, func(a, b parsedFile) int { return slices.Compare(a.path, b.path) })
@@ -164,29 +161,21 @@ func isLog(name string) bool {
 	return path.Ext(name) == ".log" || path.Base(name) == "logs.txt"
 }
 
-func isKustomization(name string) bool {
-	return slices.Contains([]string{"kustomization.yaml", "kustomization.yml", "Kustomization"}, path.Base(name))
+// mayHoldObjects is for a file that does not parse. Its name and its first key are all that is known.
+func mayHoldObjects(name, head string) bool {
+	text := strings.TrimLeft(head, "-{[\" \n")
+	isManifestName := slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(strings.TrimSuffix(name, ".gz"))))
+	return slices.ContainsFunc([]string{"apiVersion", "kind"}, func(key string) bool {
+		return strings.HasPrefix(text, key) || isManifestName && (strings.Contains(text, key+":") || strings.Contains(text, key+`"`))
+	})
 }
 
-// wordsOf returns the keys, each with its colon, and the values of JSON or YAML. It is
-// all that can be known of a file that does not parse.
-func wordsOf(text []byte) []string { return strings.Fields(punctuation.Replace(string(text))) }
-
-var punctuation = strings.NewReplacer(`"`, "", "'", "", ":", ": ", "{", " ", "[", " ", ",", " ", "- ", " ", "---", " ")
-
-func mayHoldObjects(name string, words []string) bool {
-	first := slices.IndexFunc(words, func(word string) bool { return word == "apiVersion:" || word == "kind:" })
-	extension := strings.ToLower(path.Ext(strings.TrimSuffix(name, ".gz")))
-	return first == 0 || first > 0 && slices.Contains([]string{".json", ".yaml", ".yml"}, extension)
-}
-
-func (r *Reader) startsWithUnreadGroup(words []string) bool {
-	i := slices.Index(words, "apiVersion:")
-	if i < 0 || i+1 == len(words) {
-		return false
-	}
-	group := groupOf(metav1.TypeMeta{APIVersion: words[i+1]})
-	return !isBuiltInGroup(group) && !slices.ContainsFunc(r.Kinds, func(k Kind) bool { return k.Group == group })
+func (r *Reader) startsWithUnreadGroup(head string) bool {
+	_, rest, _ := strings.Cut(head, "apiVersion")
+	line, _, _ := strings.Cut(rest, "\n")
+	group, _, hasGroup := strings.Cut(strings.TrimLeft(line, `"': `), "/")
+	isGroup := hasGroup && len(validation.IsDNS1123Subdomain(group)) == 0
+	return isGroup && !isBuiltInGroup(group) && !slices.ContainsFunc(r.Kinds, func(k Kind) bool { return k.Group == group })
 }
 
 // conflicts describes the objects of which two files have different copies. Which

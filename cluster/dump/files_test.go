@@ -58,6 +58,8 @@ func TestFaultyFileOfObjectsFailsItsDirectory(t *testing.T) {
 		"kustomization.yaml": {"resources: [a.json]\n", "kubectl kustomize"},
 		"component.yaml":     {"apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n", "kubectl kustomize"},
 		"mixed.yaml":         {"apiVersion: example.com/v1\nkind: Widget\n---\n" + podYAML + "---\na: b: c\n", "invalid YAML"},
+		"after-a-role.yaml":  {"apiVersion: rbac.authorization.k8s.io/v1\nkind: Role\n---\n" + podYAML + "a: b: c\n", "invalid YAML"},
+		"after-a-role.json":  {`[{"apiVersion":"example.com/v1","kind":"Widget"},` + strings.Replace(podJSON, `"2"`, `"two"`, 1) + "]", "is not a quantity"},
 		"misspelled":         {strings.Replace(podYAML, "Pod", "pod", 1), "is spelled Pod"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -68,6 +70,11 @@ func TestFaultyFileOfObjectsFailsItsDirectory(t *testing.T) {
 			wantNames(t, &r, "")
 		})
 	}
+}
+
+func TestAnOverlaySkipsNoFaultyFile(t *testing.T) {
+	files := tree(map[string]string{"db.yaml": "apiVersion: example.com/v1\nkind: Database\na: b: c\n"})
+	wantError(t, new(dump.Reader).Overlay().ReadFS(t.Context(), "top", files), "top: db.yaml: from line 1: invalid YAML: line 3")
 }
 
 func TestDirectoryWarnsOfCopiesThatDiffer(t *testing.T) {

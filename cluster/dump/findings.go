@@ -3,8 +3,8 @@ package dump
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
+	"sync"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,101 +14,89 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
+func doubt(code verdict.Code, object, message string) verdict.Finding {
+	return verdict.Finding{Code: code, Object: object, Message: message, Effect: verdict.EffectUnknown}
+}
+
 // inputFindings returns the doubts about what the reader and its overlays hold.
 func (r *Reader) inputFindings() []verdict.Finding {
-	findings := slices.Clone(r.findings)
-	if r.base == nil {
-		findings = slices.Concat(findings, r.missingNamespaces(), r.missingPods(), r.missingDeviceClaims())
-	}
 	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return append(findings, r.overlayFindings...)
+	findings := slices.Clone(r.findings)
+	r.mutex.Unlock()
+	for _, lack := range []string{cmp.Or(r.missingNamespaces(), r.missingPods()), r.missingDeviceClaims()} {
+		if lack != "" && r.base == nil {
+			findings = append(findings, doubt(verdict.IncompleteInput, "", "nodes look emptier than they are, since the input lacks "+lack))
+		}
+	}
+	return findings
 }
 
 // missingNamespaces finds the output of kubectl cluster-info dump without -A. That has the
 // same lists for each namespace, even if they are empty, and a cluster has four namespaces
 // from the start.
-func (r *Reader) missingNamespaces() []verdict.Finding {
-	count := r.lists["PodList"]
-	if count == 0 || count >= 4 || r.lists["NodeList"] == 0 || r.lists["EventList"] != count || r.lists["ReplicationControllerList"] != count {
-		return nil
+func (r *Reader) missingNamespaces() string {
+	lists := map[string]int{}
+	for _, kind := range r.lists {
+		lists[kind]++
 	}
-	return []verdict.Finding{doubt(verdict.IncompleteInput, "the input has the pods of only %d of the namespaces, so nodes look emptier than they are: run kubectl cluster-info dump with -A", count)}
+	if n := lists["PodList"]; n > 0 && n < 4 && lists["NodeList"] > 0 && lists["EventList"] == n && lists["ReplicationControllerList"] == n {
+		return "the pods of some namespaces: run kubectl cluster-info dump with -A"
+	}
+	return ""
 }
 
-// A workload says how many pods it has.
-type workload struct {
-	entry
-	labels map[string]string
-	pods   int
-}
-
-func (r *Reader) workloads() (all []workload) {
-	for _, name := range []string{"DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "ReplicationController"} {
-		for _, e := range r.current(builtIn[name]) {
-			var selector *metav1.LabelSelector
-			var observed int64
-			var replicas, ready int32
-			switch o := e.object.(type) {
-			case *appsv1.DaemonSet:
-				selector, observed, replicas, ready = o.Spec.Selector, o.Status.ObservedGeneration, o.Status.CurrentNumberScheduled, o.Status.NumberReady
-			case *appsv1.StatefulSet:
-				selector, observed, replicas, ready = o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas
-			case *appsv1.Deployment:
-				selector, observed, replicas, ready = o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas
-			case *appsv1.ReplicaSet:
-				if owner := metav1.GetControllerOf(o); owner != nil && owner.Kind == "Deployment" && r.Has("Deployment") {
-					continue
-				}
-				selector, observed, replicas, ready = o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas
-			case *v1.ReplicationController:
-				selector, observed, replicas, ready = &metav1.LabelSelector{MatchLabels: o.Spec.Selector}, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas
-			}
-			// A pod takes time to get ready, so few of those are newer than the list of pods.
-			// A status that no controller wrote may leave them out.
-			if observed == 0 {
-				ready = max(ready, replicas)
-			}
-			if ready > 0 {
-				all = append(all, workload{e, cmp.Or(selector, new(metav1.LabelSelector)).MatchLabels, int(ready)})
-			}
+// reportedPods returns how many pods a workload says it has, and labels that they all have.
+func (r *Reader) reportedPods(workload metav1.Object) (pods int, labels map[string]string) {
+	report := func(selector *metav1.LabelSelector, observed int64, all, ready int32) (int, map[string]string) {
+		// A pod takes time to get ready, so few of those are newer than the list of pods.
+		if observed == 0 { // A status that no controller wrote may leave them out.
+			ready = max(ready, all)
 		}
+		return int(ready), cmp.Or(selector, new(metav1.LabelSelector)).MatchLabels
 	}
-	return all
+	switch o := workload.(type) {
+	case *appsv1.DaemonSet:
+		return report(o.Spec.Selector, o.Status.ObservedGeneration, o.Status.CurrentNumberScheduled, o.Status.NumberReady)
+	case *appsv1.StatefulSet:
+		return report(o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas)
+	case *appsv1.Deployment:
+		return report(o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas)
+	case *appsv1.ReplicaSet:
+		if owner := metav1.GetControllerOfNoCopy(o); owner == nil || owner.Kind != "Deployment" || !r.Has("Deployment") {
+			return report(o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas)
+		}
+	case *v1.ReplicationController:
+		return report(&metav1.LabelSelector{MatchLabels: o.Spec.Selector}, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas)
+	}
+	return 0, nil
 }
 
-// missingPods compares the pods that workloads report with those that are there. kubectl
-// lists one kind after the other, so a few are missing from any dump of a busy cluster.
-func (r *Reader) missingPods() []verdict.Finding {
-	workloads := r.workloads()
-	if len(workloads) == 0 {
-		return nil
-	}
-	counts, newest := r.countPods()
-	var reported, missing, whollyMissing int
+// missingPods compares the pods that workloads report with those that are there.
+func (r *Reader) missingPods() string {
+	var reported, missing int
 	var examples []string
-	for _, w := range workloads {
-		// No more pods can match a selector than have any one of its labels.
-		present := counts[podLabel{namespace: w.object.GetNamespace()}]
-		for key, value := range w.labels {
-			present = min(present, counts[podLabel{w.object.GetNamespace(), key, value}])
+	countPods := sync.OnceValues(r.countPods)
+	for _, kind := range []string{"DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "ReplicationController"} {
+		for _, e := range r.current(builtIn[kind]) {
+			pods, labels := r.reportedPods(e.object)
+			counts, newest := countPods()
+			// No more pods can match a selector than have any one of its labels.
+			present := counts[podLabel{namespace: e.object.GetNamespace()}]
+			for key, value := range labels {
+				present = min(present, counts[podLabel{e.object.GetNamespace(), key, value}])
+			}
+			reported += pods
+			lead := e.object.GetCreationTimestamp().Sub(newest)
+			if madeDuringDump := lead > 0 && lead < time.Hour; present < pods && !madeDuringDump {
+				missing, examples = missing+pods-present, append(examples, fmt.Sprintf("%s (%d of %d)", describe(e.kind, e.object), pods-present, pods))
+			}
 		}
-		reported += w.pods
-		justMade := !newest.IsZero() && w.object.GetCreationTimestamp().Sub(newest).Abs() < time.Hour && w.object.GetCreationTimestamp().After(newest)
-		if present >= w.pods || justMade {
-			continue
-		}
-		missing += w.pods - present
-		if present == 0 {
-			whollyMissing += w.pods
-		}
-		examples = append(examples, fmt.Sprintf("%s (%d of %d)", describe(w.kind, w.object), w.pods-present, w.pods))
 	}
-	const few = 3
-	if missing <= few+reported/50 && whollyMissing < reported && (whollyMissing < 2 || 4*whollyMissing <= reported) {
-		return nil
+	// kubectl lists one kind after the other, so a few are missing from any dump of a busy cluster.
+	if missing == 0 || missing < reported && (missing == 1 || missing <= min(3+reported/50, reported/4)) {
+		return ""
 	}
-	return []verdict.Finding{doubt(verdict.IncompleteInput, "the input lacks pods that its workloads report, so nodes look emptier than they are: %s; dump all namespaces, with -A", firstFew(examples))}
+	return fmt.Sprintf("pods that its workloads report: %s; dump all namespaces, with -A", firstFew(examples))
 }
 
 // A podLabel without a key stands for all pods of the namespace.
@@ -117,19 +105,13 @@ type podLabel struct{ namespace, key, value string }
 func (r *Reader) countPods() (counts map[podLabel]int, newest time.Time) {
 	counts = map[podLabel]int{}
 	for _, e := range r.entries[builtIn["Pod"]] {
-		namespace := e.object.GetNamespace()
-		counts[podLabel{namespace: namespace}]++
+		counts[podLabel{namespace: e.object.GetNamespace()}]++
 		for key, value := range e.object.GetLabels() {
-			counts[podLabel{namespace, key, value}]++
+			counts[podLabel{e.object.GetNamespace(), key, value}]++
 		}
 		if created := e.object.GetCreationTimestamp(); created.After(newest) {
 			newest = created.Time
 		}
 	}
 	return counts, newest
-}
-
-// objectName returns the name of an object in a finding.
-func objectName(kind Kind, object metav1.Object) string {
-	return path.Join(kind.Name, object.GetNamespace(), cmp.Or(object.GetName(), object.GetGenerateName()))
 }

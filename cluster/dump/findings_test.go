@@ -37,8 +37,8 @@ func TestAnUnknownFieldIsHarmlessOnlyInADump(t *testing.T) {
 	const message = "unknown field, which may be misspelled or misplaced: spec.containers[0].resources.request"
 	exported := strings.Replace(typo, "name: p", "name: q\n  uid: '1'", 1)
 	for name, c := range map[string]struct{ text, finding string }{
-		"a manifest":              {typo, "Pod/default/p: " + message},
-		"with an empty status":    {typo + "status: {}\n", message},
+		"among nodes":             {typo + "---\n" + nodeYAML, "Pod/default/p: " + message},
+		"with an empty status":    {nodeYAML + "---\n" + typo + "status: {}\n", message},
 		"from a cluster":          {exported, ""},
 		"a dump written by hand":  {typo + "status: {phase: Running}\n", ""},
 		"a manifest after a dump": {exported + "---\n" + typo, "Pod/default/p: " + message},
@@ -48,8 +48,10 @@ func TestAnUnknownFieldIsHarmlessOnlyInADump(t *testing.T) {
 			wantError(t, overlay(t, read(t, nodeJSON), c.text), message)
 		})
 	}
+	_, err := tryRead(typo)
+	wantError(t, err, "in: Pod/default/p: "+message)
 	misplaced := "kind: Deployment\nmetadata: {name: d}\nspec: {nodeSelector: {a: b}, Replicas: 3}\ntemplate: {}\n"
-	wantError(t, overlay(t, new(dump.Reader), misplaced), "chart: document 1: Deployment default/d: unknown field, which may be misspelled or misplaced: spec.Replicas, spec.nodeSelector, template")
+	wantError(t, overlay(t, new(dump.Reader), misplaced), "chart: Deployment/default/d: unknown field, which may be misspelled or misplaced: spec.Replicas, spec.nodeSelector, template")
 }
 
 func TestANewerFieldIsNoTypo(t *testing.T) {
@@ -113,7 +115,8 @@ func TestPodsThatWorkloadsReportMustBeThere(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, want string }{
 		"all are there":         {ready("web", 3, 3), ""},
-		"one is being replaced": {ready("web", 3, 2) + ready("cron", 1, 0), ""},
+		"one is being replaced": {ready("web", 3, 2), ""},
+		"two are":               {ready("web", 9, 8) + ready("cron", 1, 0), ""},
 		"a few of many":         {ready("web", 500, 492) + ready("worker", 3, 0), ""},
 		"scaled up since":       {workload("Deployment", "web", early, `"observedGeneration":2,"replicas":20,"readyReplicas":2`, 2), ""},
 		"made since":            {ready("web", 1, 1) + workload("Deployment", "new", late, `"replicas":9`, 0), ""},
@@ -121,6 +124,7 @@ func TestPodsThatWorkloadsReportMustBeThere(t *testing.T) {
 
 		"no pods at all":      {ready("web", 1, 0), "Deployment default/web (1 of 1)"},
 		"a DaemonSet's":       {ready("web", 3, 3) + workload("DaemonSet", "agent", early, `"currentNumberScheduled":2`, 0), "DaemonSet default/agent (2 of 2)"},
+		"most of a few":       {ready("web", 3, 1), "Deployment default/web (2 of 3)"},
 		"those of one node":   {ready("web", 10, 2), "Deployment default/web (8 of 10)"},
 		"a tenth of many":     {ready("web", 450, 450) + workload("StatefulSet", "db", early, `"replicas":50`, 0), "StatefulSet default/db (50 of 50)"},
 		"another namespace's": {strings.Replace(ready("web", 2, 2), `"name":"web"`, `"name":"web","namespace":"shop"`, 1), "Deployment shop/web (2 of 2)"},

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -18,16 +17,16 @@ type input struct {
 	err     error // io.EOF at the end
 	afterCR bool
 
-	buffer []byte
-	next   int // where the unread part of buffer starts
-
-	dropped int64 // the bytes before buffer
-	// lines is the number of line ends before buffer[counted].
-	lines, counted int
+	unread bytes.Buffer
+	// line and offset are those of the first unread byte.
+	line   int
+	offset int64
+	// lent is how many of the unread bytes the last Read has copied.
+	lent int
 }
 
 func newInput(stream io.Reader) *input {
-	return &input{stream: transform.NewReader(bufio.NewReaderSize(stream, chunkSize), unicode.BOMOverride(transform.Nop))}
+	return &input{stream: transform.NewReader(stream, unicode.BOMOverride(transform.Nop)), line: 1}
 }
 
 // failure returns the error that broke off the stream, if any did.
@@ -38,119 +37,77 @@ func (in *input) failure() error {
 	return in.err
 }
 
-// fill reads more, and reports false if no more can come.
-func (in *input) fill() bool {
-	if in.err != nil {
-		return false
-	}
-	in.dropUsed()
-	end := len(in.buffer)
-	if cap(in.buffer)-end < chunkSize {
-		// Growing by a quarter, as append does, would copy a long look ahead five times over.
-		in.buffer = append(make([]byte, 0, max(end, min(2*end, maxPiece))+2*chunkSize), in.buffer...)
-	}
-	n, err := in.stream.Read(in.buffer[end : end+chunkSize])
-	in.buffer, in.err = in.buffer[:end+in.unifyLineEnds(in.buffer[end:end+n])], err
-	return true
-}
-
-func (in *input) dropUsed() {
-	if in.next == 0 {
-		return
-	}
-	in.line()
-	rest := in.unread()
-	if cap(in.buffer) > 8*chunkSize { // it grew to look ahead
-		in.buffer = nil
-	}
-	in.buffer = append(in.buffer[:0], rest...)
-	in.next, in.counted, in.dropped = 0, 0, in.offset()
-}
-
-// unifyLineEnds rewrites the chunk in place, and returns its new length. Neither
-// JSON nor YAML gives a bare CR any other meaning.
-func (in *input) unifyLineEnds(chunk []byte) int {
-	if !in.afterCR && bytes.IndexByte(chunk, '\r') < 0 {
-		return len(chunk)
-	}
-	kept := chunk[:0]
-	for _, c := range chunk {
-		if c == '\r' {
-			kept = append(kept, '\n')
-		} else if c != '\n' || !in.afterCR {
-			kept = append(kept, c)
-		}
-		in.afterCR = c == '\r'
-	}
-	return len(kept)
-}
-
-func (in *input) unread() []byte { return in.buffer[in.next:] }
-
-func (in *input) Read(p []byte) (int, error) {
-	n := copy(p, in.peek(1))
-	if n == 0 {
-		return 0, in.err
-	}
-	in.next += n
-	return n, nil
-}
-
 // peek returns at least n bytes, unless the stream ends first.
 func (in *input) peek(n int) []byte {
-	for len(in.unread()) < n {
-		if !in.fill() {
-			break
-		}
+	// A long look ahead gets its memory in one step, and gives it back when it is used up.
+	if in.err == nil && (n > in.unread.Cap() || in.unread.Len() == 0 && in.unread.Cap() > maxPiece) {
+		in.unread = *bytes.NewBuffer(append(make([]byte, 0, n+2*chunkSize), in.unread.Bytes()...))
 	}
-	return in.unread()
+	for in.unread.Len() < n && in.err == nil {
+		in.unread.Grow(chunkSize)
+		chunk := in.unread.AvailableBuffer()[:chunkSize]
+		size, err := in.stream.Read(chunk)
+		in.unread.Write(in.unifyLineEnds(chunk[:size]))
+		in.err = err
+	}
+	return in.unread.Bytes()
 }
 
-// peekLine returns the next line with its end. It gives up on one that is longer
-// than maxPiece, and returns what it has.
+// unifyLineEnds is safe because neither JSON nor YAML gives a CR any other meaning.
+func (in *input) unifyLineEnds(chunk []byte) []byte {
+	if in.afterCR && len(chunk) > 0 {
+		chunk, in.afterCR = bytes.TrimPrefix(chunk, []byte("\n")), false
+	}
+	if bytes.IndexByte(chunk, '\r') < 0 {
+		return chunk
+	}
+	in.afterCR = chunk[len(chunk)-1] == '\r'
+	return bytes.ReplaceAll(bytes.ReplaceAll(chunk, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+// peekLine returns the next line with its end, or the start of one that is longer than maxPiece.
 func (in *input) peekLine() []byte {
-	for searched := 0; ; {
-		text := in.unread()
+	for searched := 0; ; searched = in.unread.Len() {
+		text := in.peek(searched + 1)
 		if i := bytes.IndexByte(text[searched:], '\n'); i >= 0 {
 			return text[:searched+i+1]
-		}
-		searched = len(text)
-		if searched > maxPiece || !in.fill() {
+		} else if len(text) == searched || len(text) > maxPiece {
 			return text
 		}
 	}
 }
 
-// skip moves on over bytes that were peeked at, or back over some of the last Read.
-func (in *input) skip(n int) { in.next += n }
+// Read skips its bytes only at the next call, since a decoder reads past the end of its value.
+func (in *input) Read(p []byte) (int, error) {
+	in.skip(in.lent)
+	if in.lent = copy(p, in.peek(1)); in.lent == 0 {
+		return 0, in.err
+	}
+	return in.lent, nil
+}
+
+func (in *input) skip(n int) {
+	in.line, in.offset, in.lent = in.lineAt(in.offset+int64(n)), in.offset+int64(n), 0
+	in.unread.Next(n)
+}
 
 // skipPast skips to the end of the text's next occurrence, or else of the stream.
-func (in *input) skipPast(text []byte) (found bool) {
+func (in *input) skipPast(text string) (found bool) {
 	for {
-		if i := bytes.Index(in.unread(), text); i >= 0 {
+		ahead := in.peek(len(text) + 1)
+		if i := bytes.Index(ahead, []byte(text)); i >= 0 {
 			in.skip(i + len(text))
 			return true
-		}
-		in.skip(max(0, len(in.unread())-len(text)))
-		if !in.fill() {
-			in.skip(len(in.unread()))
+		} else if len(ahead) <= len(text) {
+			in.skip(len(ahead))
 			return false
 		}
+		in.skip(len(ahead) - len(text))
 	}
 }
 
-func (in *input) offset() int64 { return in.dropped + int64(in.next) }
-
-func (in *input) line() int { return in.lineAt(in.offset()) }
-
-// lineAt returns the number of the line at an offset in the buffer.
+// lineAt returns the line of an unread byte.
 func (in *input) lineAt(offset int64) int {
-	at := int(min(max(offset-in.dropped, 0), int64(len(in.buffer))))
-	if at >= in.counted {
-		in.lines += bytes.Count(in.buffer[in.counted:at], []byte("\n"))
-	} else {
-		in.lines -= bytes.Count(in.buffer[at:in.counted], []byte("\n"))
-	}
-	in.counted = at
-	return in.lines + 1
+	text := in.unread.Bytes()
+	return in.line + bytes.Count(text[:min(max(offset-in.offset, 0), int64(len(text)))], []byte("\n"))
 }

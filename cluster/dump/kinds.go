@@ -32,31 +32,23 @@ type Kind struct {
 }
 
 var (
-	// builtIn holds, by name, the kinds that are read unasked.
-	builtIn = builtInKinds()
-	// goTypes holds the kinds that are decoded as they are read.
-	goTypes = builtInTypes()
+	// builtIn holds, by name, the kinds that are read unasked, and goTypes those that are decoded as they are read.
+	builtIn, goTypes = builtInKinds()
 
 	configMapKind     = builtIn["ConfigMap"]
 	configurationKind = builtIn["KubeSchedulerConfiguration"]
 )
 
-func builtInKinds() map[string]Kind {
+func builtInKinds() (map[string]Kind, map[Kind]reflect.Type) {
 	byName := map[string]Kind{}
 	for k := range kinds.All() {
 		byName[k.Name] = Kind{Group: k.Group, Name: k.Name, Namespaced: k.Namespaced}
 	}
-	return byName
-}
-
-func builtInTypes() map[Kind]reflect.Type {
-	types := map[Kind]reflect.Type{configMapKind: reflect.TypeFor[v1.ConfigMap]()}
+	types := map[Kind]reflect.Type{byName["ConfigMap"]: reflect.TypeFor[v1.ConfigMap]()}
 	for t := range objectLists(reflect.ValueOf(cluster.Objects{})) {
-		if kind, ok := builtIn[t.Name()]; ok {
-			types[kind] = t
-		}
+		types[byName[t.Name()]] = t
 	}
-	return types
+	return byName, types
 }
 
 // objectLists yields the exported fields of a struct that are slices of pointers to
@@ -80,12 +72,7 @@ func (k Kind) matches(t metav1.TypeMeta) bool {
 	return k.Name == t.Kind && (t.APIVersion == "" || groupOf(t) == k.Group)
 }
 
-func groupOf(t metav1.TypeMeta) string {
-	if group, _, ok := strings.Cut(t.APIVersion, "/"); ok {
-		return group
-	}
-	return ""
-}
+func groupOf(t metav1.TypeMeta) string { return t.GroupVersionKind().Group }
 
 // lookUp returns the kind of an object that is to be read.
 func (r *Reader) lookUp(t metav1.TypeMeta) (Kind, bool) {
@@ -122,8 +109,8 @@ func checkUnknownKind(t metav1.TypeMeta) error {
 // resource's group has a dot, so its kinds are not in doubt.
 func doubtUnknownKind(t metav1.TypeMeta) string {
 	group := groupOf(t)
-	if k, ok := builtIn[t.Kind]; ok && (!strings.Contains(group, ".") || isBuiltInGroup(group)) {
-		return fmt.Sprintf("skipped every %s of apiVersion %.80s: that kind is read from %s", t.Kind, t.APIVersion, groupName(k.Group))
+	if k, ok := kinds.Named(t.Kind); ok && (!strings.Contains(group, ".") || isBuiltInGroup(group)) {
+		return fmt.Sprintf("skipped every %s of apiVersion %.80s: that kind is read from %s", t.Kind, t.APIVersion, k.APIVersion())
 	}
 	if gvk := t.GroupVersionKind(); commonAPIs().IsVersionRegistered(gvk.GroupVersion()) && !commonAPIs().Recognizes(gvk) {
 		return fmt.Sprintf("skipped every %.80s: apiVersion %s has no such kind", t.Kind, t.APIVersion)
@@ -146,11 +133,4 @@ func isBuiltInGroup(group string) bool {
 		}
 	}
 	return false
-}
-
-func groupName(group string) string {
-	if group == "" {
-		return "apiVersion v1"
-	}
-	return "the group " + group
 }

@@ -80,50 +80,9 @@ func (r *Reader) checkSize(more int64) error {
 	if r.MaxBytes <= 0 || more <= r.MaxBytes-r.bytes {
 		return nil
 	}
-	return fmt.Errorf("%w than %s", ErrTooLarge, resource.NewQuantity(r.MaxBytes, sizeFormat(r.MaxBytes)))
-}
-
-func sizeFormat(bytes int64) resource.Format {
-	if bytes%1024 == 0 && bytes%1000 != 0 {
-		return resource.BinarySI
+	format := resource.DecimalSI
+	if r.MaxBytes%1024 == 0 && r.MaxBytes%1000 != 0 {
+		format = resource.BinarySI
 	}
-	return resource.DecimalSI
-}
-
-// A pieceReader fails once maxPiece bytes have been read since the last restart.
-type pieceReader struct {
-	stream io.Reader
-	read   int
-	err    error
-}
-
-func (r *pieceReader) restart() { r.read = 0 }
-
-func (r *pieceReader) Read(p []byte) (int, error) {
-	if r.read > maxPiece {
-		r.err = errLargeObject
-		return 0, r.err
-	}
-	// Small reads keep the count close to what the decoder has used.
-	n, err := r.stream.Read(p[:min(len(p), 8<<10)])
-	r.read, r.err = r.read+n, err
-	return n, err
-}
-
-// cause returns the stream's own error, without the words that a decoder put around it.
-func (r *pieceReader) cause(err error) error {
-	if r.err != nil && errors.Is(err, r.err) {
-		return r.err
-	}
-	return err
-}
-
-// An aliasBudget spans all inputs, so that many small documents cannot add up to
-// a blow-up.
-type aliasBudget struct{ yamlBytes, spent int64 }
-
-// spend reports whether the bytes are within the limit.
-func (b *aliasBudget) spend(bytes int) bool {
-	b.spent += int64(bytes)
-	return b.spent <= aliasAllowance+aliasFactor*b.yamlBytes
+	return fmt.Errorf("%w than %s", ErrTooLarge, resource.NewQuantity(r.MaxBytes, format))
 }

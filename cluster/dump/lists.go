@@ -49,11 +49,11 @@ func (h *header) imply(item metav1.TypeMeta) metav1.TypeMeta {
 	return item
 }
 
-func (w *walker) finishList(h *header) {
-	w.lists = append(w.lists, h.Kind)
+func (w *walker) finishList(h *header, text []byte) {
+	w.lists, w.sawObject = append(w.lists, h.Kind), true
 	if h.Kind == "List" || w.reads(itemType(h.TypeMeta)) {
-		if h.continues {
-			w.findings = append(w.findings, doubt(verdict.IncompleteInput, "%s: the %s has metadata.continue, so it is one page of a longer list", w.source, h.Kind))
+		if token := metadataOf(text)["continue"]; token.Kind() == '"' && unquote(token) != "" {
+			w.findings = append(w.findings, doubt(verdict.IncompleteInput, "", w.source+": the "+h.Kind+" has metadata.continue, so it is one page of a longer list"))
 		}
 		switch h.items {
 		case 0:

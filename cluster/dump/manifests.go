@@ -1,17 +1,15 @@
 package dump
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 
@@ -37,89 +35,56 @@ func isManifest(object metav1.Object) bool {
 	return object.GetUID() == "" && object.GetCreationTimestamp().Time.IsZero()
 }
 
-// decode returns the object, and doubts about its fields. An object has no unknown field
-// and no negative amount as a rule, and then it is decoded just once.
-func (r *Reader) decode(kind Kind, t reflect.Type, text []byte) (metav1.Object, []verdict.Finding, error) {
+// decode returns the object, in its namespace. As a rule it has no unknown field, and
+// then it is decoded just once.
+func (w *walker) decode(kind Kind, text []byte) (metav1.Object, error) {
+	r, t := w.reader, cmp.Or(goTypes[kind], reflect.TypeFor[metav1.PartialObjectMetadata]())
 	if r.strict == nil {
-		r.strict, r.tolerant, r.unusual = newSharingOptions(strictOptions), newSharingOptions(plainOptions), map[Kind]bool{}
+		r.strict, r.tolerant, r.newer = newSharingOptions(json.RejectUnknownMembers(true)), newSharingOptions(), map[Kind]bool{}
 	}
 	// The types of custom resources have only the fields that are read.
-	checked := strings.HasPrefix(t.PkgPath(), "k8s.io/api/")
-	if object := newObject(t); checked && !r.unusual[kind] && json.Unmarshal(text, object, r.strict) == nil {
-		return object, nil, nil
+	object, complete := newObject(t), strings.HasPrefix(t.PkgPath(), "k8s.io/api/")
+	allKnown := complete && !r.newer[kind] && json.Unmarshal(text, object, r.strict) == nil
+	if !allKnown {
+		object = newObject(t)
+		if err := unmarshal(text, object, r.tolerant); err != nil {
+			return nil, err
+		}
+		r.newer[kind] = r.base == nil && isDumped(object)
 	}
-	object := newObject(t)
-	if err := unmarshal(text, object, r.tolerant); err != nil || !checked {
-		return object, nil, err
+	w.isDump = w.isDump || r.base == nil && (kind.Name == "Node" || isDumped(object))
+	object.SetNamespace(namespaceOf(kind, object, r.Namespace))
+	if allKnown || !complete || r.newer[kind] {
+		return object, nil
 	}
-	// A newer cluster gives unknown fields to all its objects of a kind.
-	r.unusual[kind] = r.base == nil && !isManifest(object)
-	if r.unusual[kind] {
-		return object, nil, nil
-	}
-	if err := unmarshal(text, newObject(t), noNegativeLists); err != nil {
-		return nil, nil, err
-	}
-	if r.base == nil && hasStatus(object) { // of a dump that was written by hand, or cleaned
-		r.unusual[kind] = true
-		return object, nil, nil
-	}
-	findings, err := r.checkFields(t, text)
-	return object, findings, err
+	return object, w.checkFields(path.Join(kind.Name, object.GetNamespace(), cmp.Or(object.GetName(), object.GetGenerateName())), t, text)
 }
 
-func hasStatus(object metav1.Object) bool {
+// isDumped is also true in a dump that was written by hand, or cleaned, as that has each object's status.
+func isDumped(object metav1.Object) bool {
 	status := reflect.ValueOf(object).Elem().FieldByName("Status")
-	return status.IsValid() && !status.IsZero()
+	return !isManifest(object) || status.IsValid() && !status.IsZero()
 }
 
-// checkFields refuses an unknown field in an overlay, as kubectl apply does. Elsewhere
-// the object may be part of a dump, so the field only leaves the verdict unknown.
-func (r *Reader) checkFields(t reflect.Type, text []byte) (findings []verdict.Finding, err error) {
+// checkFields notes the unknown fields of a manifest.
+func (w *walker) checkFields(object string, t reflect.Type, text []byte) error {
 	faults, err := kjson.UnmarshalStrict(text, newObject(t), kjson.DisallowUnknownFields)
-	if err != nil {
-		return nil, err
-	}
 	var unknown []string
 	for _, fault := range faults {
 		field, _ := errors.AsType[kjson.FieldError](fault)
-		path := field.FieldPath()
-		names := strings.Split("."+path, ".")
+		names := strings.Split("."+field.FieldPath(), ".")
 		parent, _, _ := strings.Cut(names[len(names)-2], "[")
 		switch name := parent + "." + names[len(names)-1]; {
 		case names[1] == "status" && (len(names) > 2 || t.Name() == "CSINode"), slices.Contains(newerHarmlessFields, name):
 		case slices.Contains(newerFields, name):
-			findings = append(findings, doubt(verdict.UnknownField, "%s is newer than the Kubernetes API that this program was built with", path))
+			w.findings = append(w.findings, doubt(verdict.UnknownField, object, field.FieldPath()+" is newer than the Kubernetes API that this program was built with"))
 		default:
-			unknown = append(unknown, fmt.Sprintf("%.320s", path))
+			unknown = append(unknown, fmt.Sprintf("%.320s", field.FieldPath()))
 		}
 	}
-	if len(unknown) == 0 {
-		return findings, nil
+	if len(unknown) > 0 {
+		typo := doubt(verdict.UnknownField, object, "unknown field, which may be misspelled or misplaced: "+firstFew(unknown))
+		w.findings, w.typo = append(w.findings, typo), cmp.Or(w.typo, errors.New(typo.String()))
 	}
-	message := "unknown field, which may be misspelled or misplaced: " + firstFew(unknown)
-	if r.base != nil {
-		return nil, errors.New(message)
-	}
-	return append(findings, doubt(verdict.UnknownField, "%s", message)), nil
-}
-
-func doubt(code verdict.Code, format string, args ...any) verdict.Finding {
-	return verdict.Finding{Code: code, Message: fmt.Sprintf(format, args...), Effect: verdict.EffectUnknown}
-}
-
-var noNegativeLists = withUnmarshalers(json.UnmarshalFromFunc(refuseNegative))
-
-// refuseNegative is for requests, limits and the like. A negative one would make room.
-func refuseNegative(decoder *jsontext.Decoder, list *v1.ResourceList) error {
-	inStatus := jsontext.Pointer("/status").Contains(decoder.StackPointer())
-	if err := json.UnmarshalDecode(decoder, (*map[v1.ResourceName]resource.Quantity)(list)); err != nil || inStatus {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(*list)) {
-		if amount := (*list)[name]; amount.Sign() < 0 {
-			return fmt.Errorf("%.320s is %s, but must not be negative", name, &amount)
-		}
-	}
-	return nil
+	return err
 }

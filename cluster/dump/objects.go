@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -75,7 +76,9 @@ func (r *Reader) decodeTexts(list reflect.Value, t reflect.Type) error {
 		}
 		object.SetNamespace(e.object.GetNamespace())
 		object.SetName(e.object.GetName())
-		setType(object, typeOf(e.object))
+		if typed, ok := e.object.(runtime.Object); ok {
+			setType(object, typed.GetObjectKind().GroupVersionKind())
+		}
 		list.Set(reflect.Append(list, reflect.ValueOf(object)))
 	}
 	return nil

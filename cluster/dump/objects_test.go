@@ -251,9 +251,14 @@ func TestCarinasConfigMap(t *testing.T) {
 }
 
 func TestARepeatedLabelKeepsItsLastValue(t *testing.T) {
-	labels := read(t, "kind: Node\nmetadata:\n  name: a\n  labels:\n    version: '1.0'\n    app: web\n    version: canary\n").Objects().Nodes[0].Labels
-	if want := map[string]string{"app": "web", "version": "canary"}; !reflect.DeepEqual(labels, want) {
-		t.Errorf("got %v, want %v", labels, want)
+	for _, text := range []string{
+		"kind: Node\nmetadata:\n  name: a\n  labels:\n    version: '1.0'\n    app: web\n    version: canary\n",
+		`{"kind":"Node","metadata":{"name":"a","labels":{"version":"1.0","app":"web","version":"canary"}}}`,
+	} {
+		labels := read(t, text).Objects().Nodes[0].Labels
+		if want := map[string]string{"app": "web", "version": "canary"}; !reflect.DeepEqual(labels, want) {
+			t.Errorf("got %v, want %v", labels, want)
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -25,16 +24,17 @@ var clusterScoped = []string{
 	"ValidatingWebhookConfiguration", "VolumeAttributesClass", "VolumeSnapshotContent",
 }
 
-// newOther returns what a simulation reads of a manifest whose kind is not read. It
-// returns nil for an object from a cluster.
-func (r *Reader) newOther(t metav1.TypeMeta, text []byte) *unstructured.Unstructured {
+// addOther keeps what a simulation reads of a manifest whose kind is not read.
+func (w *walker) addOther(t metav1.TypeMeta, text []byte) {
 	var parts struct {
 		Metadata jsontext.Value `json:"metadata,omitzero"`
 		Spec     jsontext.Value `json:"spec,omitzero"`
 	}
-	_ = json.Unmarshal(text, &parts, lenient) // the walker has checked the syntax
-	if parts.Metadata == nil && parts.Spec == nil || isFromCluster(parts.Metadata) {
-		return nil
+	var metadata metav1.ObjectMeta
+	_ = json.Unmarshal(text, &parts, lenient)              // the walker has checked the syntax
+	_ = json.Unmarshal(parts.Metadata, &metadata, lenient) // metadata that is absent or faulty is no server's
+	if parts.Metadata == nil && parts.Spec == nil || !isManifest(&metadata) {
+		return
 	}
 	other := new(unstructured.Unstructured)
 	text, _ = json.Marshal(parts, lenient)
@@ -44,26 +44,12 @@ func (r *Reader) newOther(t metav1.TypeMeta, text []byte) *unstructured.Unstruct
 	other.SetAPIVersion(t.APIVersion)
 	other.SetKind(t.Kind)
 	// A kind named Cluster, as CloudNativePG has, is in a namespace.
-	isClusterKind := strings.HasPrefix(t.Kind, "Cluster") && t.Kind != "Cluster"
-	if isClusterKind || slices.Contains(clusterScoped, t.Kind) {
-		other.SetNamespace("")
-	} else {
-		other.SetNamespace(cmp.Or(other.GetNamespace(), r.Namespace, metav1.NamespaceDefault))
-	}
+	isClusterKind := strings.HasPrefix(t.Kind, "Cluster") && t.Kind != "Cluster" || slices.Contains(clusterScoped, t.Kind)
+	other.SetNamespace(namespaceOf(Kind{Namespaced: !isClusterKind}, other, w.reader.Namespace))
 	other.SetManagedFields(nil)
 	unstructured.RemoveNestedField(other.Object, "metadata", "annotations", v1.LastAppliedConfigAnnotation)
 	if t.Kind == "Secret" || t.Kind == "ConfigMap" { // other tools than kubectl copy the data there, too
 		other.SetAnnotations(nil)
 	}
-	return other
-}
-
-// isFromCluster reports whether an API server has seen the object with this metadata.
-func isFromCluster(metadata []byte) bool {
-	var m struct {
-		UID     string `json:"uid"`
-		Created string `json:"creationTimestamp"`
-	}
-	_ = json.Unmarshal(metadata, &m, lenient) // metadata that is absent or faulty is no server's
-	return m.UID != "" || m.Created != ""
+	w.entries = append(w.entries, entry{kind: otherKinds, source: w.source, object: other})
 }

@@ -8,8 +8,6 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json"
-	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
@@ -30,44 +28,30 @@ type Reader struct {
 	// Progress, if set, is called every few kilobytes with the totals so far.
 	Progress func(bytes int64, objects int)
 
-	base    *Reader // of an overlay
-	bytes   int64
-	count   int // of the objects, for Progress
-	aliases aliasBudget
+	base       *Reader // of an overlay
+	bytes      int64
+	aliasBytes int64
+	count      int // of the objects, for Progress
 
-	// These are for decode. unusual holds the kinds that strict has refused in a dump.
+	// These are for decode. newer holds the kinds whose last object in a dump had an unknown field.
 	strict, tolerant json.Options
-	unusual          map[Kind]bool
+	newer            map[Kind]bool
 
-	entries  map[Kind][]entry
-	deployed []entry // the scheduler configurations in ConfigMaps
-	warnings []string
-	skipped  []string
-	lists    map[string]int // how many there were of each kind
+	entries                  map[Kind][]entry
+	warnings, skipped, lists []string
+
+	mutex    sync.Mutex // overlays add their findings, and may read at the same time
 	findings []verdict.Finding
-
-	mutex           sync.Mutex // overlays may read at the same time
-	overlayFindings []verdict.Finding
 }
 
 // Overlay returns an empty Reader for manifests that are to be added to r's objects.
 // It has r's settings, its bytes count on from r's, and the names that it makes for
 // generateName avoid r's objects too.
 //
-// It refuses an unknown field, as kubectl apply does. Its findings join those of r's
+// It refuses an unknown field even in an object from a cluster. Its findings join those of r's
 // [Reader.Options].
 func (r *Reader) Overlay() *Reader {
-	return &Reader{MaxBytes: r.MaxBytes, Namespace: r.Namespace, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliases: r.aliases}
-}
-
-// An entry is one object as it was read.
-type entry struct {
-	kind   Kind
-	source string
-	// object has only its metadata, unless the kind has a Go type here.
-	object metav1.Object
-	// text is the object's JSON, for the kinds that are decoded on request.
-	text []byte
+	return &Reader{MaxBytes: r.MaxBytes, Namespace: r.Namespace, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliasBytes: r.aliasBytes}
 }
 
 // Read adds the objects in a stream, which may be gzipped. A tar or zip archive is read
@@ -78,16 +62,16 @@ func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error 
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s: %w", name, err)
-	case file.isTar():
+	case isTar(file):
 		return d.finish(d.readTar(ctx, file))
-	case file.isZip():
+	case isZip(file):
 		return d.finish(d.readZip(ctx, file))
 	}
 	p := r.newParser(name, &meter{ctx, r, file})
 	if err := p.parse(); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	if !p.sawKind { // as when a failed kubectl leaves an empty file
+	if !p.sawObject { // as when a failed kubectl leaves an empty file
 		p.warn("it holds no objects")
 	}
 	r.keep(p.found)
@@ -96,7 +80,7 @@ func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error 
 
 func (r *Reader) keep(f found) {
 	if r.entries == nil {
-		r.entries, r.lists = map[Kind][]entry{}, map[string]int{}
+		r.entries = map[Kind][]entry{}
 	}
 	for _, e := range f.entries {
 		if earlier := r.entries[e.kind]; e.kind == configurationKind && len(earlier) > 0 {
@@ -105,23 +89,14 @@ func (r *Reader) keep(f found) {
 		if _, err := parseCarinas(e); err != nil {
 			r.warnings = append(r.warnings, err.Error())
 		}
-		// In an overlay it would configure a scheduler that does not run yet.
-		if m, ok := e.object.(*v1.ConfigMap); ok && r.base == nil {
-			r.keepDeployed(e.source, m)
-		}
 		r.entries[e.kind] = append(r.entries[e.kind], e)
 	}
-	for _, kind := range f.lists {
-		r.lists[kind]++
+	r.warnings, r.skipped, r.lists = append(r.warnings, f.warnings...), append(r.skipped, f.skipped...), append(r.lists, f.lists...)
+	for ; r != nil; r = r.base {
+		r.mutex.Lock()
+		r.findings = append(r.findings, f.findings...)
+		r.mutex.Unlock()
 	}
-	r.findings = append(r.findings, f.findings...)
-	for base := r.base; base != nil; base = base.base {
-		base.mutex.Lock()
-		base.overlayFindings = append(base.overlayFindings, f.findings...)
-		base.mutex.Unlock()
-	}
-	r.skipped = append(r.skipped, f.skipped...)
-	r.warnings = append(r.warnings, f.warnings...)
 }
 
 // Has reports whether an object of any of these kinds, such as "Node", was kept.
@@ -131,7 +106,7 @@ func (r *Reader) Has(kinds ...string) bool {
 			return true
 		}
 	}
-	return len(r.deployed) > 0 && slices.Contains(kinds, configurationKind.Name)
+	return false
 }
 
 // SkippedKinds returns the kinds of the objects that were passed over, such as

@@ -122,7 +122,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"a cut within quotes":      {listYAML(nodeYAML+padding+"note: \"a") + "\n- b\"\n", "invalid YAML"},
 		"long lists joined":        {strings.Repeat(listYAML(nodeYAML+padding, podYAML), 2), "is given twice"},
 		"a key around the items":   {"kind: List\n" + listYAML(nodeYAML+padding, podYAML), `the key "kind" is given twice`},
-		"a key after a sequence":   {sequence("", nodeYAML+padding, podYAML) + "kind: List\n", "the items cannot be told from the other keys"},
+		"a key after a sequence":   {sequence("", nodeYAML+padding, podYAML) + "kind: List\n", `the key "kind" is given twice`},
 		"UTF-16 with no BOM":       {utf16(t, unicode.LittleEndian, both)[2:], "in UTF-16 with a byte-order mark"},
 		"Latin-1":                  {podYAML + "# caf\xe9 au lait\n", "the input must be text in UTF-8"},
 		"no kind":                  {listJSON(nodeJSON, `{"metadata":{"name":"x"}}`), "in: document 1: item 2: the object has no kind"},
@@ -160,8 +160,8 @@ func TestDoubtfulObjectsGetOneWarning(t *testing.T) {
 	const old = `{"apiVersion":"extensions/v1beta1","kind":"Deployment","metadata":{"name":"d"}}`
 	for text, want := range map[string]string{
 		"\n":      "in: it holds no objects",
-		old + old: "in: skipped every Deployment of apiVersion extensions/v1beta1: that kind is read from the group apps",
-		strings.Replace(podJSON, "v1", "apps/v1", 1):   "in: skipped every Pod of apiVersion apps/v1: that kind is read from apiVersion v1",
+		old + old: "in: skipped every Deployment of apiVersion extensions/v1beta1: that kind is read from apps/v1",
+		strings.Replace(podJSON, "v1", "apps/v1", 1):   "in: skipped every Pod of apiVersion apps/v1: that kind is read from v1",
 		strings.Replace(podJSON, `"Pod"`, `"Pods"`, 1): "in: skipped every Pods: apiVersion v1 has no such kind",
 		"kind: List\nItems:\n" + sequence("", podYAML): `in: a List has no key "items"`,
 	} {

@@ -10,11 +10,11 @@ import (
 
 // newSharingOptions returns options under which objects share the parts that are
 // the same in all replicas of a workload. Those are about a third of a pod's memory.
-func newSharingOptions(o json.Options) json.Options {
-	others, _ := json.GetOption(o, json.WithUnmarshalers)
+func newSharingOptions(more ...json.Options) json.Options {
+	o := json.JoinOptions(append(more, plainOptions)...)
 	return json.JoinOptions(o, json.WithUnmarshalers(json.JoinUnmarshalers(
-		shared[v1.ResourceList](o), shared[v1.Affinity](o), shared[[]v1.Toleration](o),
-		shared[[]v1.TopologySpreadConstraint](o), shared[[]v1.EnvVar](o), shared[[]metav1.OwnerReference](o), others,
+		json.UnmarshalFromFunc(unmarshalResources), shared[amounts](o), shared[v1.Affinity](o), shared[[]v1.Toleration](o),
+		shared[[]v1.TopologySpreadConstraint](o), shared[[]v1.EnvVar](o), shared[[]metav1.OwnerReference](o), plainUnmarshalers,
 	)))
 }
 

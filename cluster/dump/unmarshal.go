@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -23,15 +24,10 @@ var (
 	// sorted makes the same YAML give the same JSON, and so the same errors.
 	sorted = json.JoinOptions(lenient, json.Deterministic(true))
 
-	plainOptions = withUnmarshalers()
-	// strictOptions refuse an unknown field and a negative quantity.
-	strictOptions = json.JoinOptions(withUnmarshalers(json.UnmarshalFunc(unmarshalAmount)), json.RejectUnknownMembers(true))
-)
+	plainOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(plainUnmarshalers))
 
-func withUnmarshalers(more ...*json.Unmarshalers) json.Options {
-	more = append(more, json.UnmarshalFunc(unmarshalQuantity), json.UnmarshalFunc(unmarshalTime), json.UnmarshalFunc(unmarshalFields))
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.WithUnmarshalers(json.JoinUnmarshalers(more...)))
-}
+	plainUnmarshalers = json.JoinUnmarshalers(json.UnmarshalFunc(unmarshalQuantity), json.UnmarshalFunc(unmarshalTime), json.UnmarshalFunc(unmarshalFields))
+)
 
 // unmarshal decodes an object as the API machinery does. An error names the field.
 func unmarshal(text []byte, object metav1.Object, options json.Options) error {
@@ -40,6 +36,10 @@ func unmarshal(text []byte, object metav1.Object, options json.Options) error {
 		return fmt.Errorf("%s: %w", fieldPath(e.JSONPointer), mismatch(e))
 	}
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok && errors.Is(err, jsontext.ErrDuplicateName) {
+		if parent := e.JSONPointer.Parent().LastToken(); parent == "labels" || parent == "annotations" { // kubectl keeps the last
+			reflect.ValueOf(object).Elem().SetZero()
+			return unmarshal(text, object, json.JoinOptions(options, lenient))
+		}
 		return fmt.Errorf("%s is given twice", fieldPath(e.JSONPointer))
 	}
 	return err
@@ -101,13 +101,19 @@ func unmarshalQuantity(text []byte, q *resource.Quantity) error {
 	return nil
 }
 
-func unmarshalAmount(text []byte, q *resource.Quantity) error {
-	err := unmarshalQuantity(text, q)
-	if q.Sign() < 0 {
-		return fmt.Errorf("%s must not be negative", text)
+// unmarshalResources refuses a negative request, limit or the like, which would make room.
+func unmarshalResources(decoder *jsontext.Decoder, list *v1.ResourceList) error {
+	err := json.UnmarshalDecode(decoder, (*amounts)(list))
+	for name, amount := range *list {
+		if amount.Sign() < 0 && !jsontext.Pointer("/status").Contains(decoder.StackPointer()) {
+			return fmt.Errorf("%.320s is %s, but must not be negative", name, amount.String())
+		}
 	}
 	return err
 }
+
+// amounts is a ResourceList to which unmarshalResources does not apply.
+type amounts map[v1.ResourceName]resource.Quantity
 
 // parseQuantity refuses an exponent of three digits or more, and a number of a
 // hundred. Parsing or adding one such as 1e-999999999 takes hours.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -17,12 +16,10 @@ import (
 // maxWarnings bounds the warnings about one stream.
 const maxWarnings = 20
 
-var errNoObject = errors.New("not a Kubernetes object: save with kubectl's -o yaml or -o json")
-
-var errKustomization = errors.New("the input holds a Kustomization, which changes the other files: give it the output of kubectl kustomize")
-
-// maxSkippedKinds is more than a real cluster has.
-const maxSkippedKinds = 2000
+var (
+	errNoObject      = errors.New("not a Kubernetes object: save with kubectl's -o yaml or -o json")
+	errKustomization = errors.New("the input holds a Kustomization, which changes the other files: give it the output of kubectl kustomize")
+)
 
 // found is what a stream has given so far. It only grows, so assigning an earlier
 // copy undoes what came after.
@@ -30,12 +27,12 @@ type found struct {
 	entries  []entry
 	warnings []string
 	findings []verdict.Finding
-	// skipped has the kinds that are not read, each once.
-	skipped []string
-	// lists has the kind of each list.
-	lists []string
+	// skipped has the kind of each object that is not read, and lists that of each list.
+	skipped, lists []string
 	// fault is the first fault in an object. Unlike one of syntax, it lets the walk go on.
 	fault error
+	// typo is the first unknown field of a manifest.
+	typo error
 }
 
 // A walker finds the objects in JSON documents, and holds the text of one at a time.
@@ -48,12 +45,13 @@ type walker struct {
 	found
 
 	// These tell a directory's files of objects from its other files.
-	sawKind     bool // of any object or list, whether or not that kind is read
-	sawObject   bool // something that says it is an object, however faulty
-	sawKindless bool // something with the shape of an object, but no kind
-	sawCutList  bool // a list with an apiVersion but no kind, which is written last
+	sawObject   bool // something that says it is an object or a list, however faulty
+	sawRead     bool // an object of a kind that is read
+	sawKindless bool // something with metadata, but no kind
 
-	pieces  pieceReader
+	isDump bool // it has a node or an object from a cluster, and is not for an overlay
+
+	limit   io.LimitedReader // of the current object
 	decoder jsontext.Decoder
 	texts   [maxListDepth + 1][]byte // a buffer for each depth
 
@@ -65,10 +63,6 @@ type walker struct {
 type header struct {
 	metav1.TypeMeta
 	hasKind, hasMetadata bool
-	// continues is set for one page of a list that has more.
-	continues bool
-	// usualKeys counts keys such as kind and spec. Other files may well have one.
-	usualKeys int
 	// items is the kind of JSON value under that key, and 0 if there is none.
 	items jsontext.Kind
 	// waiting holds the items that need the list's kind or apiVersion, which came later.
@@ -84,14 +78,18 @@ type waitingItem struct {
 
 // walk reads one JSON value.
 func (w *walker) walk(stream io.Reader) error {
-	w.pieces, w.items = pieceReader{stream: stream}, w.items[:0]
-	w.decoder.Reset(&w.pieces, lenient)
-	return w.value(nil)
+	w.limit.R, w.items = stream, w.items[:0]
+	w.decoder.Reset(&w.limit, lenient)
+	err := w.value(nil)
+	if errors.Is(err, io.ErrUnexpectedEOF) && w.limit.N == 0 {
+		return errLargeObject
+	}
+	return err
 }
 
 // value reads an object, a list or an array. The list around it may be nil.
 func (w *walker) value(list *header) error {
-	w.pieces.restart()
+	w.limit.N = maxPiece
 	switch w.decoder.PeekKind() {
 	case '{':
 		return w.object(list)
@@ -131,13 +129,13 @@ func (w *walker) object(list *header) error {
 	if err != nil {
 		return err
 	}
-	w.sawKind = w.sawKind || h.Kind != ""
-	w.sawKindless = w.sawKindless || h.Kind == "" && h.usualKeys > 1
+	w.sawObject = w.sawObject || h.Kind != "" && (h.APIVersion != "" || h.hasMetadata) || h.items != 0 && h.APIVersion != ""
+	w.sawKindless = w.sawKindless || h.Kind == "" && h.hasMetadata
 	switch {
 	case w.isList(h.TypeMeta):
-		w.finishList(&h)
+		w.finishList(&h, text)
 	case h.items == '[' && h.Kind == "":
-		w.found, w.sawCutList = before, w.sawCutList || h.APIVersion != ""
+		w.found = before
 		w.fail(errors.New("the list has no kind, which kubectl writes last: the input may be truncated"))
 	case h.items == '[' && (len(w.entries) > len(before.entries) || w.mustBeList(h.TypeMeta)):
 		w.found = before
@@ -173,9 +171,6 @@ func (w *walker) members(h *header) ([]byte, error) {
 		if err := h.noteKey(name, w.decoder.PeekKind()); err != nil {
 			return nil, err
 		}
-		if namesType := h.hasKind || h.APIVersion != ""; namesType && h.usualKeys > 1 {
-			w.sawObject = true
-		}
 		if name == "items" && h.items == '[' {
 			text = text[:start]
 			if err := w.array(h); err != nil {
@@ -197,9 +192,6 @@ func (w *walker) members(h *header) ([]byte, error) {
 
 // noteKey refuses to let a repeated key hide an object.
 func (h *header) noteKey(name string, value jsontext.Kind) error {
-	if slices.Contains([]string{"apiVersion", "kind", "metadata", "spec", "items"}, name) {
-		h.usualKeys++
-	}
 	var repeated bool
 	switch name {
 	case "kind":
@@ -216,23 +208,14 @@ func (h *header) noteKey(name string, value jsontext.Kind) error {
 }
 
 func (h *header) noteValue(name string, value jsontext.Value) {
-	if value.Kind() == 'n' {
-		return
-	}
-	switch name {
-	case "metadata":
-		if bytes.Contains(value, []byte(`"continue"`)) {
-			var list metav1.ListMeta
-			_ = json.Unmarshal(value, &list, lenient) // it may be an object's, with such a label
-			h.continues = list.Continue != ""
-		}
-	case "apiVersion":
+	switch {
+	case value.Kind() == 'n':
+	case name == "apiVersion":
 		h.APIVersion = unquote(value)
-	case "kind":
+	case name == "kind" && value.Kind() == '"':
 		h.Kind = unquote(value)
-		if value.Kind() != '"' {
-			h.Kind = "<" + h.Kind + ">" // so that true is not taken for a kind's name
-		}
+	case name == "kind":
+		h.Kind = "<" + string(value) + ">" // so that true is not taken for a kind's name
 	}
 }
 
@@ -245,33 +228,16 @@ func (w *walker) add(t metav1.TypeMeta, text []byte) {
 	case t.Kind == "":
 		w.fail(errors.New("the object has no kind"))
 	case !ok && (groupOf(t) == "kustomize.config.k8s.io" || t.Kind == "Kustomization" && t.APIVersion == ""):
-		w.sawObject = true
 		w.fail(errKustomization)
 	case !ok:
 		w.fail(checkUnknownKind(t))
 		w.warn(doubtUnknownKind(t))
-		if len(w.skipped) < maxSkippedKinds && !slices.Contains(w.skipped, t.Kind) {
-			w.skipped = append(w.skipped, t.Kind)
-		}
-		w.addOther(t, text)
+		w.skipped = append(w.skipped, t.Kind)
 	default:
-		e, findings, err := w.reader.newEntry(kind, t, text)
-		w.fail(err)
-		w.findings = append(w.findings, findings...)
-		if e.object != nil {
-			e.source = w.source
-			w.entries, w.sawObject = append(w.entries, e), true
-			w.reader.count++
-		}
-		if kind == configMapKind {
-			w.addOther(t, text)
-		}
+		w.fail(w.addEntry(kind, t, text))
 	}
-}
-
-func (w *walker) addOther(t metav1.TypeMeta, text []byte) {
-	if other := w.reader.newOther(t, text); other != nil {
-		w.entries = append(w.entries, entry{kind: otherKinds, source: w.source, object: other})
+	if !ok || kind == configMapKind {
+		w.addOther(t, text)
 	}
 }
 

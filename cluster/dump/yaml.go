@@ -11,7 +11,9 @@ import (
 // A preparer readies parsed YAML for the library's decoder, which differs from kubectl
 // on booleans, dates and repeated keys, and does not bound the size of aliases.
 type preparer struct {
-	aliases *aliasBudget
+	// aliasBytes is what aliases may still stand for, beyond aliasAllowance. It spans all
+	// inputs, so that many small documents cannot add up to a blow-up.
+	aliasBytes *int64
 	// anchors are those of the document so far.
 	anchors map[string]*yaml.Node
 	// linesBefore turns a node's line into one of the input.
@@ -30,11 +32,14 @@ func (p *preparer) errorf(n *yaml.Node, format string, args ...any) error {
 
 // prepare changes a node and all below it. It may come to a node again through an alias.
 func (p *preparer) prepare(n *yaml.Node, depth int, inAlias bool) error {
-	const punctuation = 4
+	if inAlias {
+		const punctuation = 4
+		*p.aliasBytes -= int64(len(n.Value) + punctuation)
+	}
 	switch {
 	case depth == maxYAMLDepth:
 		return p.errorf(n, "values are nested more than %d deep, or an anchor contains its own alias", maxYAMLDepth)
-	case inAlias && !p.aliases.spend(len(n.Value)+punctuation):
+	case inAlias && *p.aliasBytes < -aliasAllowance:
 		return p.errorf(n, "%w", errAliases)
 	case n.Kind == yaml.AliasNode:
 		if err := p.prepare(n.Alias, depth+1, true); err != nil {

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,46 +35,44 @@ type yamlStream struct {
 	err  error
 
 	piece []byte
-	read  int // the bytes of all pieces
+	read  int  // the bytes of all pieces
+	more  bool // whether another piece follows
 	// dash is the column of the items' dashes, and -1 outside the items.
 	dash int
-	// keys holds the list's other keys until its end. It is nil for a plain sequence.
+	// keys holds the list's other keys until its end.
 	keys map[string]any
 }
 
+func (p *parser) streamYAML() error {
+	s := &yamlStream{in: p.in, dash: -1, keys: map[string]any{}}
+	s.aliasBytes, s.anchors = &p.reader.aliasBytes, map[string]*yaml.Node{}
+	err := p.walk(s)
+	return cmp.Or(s.err, err)
+}
+
 func (s *yamlStream) Read(p []byte) (int, error) {
-	for s.json.Len() == 0 && s.err == nil {
+	if s.json.Len() == 0 && s.err == nil && (s.read == 0 || s.more) {
 		s.err = s.convertPiece()
-	}
-	if s.json.Len() == 0 {
-		return 0, s.err
 	}
 	return s.json.Read(p)
 }
 
-// convertPiece returns io.EOF after the last.
-func (s *yamlStream) convertPiece() error {
-	first, line := s.read == 0, s.in.line()
-	more, err := s.takePiece()
-	if err != nil {
+func (s *yamlStream) convertPiece() (err error) {
+	first, line := s.read == 0, s.in.line
+	if s.more, err = s.takePiece(); err != nil {
 		return err
 	}
 	value, err := s.decode(first, line)
 	if err != nil {
 		return err
 	}
-	var text []byte
-	if first && !more {
-		text, err = json.Marshal(value, sorted)
+	if first && !s.more {
+		err = json.MarshalWrite(&s.json, value, sorted)
 	} else {
-		text, err = s.join(value, first, !more)
+		err = s.writeItems(value, first)
 	}
 	if err != nil {
 		return fmt.Errorf("from line %d: %w", line, err)
-	}
-	s.json.Write(text)
-	if !more {
-		return io.EOF
 	}
 	return nil
 }
@@ -92,7 +91,7 @@ func (s *yamlStream) takePiece() (more bool, err error) {
 		case column >= 0 && column == s.dash && len(s.piece) >= pieceSize:
 			return true, nil
 		case len(line) > maxPiece || len(s.piece)+len(line) > pieceSize+maxPiece:
-			return false, fmt.Errorf("line %d: %w", s.in.line(), errLargeYAML)
+			return false, fmt.Errorf("line %d: %w", s.in.line, errLargeYAML)
 		case isBlank(line):
 		case itemsMayStart && column >= 0:
 			s.dash, itemsMayStart = column, false
@@ -106,7 +105,7 @@ func (s *yamlStream) takePiece() (more bool, err error) {
 
 // decode returns the piece's value. The piece starts in that line of the input.
 func (s *yamlStream) decode(first bool, line int) (value any, err error) {
-	s.aliases.yamlBytes += int64(len(s.piece))
+	*s.aliasBytes += aliasFactor * int64(len(s.piece))
 	s.linesBefore = line - 1
 	var start string
 	var anchors []string
@@ -172,45 +171,37 @@ func parseYAML(start string, text []byte) (*yaml.Node, error) {
 	return document.Content[0], nil
 }
 
-// join returns what one piece adds to the JSON of the list. The other keys come last.
-func (s *yamlStream) join(value any, first, last bool) ([]byte, error) {
-	start := ","
+// writeItems writes what one piece adds to the JSON of the list. The other keys come last.
+func (s *yamlStream) writeItems(value any, first bool) error {
 	keys, isMap := value.(map[string]any)
-	if isMap {
-		value = keys["items"]
-		delete(keys, "items")
+	if !isMap {
+		keys = map[string]any{"kind": "List", "items": value}
 	}
-	switch {
-	case first && isMap:
-		start, s.keys = `{"items":[`, map[string]any{}
-	case first:
-		start = "["
+	items, _ := keys["items"].([]any)
+	array, err := json.Marshal(items, sorted)
+	if err != nil || len(items) == 0 {
+		return cmp.Or(err, errors.New("the items cannot be told from the other keys"))
 	}
-	items, _ := value.([]any)
-	if len(items) == 0 || s.keys == nil && len(keys) > 0 {
-		return nil, errors.New("the items cannot be told from the other keys")
-	}
+	delete(keys, "items")
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		if _, repeated := s.keys[key]; repeated {
-			return nil, errRepeatedKey(key)
+			return errRepeatedKey(key)
 		}
 		s.keys[key] = keys[key]
 	}
-	array, err := json.Marshal(items, sorted)
-	if err != nil {
-		return nil, err
+	if first {
+		s.json.WriteString(`{"items":[`)
 	}
-	text := append([]byte(start), array[1:]...)
-	switch {
-	case !last:
-		return text[:len(text)-len("]")], nil
-	case s.keys == nil:
-		return text, nil
-	case len(s.keys) == 0:
-		return append(text, '}'), nil
+	if s.more {
+		s.json.Write(append(array[1:len(array)-1], ','))
+		return nil
 	}
 	rest, err := json.Marshal(s.keys, sorted)
-	return append(append(text, ','), bytes.TrimPrefix(rest, []byte("{"))...), err
+	if len(s.keys) > 0 {
+		array = append(array, ',')
+	}
+	s.json.Write(append(array[1:], bytes.TrimPrefix(rest, []byte("{"))...))
+	return err
 }
 
 // likelyCause is for a piece that does not parse.
