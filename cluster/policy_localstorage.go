@@ -109,8 +109,17 @@ func unjudgedLocalStorage(c *framework.Cycle) (findings []verdict.Finding) {
 		case !volumes.IsOpenLocal(class.Provisioner):
 			findings = append(findings, unjudgedCapacity(c.State, class)...)
 		}
+		if !state.Has[*v1.PersistentVolume](c.State) && isReported(c.State, class) && hasBoundClaim(c.State) {
+			findings = append(findings, lacks(verdict.EffectUnknown, "volumes that are newer than the reports of free space: the input has no PersistentVolumes")...)
+		}
 	}
 	return findings
+}
+
+// isReported reports whether the class's driver says how much space is free.
+func isReported(s *state.State, class *storagev1.StorageClass) bool {
+	driver := state.Get[*storagev1.CSIDriver](s, "", class.Provisioner)
+	return class.Provisioner == volumes.CarinaDriver || driver != nil && ptr.Deref(driver.Spec.StorageCapacity, false)
 }
 
 func unjudgedCarina(s *state.State) []verdict.Finding {
@@ -161,7 +170,7 @@ func emptyCarinaReport(s *state.State, t *framework.NodeTemplate) func(name stri
 		}
 		// A volume that is younger than the report is still part of its free space.
 		pool, counted := prefix+csi.VolumeAttributes[prefix+"disk-group-name"], status.SyncTime.IsZero() || !status.SyncTime.Before(&volume.CreationTimestamp)
-		if free, listed := status.Allocatable[pool]; listed && free >= 0 && counted {
+		if free, listed := status.Allocatable[pool]; listed && free >= 0 && counted && !volumes.IsSimulated(volume) {
 			status.Allocatable[pool] += localstorage.Amount(volume.Spec.Capacity.Storage().Value() / amount.GiB)
 		}
 	}

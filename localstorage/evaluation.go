@@ -42,6 +42,8 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A dump may leave volumes out. Its bound claims are then not all in flight.
+	n.Mode.Live = !options.Now.IsZero() || s.ledger.HasVolumes()
 	if options.Now.IsZero() && len(n.Demands) > 0 {
 		// The real time is no earlier, so every volume that is young by a clock is young by this.
 		options.Now = s.ages.newest()

@@ -101,12 +101,17 @@ func TestNoRetryWhereTheGracePeriodIsNotToBlame(t *testing.T) {
 	})
 }
 
-func TestABoundClaimWithoutItsVolumeIsCharged(t *testing.T) {
+func TestABoundClaimWithoutItsVolumeIsChargedUnlessAllVolumesAreLeftOut(t *testing.T) {
 	own := sf.Claim("data", "ssd", "6Gi")
 	snap := cluster().With(report("a", free{"ssd": 10})).With(claims(own, sf.Bound(sf.Selected(sf.Claim("other", "ssd", "6Gi"), "a"))))
-	eval, err := snap.Evaluate(sf.Pod("db", own), localstorage.Options{})
-	sf.Must(t, err)
-	sf.Same(t, "without the time, and with it", sf.List(eval.Filter("a"), evaluate(t, snap, "db", own).Filter("a")), sf.List(localstorage.ReasonTooSmall, localstorage.ReasonTooSmall))
+	withoutTheTime := func(snap *localstorage.Snapshot) localstorage.Reason {
+		eval, err := snap.Evaluate(sf.Pod("db", own), localstorage.Options{})
+		sf.Must(t, err)
+		return eval.Filter("a")
+	}
+	sf.Same(t, "with the time", evaluate(t, snap, "db", own).Filter("a"), localstorage.ReasonTooSmall)
+	sf.Same(t, "with another volume", withoutTheTime(snap.With(volume(sf.Claim("far", "ssd", "1Gi"), "b", time.Hour))), localstorage.ReasonTooSmall)
+	sf.Same(t, "with neither", withoutTheTime(snap), localstorage.ReasonFits)
 }
 
 func TestWithoutAClockTheNewestVolumeGivesTheTime(t *testing.T) {
@@ -117,7 +122,9 @@ func TestWithoutAClockTheNewestVolumeGivesTheTime(t *testing.T) {
 			sf.Must(t, err)
 			return eval.Explain(sf.List("a"))[0].Pools[0].Free / gib
 		}
-		made := func(size string, age time.Duration) objects { return volume(sf.Claim("of"+size, class, size), "a", age) }
+		made := func(size string, age time.Duration) objects {
+			return volume(sf.Claim("of"+size, class, size), "a", age)
+		}
 		undated := made("8Gi", 0)
 		undated.PersistentVolumes[0].CreationTimestamp = never
 		snap := cluster().With(room("a", 20, never)).With(undated)

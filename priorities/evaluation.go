@@ -40,7 +40,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.Mode = placement.Mode{Spread: options.Strategy.spreads()}
+	d.Mode = placement.Mode{Spread: options.Strategy.spreads(), Live: true}
 	if d.needsSPDK || d.needsPlain && s.spdkNodes.Len() > 0 {
 		d.Admit = func(node string) Reason { return s.matchSPDK(&d, node) }
 	}

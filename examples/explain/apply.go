@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"reflect"
-	"slices"
 
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
@@ -16,8 +15,6 @@ func checkApplied(applied *dump.Reader, o *options) error {
 		return nil
 	case applied.Has("KubeSchedulerConfiguration"):
 		return errors.New("-apply holds a KubeSchedulerConfiguration: give that with -f")
-	case slices.Contains(kinds, "Kustomization"):
-		return errors.New("-apply holds a Kustomization: give it the output of kubectl kustomize")
 	case len(kinds) == 0 && reflect.ValueOf(applied.Objects()).IsZero():
 		return errors.New("the files of -apply hold no objects that bear on scheduling")
 	}

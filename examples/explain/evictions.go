@@ -29,6 +29,8 @@ func answerEvictions(ctx context.Context, in *input, o *options, out *printer) (
 		for _, e := range answer.Pods {
 			writeEviction(page, e)
 		}
+		page.gap()
+		writeFindings(page, in.options.InputFindings)
 		in.writeBudgets(page, answer.Budgets)
 	})
 }

@@ -102,7 +102,7 @@ func (o *options) defineInputAndOutput(flags *flag.FlagSet) {
 		o.maxInput, err = dump.ParseSize(text)
 		return err
 	})
-	flags.Func("now", "the `TIME` of the dump, such as 2026-01-02T15:04:05Z (default: the present)", func(text string) error {
+	flags.Func("now", "the `TIME` of the dump, such as 2026-01-02T15:04:05Z (default: what its nodes and pods say)", func(text string) error {
 		return o.now.UnmarshalText([]byte(text))
 	})
 	flags.Func("o", "print a `table` or json (default table)", func(text string) error {

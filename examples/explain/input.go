@@ -10,6 +10,9 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
@@ -38,7 +41,7 @@ type input struct {
 
 func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *printer) error {
 	in.reader, in.isSample = new(dump.Reader), len(o.files) == 0
-	present := time.Now()
+	var present time.Time
 	if in.isSample {
 		present = sampleTime
 		if err := in.reader.ReadFS(ctx, "the sample", sample); err != nil {
@@ -68,8 +71,9 @@ func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *pri
 	for _, warning := range slices.Concat(in.reader.Warnings(), applied.Warnings()) {
 		out.remark("explain: warning: " + warning)
 	}
-	in.options.Now, in.options.Nodes, in.options.BudgetRules = cmp.Or(o.now, present), o.nodes, o.rules
+	in.options.Nodes, in.options.BudgetRules = o.nodes, o.rules
 	in.objects, in.manifests = new(cluster.Snapshot).Admit(in.reader.Objects()), applied.Objects()
+	in.options.Now = cmp.Or(o.now, present, timeOf(&in.objects), time.Now())
 	in.snapshot = cluster.NewSnapshot(in.objects)
 	for _, name := range o.nodes {
 		if in.snapshot.Node(name) == nil {
@@ -77,6 +81,37 @@ func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *pri
 		}
 	}
 	return in.choosePolicies(ctx, o)
+}
+
+// timeOf returns about when a dump was made, and no later. Its reports of free space have
+// stood still since, so by the clock a new volume would pass for one that they show. It is
+// zero without the times that a live cluster keeps renewing.
+func timeOf(dumped *cluster.Objects) (latest time.Time) {
+	see := func(t metav1.Time) {
+		if t.After(latest) {
+			latest = t.Time
+		}
+	}
+	for _, node := range dumped.Nodes {
+		for _, condition := range node.Status.Conditions {
+			see(condition.LastHeartbeatTime)
+		}
+	}
+	for _, report := range dumped.NodeStorageResources {
+		see(report.Status.SyncTime)
+	}
+	for _, report := range dumped.CSIStorageCapacities {
+		for _, fields := range report.ManagedFields {
+			see(ptr.Deref(fields.Time, metav1.Time{}))
+		}
+	}
+	if latest.IsZero() {
+		return latest
+	}
+	for _, pod := range dumped.Pods {
+		see(pod.CreationTimestamp)
+	}
+	return latest
 }
 
 // readFiles reads the files that a flag names.

@@ -155,7 +155,7 @@ func (sim *Simulation) prepare(p *pod) *v1.Pod {
 		case !p.created && first != nil && claims.SelectedNode(first) != "":
 			// The volume is being made for this very pod.
 		default:
-			provisioned, findings := volumes.Provision(sim.state, claim, sim.Scheduler.Now)
+			provisioned, findings := volumes.Provision(sim.state, claim, sim.volumeTime)
 			if len(provisioned) > 0 {
 				sim.state = sim.state.Put(provisioned...)
 				sim.reportOn(p.workload, findings)

@@ -16,6 +16,8 @@ package simulation
 import (
 	"context"
 	"errors"
+	"sync"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -24,6 +26,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/pdb"
@@ -101,6 +104,9 @@ type Simulation struct {
 	// staleBudgets are those whose pods have changed since their status was written.
 	staleBudgets map[types.NamespacedName]bool
 
+	// volumeTime returns the date of new volumes.
+	volumeTime func() time.Time
+
 	findings []verdict.Finding
 	found    map[verdict.Finding]bool
 	// stopped is set once there is no point in going on.
@@ -115,6 +121,8 @@ func New(ctx context.Context, s *state.State, options Options) *Simulation {
 		staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
 		gangs: gangs{searched: map[string]bool{}, members: map[state.Ref]map[types.NamespacedName]bool{}},
 		queue: queue{lastGroup: map[state.Ref]*group{}, reserved: map[state.Ref]bool{}, cache: new(framework.Cache)},
+
+		volumeTime: sync.OnceValue(func() time.Time { return volumes.CreationTime(s, options.Scheduler.Now) }),
 	}
 }
 

@@ -76,7 +76,7 @@ func Reserve(s *state.State, pod *v1.Pod, node string, matched func() map[string
 // bound returns copies of the two that are bound to each other.
 func bound(claim *v1.PersistentVolumeClaim, volume *v1.PersistentVolume) []state.Object {
 	claim, volume = new(*claim), new(*volume)
-	claim.Spec.VolumeName, claim.Status.Phase = volume.Name, v1.ClaimBound
+	claim.Spec.VolumeName, claim.Status.Phase, claim.Status.Capacity = volume.Name, v1.ClaimBound, volume.Spec.Capacity
 	claim.Annotations = merge.Maps(claim.Annotations, map[string]string{claims.BindCompletedAnnotation: "yes"})
 	volume.Spec.ClaimRef = &v1.ObjectReference{Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
 	volume.Status.Phase = v1.VolumeBound

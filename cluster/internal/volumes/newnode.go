@@ -94,7 +94,7 @@ func emptied(s *state.State, capacity *storagev1.CSIStorageCapacity, template *v
 	var used resource.Quantity
 	for volume := range state.All[*v1.PersistentVolume](s) {
 		// A volume that is younger than the report is still part of its free space.
-		isCounted := volume.Spec.CSI != nil && !isYounger(volume, capacity)
+		isCounted := volume.Spec.CSI != nil && !IsSimulated(volume) && !isYounger(volume, capacity)
 		if isCounted && claims.VolumeClassName(volume) == capacity.StorageClassName && reaches(volume, template) && !reaches(volume, other) {
 			used.Add(volume.Spec.Capacity[v1.ResourceStorage])
 		}

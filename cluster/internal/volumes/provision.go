@@ -15,12 +15,14 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
+	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
 // Provision returns a claim that is being provisioned, bound to the volume that it is
 // about to get. Until then the claim holds every pod to one node, though the volume may
-// serve a whole zone. It returns nothing for any other claim.
-func Provision(s *state.State, claim *v1.PersistentVolumeClaim, now time.Time) (changed []state.Object, findings []verdict.Finding) {
+// serve a whole zone. It returns nothing for any other claim. The volume's
+// date should come from [CreationTime].
+func Provision(s *state.State, claim *v1.PersistentVolumeClaim, created func() time.Time) (changed []state.Object, findings []verdict.Finding) {
 	node, class := s.Node(claims.SelectedNode(claim)), ClassOf(s, claim)
 	if claim.Spec.VolumeName != "" || node == nil || !provisions(class) {
 		return nil, nil
@@ -30,8 +32,37 @@ func Provision(s *state.State, claim *v1.PersistentVolumeClaim, now time.Time) (
 		what := fmt.Sprintf("how far new volumes of the StorageClass %q reach, which is taken to be their zone: no CSINode says", class.Name)
 		findings = append(findings, verdict.NotChecked(verdict.MissingKind, verdict.EffectNone, what))
 	}
-	return bound(claim, newVolume(claim, class, node, keys, now)), findings
+	return bound(claim, newVolume(claim, class, node, keys, created())), findings
 }
+
+// CreationTime returns the date for the volumes that a simulation makes. No report of
+// free space is later, whatever the clock says, since none shows such a volume.
+// Without a clock it is the earliest that the state allows, so that young volumes stay young.
+func CreationTime(s *state.State, now time.Time) time.Time {
+	times := []time.Time{now, time.Unix(0, 0)}
+	for volume := range state.All[*v1.PersistentVolume](s) {
+		times = append(times, volume.CreationTimestamp.Time)
+	}
+	for report := range state.All[*localstorage.NodeStorageResource](s) {
+		const lead = 3 * time.Second // Carina's report is taken to show volumes that are this much newer.
+		times = append(times, report.Status.SyncTime.Add(lead))
+	}
+	for report := range state.All[*storagev1.CSIStorageCapacity](s) {
+		for _, fields := range report.ManagedFields {
+			times = append(times, ptr.Deref(fields.Time, metav1.Time{}).Time)
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+// IsSimulated reports whether [Provision] made the volume.
+func IsSimulated(volume *v1.PersistentVolume) bool {
+	claim := volume.Spec.ClaimRef
+	return claim != nil && volume.Name == volumeName(claim.Namespace, claim.Name)
+}
+
+// volumeName differs from that of a real volume, which has the claim's UID in it.
+func volumeName(namespace, claim string) string { return "pvc-" + namespace + "." + claim }
 
 // topologyKeys returns the labels that a node must share with this one to reach the
 // volumes that the class makes here.
@@ -76,7 +107,7 @@ func driverOn(csiNode *storagev1.CSINode, name string) *storagev1.CSINodeDriver 
 }
 
 func newVolume(claim *v1.PersistentVolumeClaim, class *storagev1.StorageClass, node *v1.Node, keys []string, now time.Time) *v1.PersistentVolume {
-	name := fmt.Sprintf("pvc-%s.%s", claim.Namespace, claim.Name)
+	name := volumeName(claim.Namespace, claim.Name)
 	volume := &v1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name, CreationTimestamp: metav1.NewTime(now)},
 		Spec: v1.PersistentVolumeSpec{

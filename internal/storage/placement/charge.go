@@ -22,8 +22,10 @@ type Charge struct {
 type Stage uint8
 
 const (
-	// Promised volumes have a reservation or a selected node, and are not in the ledger.
+	// Promised volumes have a reservation or a selected node.
 	Promised Stage = iota
+	// Awaited volumes are bound to their claim, but are not in the ledger.
+	Awaited
 	// Young volumes exist, and a later report will be net of them.
 	Young
 	// Existing volumes are charged for as long as they last.
@@ -34,6 +36,9 @@ const (
 type Mode struct {
 	// Spread sends a volume that names no group to the roomiest pool.
 	Spread bool
+	// Live charges for awaited volumes. Leave it off for a snapshot from which
+	// all volumes were left out.
+	Live bool
 }
 
 func (m Mode) spreads(d *Demand) bool { return m.Spread && d.Group == "" }
@@ -75,6 +80,9 @@ func (inv *inventory) balance(mode Mode) []Pool {
 }
 
 func (b *balance) add(holder Holder, c *Charge) {
+	if c.Stage == Awaited && !b.mode.Live {
+		return
+	}
 	for i := range c.Volumes {
 		d := &c.Volumes[i]
 		candidates := b.candidates(make([]*Pool, 0, 8), d)

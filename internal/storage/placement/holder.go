@@ -71,7 +71,11 @@ func (u *Update) chargeOfClaim(h Holder) *Charge {
 	if claim == nil || claims.SelectedNode(claim) == "" || claim.Status.Phase == v1.ClaimLost {
 		return nil
 	}
-	return &Charge{Node: claims.SelectedNode(claim), Volumes: u.policy.Claim(claim)}
+	c := &Charge{Node: claims.SelectedNode(claim), Volumes: u.policy.Claim(claim)}
+	if claims.Bound(claim) {
+		c.Stage = Awaited
+	}
+	return c
 }
 
 // reservation returns the one that counts for a holder, or nil. Of the pods that

@@ -27,7 +27,7 @@ const (
 // them changes it, and so share the work of balancing it.
 type inventory struct {
 	// balanced holds the result of balance for each mode that has been asked for.
-	balanced [2]atomic.Pointer[[]Pool]
+	balanced [4]atomic.Pointer[[]Pool]
 	contents
 	owner *immutable.Batch
 }
@@ -51,6 +51,9 @@ func (inv *inventory) pools(mode Mode) []Pool {
 	i := 0
 	if mode.Spread {
 		i++
+	}
+	if mode.Live {
+		i += 2
 	}
 	pools := inv.balanced[i].Load()
 	if pools == nil {

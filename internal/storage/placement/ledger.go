@@ -43,6 +43,9 @@ type Ledger struct {
 // Claim returns the claim, or nil.
 func (l *Ledger) Claim(key types.NamespacedName) *v1.PersistentVolumeClaim { return l.claims.At(key) }
 
+// HasVolumes reports whether there is any PersistentVolume.
+func (l *Ledger) HasVolumes() bool { return l.volumes.Len() > 0 }
+
 // Volume returns the volume, or nil.
 func (l *Ledger) Volume(name string) *v1.PersistentVolume { return l.volumes.At(name) }
 
