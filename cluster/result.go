@@ -111,6 +111,9 @@ func newResult(o *simulation.Outcome, options *SimulateOptions) *Result {
 		Growth:   Growth{Added: map[string]int{}, TemplateOf: map[string]string{}, AtLimit: o.AtLimit},
 		Snapshot: &Snapshot{objects: o.State},
 	}
+	if options.VerdictOnly {
+		r.Snapshot = nil // Its budgets have not been counted again.
+	}
 	r.NotChecked = verdict.Unjudged(r.Findings)
 	for _, w := range o.Workloads {
 		result := WorkloadResult{Desired: w.Desired, Ready: w.Ready, Updated: w.Updated, LowestReady: w.LowestReady, Why: w.Why}

@@ -80,8 +80,8 @@ type SimulateOptions struct {
 	// accepts that a Job fails.
 	Force bool
 	// VerdictOnly stops at the first finding that says no, and leaves out all that explains
-	// the answer. The result has its verdict and findings, whose messages are brief, and
-	// unless the verdict is no, its growth and snapshot.
+	// the answer. The result has its verdict, findings with brief messages, and unless the
+	// verdict is no, its growth. It has no snapshot.
 	VerdictOnly bool
 }
 

@@ -8,6 +8,7 @@ package controllers
 
 import (
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 
@@ -118,25 +119,36 @@ func CheckPattern(workload state.Object) error {
 
 // Find returns the workload of this name, a CronJob included, or nil.
 func Find(s *state.State, w state.Ref) state.Object {
-	named := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name}
 	switch w.Kind {
 	case state.KindDeployment:
-		return s.Like(&appsv1.Deployment{ObjectMeta: named})
+		return get[*appsv1.Deployment](s, w)
 	case state.KindReplicaSet:
-		return s.Like(&appsv1.ReplicaSet{ObjectMeta: named})
+		return get[*appsv1.ReplicaSet](s, w)
 	case state.KindReplicationController:
-		return s.Like(&v1.ReplicationController{ObjectMeta: named})
+		return get[*v1.ReplicationController](s, w)
 	case state.KindStatefulSet:
-		return s.Like(&appsv1.StatefulSet{ObjectMeta: named})
+		return get[*appsv1.StatefulSet](s, w)
 	case state.KindDaemonSet:
-		return s.Like(&appsv1.DaemonSet{ObjectMeta: named})
+		return get[*appsv1.DaemonSet](s, w)
 	case state.KindJob:
-		return s.Like(&batchv1.Job{ObjectMeta: named})
+		return get[*batchv1.Job](s, w)
 	case state.KindCronJob:
-		return s.Like(&batchv1.CronJob{ObjectMeta: named})
+		return get[*batchv1.CronJob](s, w)
 	default:
 		return nil
 	}
+}
+
+// get returns a nil interface, not a nil pointer, for an object that the state lacks.
+func get[O interface {
+	comparable
+	state.Object
+}](s *state.State, w state.Ref) state.Object {
+	var none O
+	if o := state.Get[O](s, w.Namespace, w.Name); o != none {
+		return o
+	}
+	return nil
 }
 
 // All returns the state's workloads, sorted by name. CronJobs are not among them.
@@ -218,17 +230,31 @@ func TopOf(o state.Object) state.Ref {
 	return state.RefOf(o)
 }
 
-// Pods returns the pods of a workload, sorted. Those of a bare pod are that pod.
+// EachPod yields the pods of a workload, in no particular order. Those of a bare pod are that pod.
+func EachPod(s *state.State, w state.Ref) iter.Seq[*v1.Pod] {
+	return func(yield func(*v1.Pod) bool) {
+		if w.Kind == state.KindPod {
+			if pod := s.Pod(w.Namespace, w.Name); pod != nil && !yield(pod) {
+				return
+			}
+		}
+		owners := []state.Ref{w}
+		for _, set := range state.Children[*appsv1.ReplicaSet](s, w) {
+			owners = append(owners, state.RefOf(set))
+		}
+		for _, owner := range owners {
+			for pod := range s.PodsOf(owner) {
+				if !yield(pod) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Pods returns those pods, sorted.
 func Pods(s *state.State, w state.Ref) []*v1.Pod {
-	pods := slices.Collect(s.PodsOf(w))
-	for _, set := range state.Children[*appsv1.ReplicaSet](s, w) {
-		pods = slices.AppendSeq(pods, s.PodsOf(state.RefOf(set)))
-	}
-	if pod := s.Pod(w.Namespace, w.Name); w.Kind == state.KindPod && pod != nil {
-		pods = append(pods, pod)
-	}
-	slices.SortFunc(pods, CompareByOrdinal)
-	return pods
+	return slices.SortedFunc(EachPod(s, w), CompareByOrdinal)
 }
 
 // Dependents returns what the garbage collector deletes with a workload, pods included.

@@ -22,36 +22,42 @@ import (
 // runs here, and no container, so they are the only evidence of what admission adds to
 // a template, and of whether its pods become ready.
 type siblings struct {
-	pods []*v1.Pod
+	// state is the cluster as it was then, and pods are in no particular order.
+	state *state.State
+	pods  []*v1.Pod
 	// model is the youngest whose template is known. It may be nil.
 	model    *v1.Pod
 	template *v1.PodTemplateSpec
-	// unready has a pod for each revision of which every pod is unready, and nil for the others.
+	// unready holds the answers of [Manager.UnreadySibling].
 	unready map[revision]*v1.Pod
 }
 
 func observeSiblings(s *state.State, w state.Ref) *siblings {
-	sib := &siblings{unready: map[revision]*v1.Pod{}}
-	sib.pods = slices.DeleteFunc(Pods(s, w), func(pod *v1.Pod) bool { return pod.Spec.NodeName == "" || podstate.Finished(pod) })
-	slices.SortStableFunc(sib.pods, func(a, b *v1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) })
-	tried := map[revision]bool{}
-	for _, pod := range sib.pods {
-		r := revisionOf(pod)
-		if c := find(s, r.controller); sib.model == nil && !tried[r] && c != nil {
-			if sib.template = c.templateOf(pod); sib.template != nil {
-				sib.model = pod
-			}
-		}
-		tried[r] = true
-		_, seen := sib.unready[r]
-		switch hasRun := pod.Status.Phase == v1.PodRunning || WhyFailing(pod) != ""; {
-		case state.Available(pod):
-			sib.unready[r] = nil
-		case !seen && hasRun && !podstate.Terminating(pod) && !IsDown(s.Node(pod.Spec.NodeName)):
-			sib.unready[r] = pod
+	sib := &siblings{state: s, unready: map[revision]*v1.Pod{}}
+	for pod := range EachPod(s, w) {
+		if pod.Spec.NodeName != "" && !podstate.Finished(pod) {
+			sib.pods = append(sib.pods, pod)
 		}
 	}
+	for left := sib.pods; len(left) > 0; {
+		youngest := slices.MinFunc(left, youngerPodFirst)
+		r := revisionOf(youngest)
+		if c := find(s, r.controller); c != nil {
+			if template := c.templateOf(youngest); template != nil {
+				sib.model, sib.template = youngest, template
+				break
+			}
+		}
+		left = slices.DeleteFunc(slices.Clone(left), func(pod *v1.Pod) bool { return revisionOf(pod) == r })
+	}
 	return sib
+}
+
+func youngerPodFirst(a, b *v1.Pod) int {
+	if c := b.CreationTimestamp.Compare(a.CreationTimestamp.Time); c != 0 {
+		return c
+	}
+	return cmp.Compare(a.Name, b.Name)
 }
 
 func revisionOf(pod *v1.Pod) revision {
@@ -61,10 +67,31 @@ func revisionOf(pod *v1.Pod) revision {
 // UnreadySibling returns a pod of the same template as this new one, if every such pod
 // that ran at the start was unready. The new one will then fare no better.
 func (m *Manager) UnreadySibling(w state.Ref, pod *v1.Pod) *v1.Pod {
-	if siblings := m.siblings[w]; siblings != nil {
-		return siblings.unready[revisionOf(pod)]
+	sib, r := m.siblings[w], revisionOf(pod)
+	if sib == nil {
+		return nil
 	}
-	return nil
+	unready, known := sib.unready[r]
+	if !known {
+		unready = sib.youngestIfAllUnready(r)
+		sib.unready[r] = unready
+	}
+	return unready
+}
+
+func (sib *siblings) youngestIfAllUnready(r revision) (youngest *v1.Pod) {
+	for _, pod := range sib.pods {
+		switch {
+		case revisionOf(pod) != r:
+		case state.Available(pod):
+			return nil
+		case podstate.Terminating(pod) || IsDown(sib.state.Node(pod.Spec.NodeName)): // That says nothing of its template.
+		case pod.Status.Phase != v1.PodRunning && WhyFailing(pod) == "": // It has not had its chance.
+		case youngest == nil || youngerPodFirst(pod, youngest) < 0:
+			youngest = pod
+		}
+	}
+	return youngest
 }
 
 // WhyFailing returns the reason, such as "CrashLoopBackOff", why one of the pod's

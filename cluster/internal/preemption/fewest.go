@@ -122,41 +122,43 @@ func (f *Fewest) largestFirst(n *node, ledger *pdb.Ledger, pods int) (victims []
 		frees []int64
 	}
 	names := slices.Sorted(maps.Keys(n.obstacles.Lacking))
-	amounts := func(of func(v1.ResourceName) int64) (list []int64) {
-		for _, name := range names {
-			list = append(list, of(name))
-		}
-		return list
+	lacking, all := make([]int64, len(names)), make([]int64, 0, len(names)*len(n.candidates))
+	for i, name := range names {
+		lacking[i] = n.obstacles.Lacking[name]
 	}
-	var candidates []candidate
+	candidates := make([]candidate, 0, len(n.candidates))
 	for _, pod := range slices.Backward(n.candidates) {
-		candidates = append(candidates, candidate{pod, amounts(func(name v1.ResourceName) int64 { return frees(pod, name) })})
+		for _, name := range names {
+			all = append(all, frees(pod, name))
+		}
+		candidates = append(candidates, candidate{pod, all[len(all)-len(names):]})
 	}
-	lacking := amounts(func(name v1.ResourceName) int64 { return n.obstacles.Lacking[name] })
+	requests := make([]float64, len(names))
+	for i, name := range names {
+		requests[i] = float64(max(1, f.requests[name]))
+	}
 	// covers says how far a candidate goes towards room for so many pods, as a share of one pod.
 	covers := func(c candidate, pods int) (share float64) {
-		for i, name := range names {
-			request := float64(max(1, f.requests[name]))
+		for i, request := range requests {
 			share += min(float64(c.frees[i]), max(0, float64(lacking[i])+float64(pods-1)*request)) / request
 		}
 		return share
 	}
 	for slices.ContainsFunc(lacking, func(amount int64) bool { return amount > 0 }) {
-		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return covers(c, 1) == 0 || slices.Contains(victims, c.pod) })
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return covers(c, 1) == 0 })
 		if len(candidates) == 0 {
 			return nil, false
 		}
 		best := slices.MaxFunc(candidates, func(a, b candidate) int {
 			return cmp.Or(cmp.Compare(covers(a, 1), covers(b, 1)), cmp.Compare(covers(a, pods), covers(b, pods)))
 		})
-		if !ledger.Check(best.pod).Allowed() {
-			clear(best.frees)
-			continue
+		if ledger.Check(best.pod).Allowed() {
+			victims, ledger = append(victims, best.pod), ledger.Charge(best.pod)
+			for i := range lacking {
+				lacking[i] -= best.frees[i]
+			}
 		}
-		victims, ledger = append(victims, best.pod), ledger.Charge(best.pod)
-		for i := range lacking {
-			lacking[i] -= best.frees[i]
-		}
+		clear(best.frees) // It has had its turn.
 	}
 	return victims, true
 }

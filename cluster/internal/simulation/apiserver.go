@@ -60,6 +60,7 @@ func (sim *Simulation) setPod(old, changed *v1.Pod) {
 	w := sim.workloads[controllers.Responsible(sim.state, either)]
 	sim.noteMember(either)
 	if changed != nil {
+		sim.written[changed] = true
 		sim.state = sim.state.With(state.Objects{Pods: []*v1.Pod{changed}})
 	} else {
 		sim.state = sim.state.Without(state.Objects{Pods: []*v1.Pod{old}})
@@ -67,6 +68,9 @@ func (sim *Simulation) setPod(old, changed *v1.Pod) {
 	sim.manager.PodChanged(either)
 	for _, key := range budgets.Covering(sim.state, either) {
 		sim.staleBudgets[key] = true
+	}
+	if old != changed {
+		defer delete(sim.written, old)
 	}
 	if w == nil {
 		return

@@ -116,7 +116,7 @@ func (sim *Simulation) warnOfOperator(o state.Object) {
 
 // workloadChanged marks the budgets that go by the workload's scale.
 func (sim *Simulation) workloadChanged(ref state.Ref) {
-	for _, p := range controllers.Pods(sim.state, ref) {
+	for p := range controllers.EachPod(sim.state, ref) {
 		for _, key := range budgets.Covering(sim.state, p) {
 			sim.staleBudgets[key] = true
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
-// An Outcome is how a simulation ends. With VerdictOnly it has just the first two.
+// An Outcome is how a simulation ends. With VerdictOnly, only its findings and new nodes are complete.
 type Outcome struct {
 	State    *state.State
 	Findings []verdict.Finding

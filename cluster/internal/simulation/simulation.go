@@ -89,6 +89,8 @@ type Simulation struct {
 	// stepped are those whose ready pods have changed since the last step was recorded.
 	stepped []*workload
 	pods    map[types.NamespacedName]*pod
+	// written are the pods of the state that are not as they were at the start.
+	written map[*v1.Pod]bool
 	// lastNumber holds, by namespace and generateName, the number in the last name made.
 	lastNumber map[types.NamespacedName]int
 	// held are given pods that their StatefulSet would not create yet.
@@ -118,7 +120,7 @@ func New(ctx context.Context, s *state.State, options Options) *Simulation {
 	return &Simulation{
 		ctx: ctx, Options: options, start: s, state: s, manager: controllers.NewManager(options.Scheduler.Now),
 		workloads: map[state.Ref]*workload{}, pods: map[types.NamespacedName]*pod{}, lastNumber: map[types.NamespacedName]int{},
-		staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
+		written: map[*v1.Pod]bool{}, staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
 		gangs: gangs{searched: map[string]bool{}, members: map[state.Ref]map[types.NamespacedName]bool{}},
 		queue: queue{lastGroup: map[state.Ref]*group{}, reserved: map[state.Ref]bool{}, cache: new(framework.Cache)},
 
@@ -140,7 +142,9 @@ func (sim *Simulation) Run() (*Outcome, error) {
 			return nil, err
 		}
 	}
-	sim.recountBudgets()
+	if !sim.VerdictOnly {
+		sim.recountBudgets()
+	}
 	return sim.conclude()
 }
 

@@ -89,8 +89,11 @@ func (sim *Simulation) workloadOf(p *v1.Pod, r role) *workload {
 // count takes stock of a workload's pods.
 func (sim *Simulation) count(w *workload) {
 	w.now, w.activeAtStart, w.readyAtStart = Step{}, 0, 0
-	for _, p := range controllers.Pods(sim.state, w.ref) {
-		first := sim.start.Pod(p.Namespace, p.Name)
+	for p := range controllers.EachPod(sim.state, w.ref) {
+		first := p
+		if sim.written[p] {
+			first = sim.start.Pod(p.Namespace, p.Name)
+		}
 		if first != nil && state.Active(first) {
 			w.activeAtStart++
 		}
@@ -104,9 +107,9 @@ func (sim *Simulation) count(w *workload) {
 
 // countReady adds a pod to the workload's ready pods, or takes it off, if it is available.
 func (sim *Simulation) countReady(w *workload, p *v1.Pod, sign int) {
-	switch tracked := sim.pods[object.Key(p)]; {
+	switch {
 	case !state.Available(p):
-	case tracked != nil && tracked.started:
+	case sim.written[p] && sim.pods[object.Key(p)] != nil && sim.pods[object.Key(p)].started:
 		w.now.New += sign
 	default:
 		w.now.Old += sign
@@ -117,13 +120,20 @@ func (sim *Simulation) countReady(w *workload, p *v1.Pod, sign int) {
 // any change to the workload or its pods, which it may replace by adopted copies.
 func (sim *Simulation) runController(w *workload) {
 	if !w.running {
-		w.running, sim.state = true, sim.manager.Watch(sim.state, w.ref)
-		sim.count(w)
+		before := sim.state
+		if w.running, sim.state = true, sim.manager.Watch(sim.state, w.ref); sim.state != before {
+			sim.count(w)
+		}
 		w.steps = []Step{w.now}
-		for _, p := range controllers.Pods(sim.state, w.ref) {
-			if sim.pods[object.Key(p)] == nil && isStarting(p) {
-				sim.handToKubelet(sim.track(p, w))
+		var starting []*v1.Pod
+		for p := range controllers.EachPod(sim.state, w.ref) {
+			if isStarting(p) && sim.pods[object.Key(p)] == nil {
+				starting = append(starting, p)
 			}
+		}
+		slices.SortFunc(starting, controllers.CompareByOrdinal)
+		for _, p := range starting {
+			sim.handToKubelet(sim.track(p, w))
 		}
 	}
 	sim.wake(w)

@@ -58,7 +58,7 @@ func TestADiskThatIsInUseElsewhere(t *testing.T) {
 		"that many nodes may share": {[]string{user("old", "a1", "Running"), volume("v", "2Gi", "ReadWriteMany", "")}, false},
 		"that needs no attaching":   {[]string{user("old", "a1", "Running"), "CSIDriver d spec: {attachRequired: false}"}, false},
 	} {
-		s := statetest.With(t, statetest.New(t, volume("v", "2Gi", "ReadWriteOnce", ""), claim("volumeName: v"), user("new", "b1", "Pending")), c.objects...)
+		s := statetest.With(t, statetest.New(t, "Node a1", "Node b1", volume("v", "2Gi", "ReadWriteOnce", ""), claim("volumeName: v"), user("new", "b1", "Pending")), c.objects...)
 		why := volumes.WhyNotMounted(s, s.Pod("ns", "new"))
 		statetest.Want(t, name, why != nil && why.Code == verdict.MultiAttach, c.held)
 	}
