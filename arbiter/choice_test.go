@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
 )
@@ -135,4 +136,30 @@ func TestExplanation(t *testing.T) {
 		same(t, []bool{x.Reason.Fits(), x.Reason.Resolvable(), x.Reason.String() == ""}, []bool{x.Fits, false, x.Fits})
 	}
 	same(t, texts(evaluate(t, measured(), subject(), arbiter.Options{}).Explain(t.Context(), []string{"a"})), []string{"no script applies"})
+}
+
+func TestAScoreRunsOnlyInASandboxOrOnTrust(t *testing.T) {
+	scoreOf := func(source string, options arbiter.Options) ([]int64, []*arbiter.Failure) {
+		snap := measured().With(arbiter.Objects{Scores: []*arbiter.Score{newScore("shop/s", 1, source)}})
+		eval, err := snap.Evaluate(subject(), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if options.Sandbox == nil && !options.TrustScores {
+			failsWith(t, eval.Explain(t.Context(), []string{"a"})[0].Scripts[0].Failure, arbiter.ErrUntrusted)
+		}
+		return eval.Score(t.Context(), []string{"a"})
+	}
+	// The first would overflow this process's stack. The last shows that none is compiled.
+	for _, source := range []string{"function score() { const a = []; a.push(a); return a.flat(Infinity) }", returning("7"), "}"} {
+		scores, failures := scoreOf(source, arbiter.Options{})
+		same(t, scores, []int64{0})
+		same(t, len(failures), 1)
+		failsWith(t, failures[0], arbiter.ErrUntrusted)
+	}
+	for _, options := range []arbiter.Options{{TrustScores: true}, {Sandbox: newSandbox(t)}} {
+		options.RunTimeout, options.CallTimeout = time.Hour, time.Hour
+		scores, _ := scoreOf(returning("7"), options)
+		same(t, scores, []int64{7})
+	}
 }

@@ -58,6 +58,7 @@ func (r *rig) score(ctx context.Context, options arbiter.Options, sources ...str
 	for i, source := range sources {
 		objects.Scores = append(objects.Scores, newScore(fmt.Sprint("shop/s", i), 1, source))
 	}
+	options.TrustScores = true
 	eval, err := arbiter.NewSnapshot(objects).Evaluate(subject(), options)
 	if err != nil {
 		r.t.Fatal(err)

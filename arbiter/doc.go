@@ -3,7 +3,7 @@
 // like that plugin it never filters.
 //
 //	snap := arbiter.NewSnapshot(arbiter.Objects{Nodes: nodes, Pods: pods, Scores: scripts, Indicants: indicants})
-//	eval, err := snap.Evaluate(pod, arbiter.Options{Now: now})
+//	eval, err := snap.Evaluate(pod, arbiter.Options{Now: now, Sandbox: box})
 //	scores, failures := eval.Score(ctx, candidates)
 //
 // A script defines score(), which reads the globals pod and node and returns 0
@@ -21,5 +21,6 @@
 //
 // In this process a script's time is bounded but its memory is not: one line can end
 // the program. With [Options.Sandbox], scripts run in a worker process, where they can
-// end only that. A [Memo] spares them from working out an answer that they just gave.
+// end only that. So the snapshot's Scores run only there, unless [Options.TrustScores]
+// is set. A [Memo] spares scripts from working out an answer that they just gave.
 package arbiter

@@ -45,7 +45,7 @@ func ExampleEvaluation_Explain() {
 			score("ssd", 1, `function score() { return node.raw.metadata.labels.disk === 'ssd' ? 100 : 0 }`),
 		},
 	})
-	eval, err := snap.Evaluate(&v1.Pod{}, arbiter.Options{RunTimeout: time.Minute, CallTimeout: time.Minute})
+	eval, err := snap.Evaluate(&v1.Pod{}, arbiter.Options{TrustScores: true, RunTimeout: time.Minute, CallTimeout: time.Minute})
 	if err != nil {
 		panic(err)
 	}

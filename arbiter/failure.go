@@ -1,6 +1,7 @@
 package arbiter
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/schedpolicy/schedpolicy/arbiter/internal/engine"
@@ -35,6 +36,9 @@ var (
 	ErrCrashed = runner.ErrCrashed
 	// ErrNoWorker means that the [Sandbox] is closed, or could not start its worker.
 	ErrNoWorker = runner.ErrNoWorker
+	// ErrUntrusted means that a Score did not run, because the options have neither a
+	// Sandbox nor TrustScores.
+	ErrUntrusted = errors.New("a Score runs only with Options.Sandbox, or with Options.TrustScores")
 )
 
 // A Failure is why a script counted as 0. Its weight counts all the same.

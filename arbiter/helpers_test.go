@@ -21,8 +21,9 @@ import (
 
 var now = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// patient leaves a healthy script all the time that a busy machine may need.
+// patient leaves a healthy script all the time that a busy machine may need, and trusts it.
 func patient(options arbiter.Options) arbiter.Options {
+	options.TrustScores = true
 	options.RunTimeout, options.CallTimeout = cmp.Or(options.RunTimeout, time.Hour), cmp.Or(options.CallTimeout, time.Hour)
 	return options
 }

@@ -25,8 +25,8 @@ const (
 	defaultCallTimeout = 10 * time.Second
 )
 
-// Options choose and bound the scripts. The zero value behaves as Arbiter does,
-// but with deadlines.
+// Options choose and bound the scripts. The zero value chooses them as Arbiter does,
+// but runs no Score: that takes a Sandbox, or TrustScores.
 type Options struct {
 	// HomeNamespace is where the scheduler runs; kube-system if empty. A pod gets
 	// the Scores of the first namespace that has any: its own, the home
@@ -36,7 +36,8 @@ type Options struct {
 	// ScriptNamespaces, unless empty, are the only namespaces whose Scores count.
 	// The others' are never compiled or run.
 	ScriptNamespaces []string
-	// Scripts, unless empty, run in place of the snapshot's Scores.
+	// Scripts, unless empty, run in place of the snapshot's Scores. They are your
+	// own, so without a Sandbox they run in this process.
 	Scripts []*Script
 
 	// Now is the time that scripts see; the Unix epoch if zero.
@@ -57,6 +58,10 @@ type Options struct {
 	// Sandbox, unless nil, runs the scripts in a worker process, where none can
 	// harm this one. Package sandbox makes one.
 	Sandbox *Sandbox
+	// TrustScores lets the snapshot's Scores run in this process if there is no
+	// Sandbox. Whoever may write a Score can then end the program. With neither, each
+	// Score fails with [ErrUntrusted], and is not even compiled.
+	TrustScores bool
 	// Limiter, unless nil, caps the runs that outlive their deadline in this
 	// process. A program that scores again and again without a Sandbox should keep
 	// one, and pass it every time. With a Sandbox it is not used.
@@ -122,3 +127,5 @@ func (o Options) withDefaults() Options {
 func (o Options) allows(namespace string) bool {
 	return len(o.ScriptNamespaces) == 0 || slices.Contains(o.ScriptNamespaces, namespace)
 }
+
+func (o *Options) mayRun() bool { return o.Sandbox != nil || o.TrustScores || len(o.Scripts) > 0 }

@@ -49,6 +49,10 @@ func (p *progress) finished() bool { return p.failure != nil || p.next == len(p.
 
 // runBatch takes what it can from the memo, until it has a batch of other nodes to run.
 func (p *progress) runBatch(ctx context.Context) {
+	if !p.options.mayRun() {
+		p.fail(&engine.Fault{Cause: ErrUntrusted, Message: ErrUntrusted.Error()})
+		return
+	}
 	first := p.next
 	if first == 0 && ctx.Err() == nil {
 		if refusal := p.runner().Admit(p.script.code); refusal != nil {

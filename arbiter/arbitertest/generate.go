@@ -37,7 +37,7 @@ func Scenarios() *rapid.Generator[Scenario] {
 
 // drawCluster draws all but the scripts.
 func drawCluster(t *rapid.T, maxNodes int) Scenario {
-	s := Scenario{Options: arbiter.Options{Now: present(), RunTimeout: patience, CallTimeout: 2 * patience}}
+	s := Scenario{Options: arbiter.Options{Now: present(), TrustScores: true, RunTimeout: patience, CallTimeout: 2 * patience}}
 	s.Objects.Nodes = draw.Named(t, "n", 1, maxNodes, drawNode)
 	nodes := s.NodeNames()
 	s.Objects.Pods = draw.Named(t, "p", 0, 8, func(t *rapid.T) *v1.Pod {

@@ -49,6 +49,7 @@ func withScripts(snap *arbiter.Snapshot, sources ...string) *arbiter.Snapshot {
 func evaluate(t *testing.T, snap *arbiter.Snapshot, options arbiter.Options) *arbiter.Evaluation {
 	t.Helper()
 	options.RunTimeout, options.CallTimeout = cmp.Or(options.RunTimeout, patience), cmp.Or(options.CallTimeout, 2*patience)
+	options.TrustScores = options.Sandbox == nil
 	eval, err := snap.Evaluate(new(v1.Pod), options)
 	if err != nil {
 		t.Fatal(err)

@@ -101,7 +101,7 @@ func (p scriptPolicy) Evaluate(ctx context.Context, _ *cluster.Snapshot, pod *v1
 		HomeNamespace: args.HomeNamespace, ScriptNamespaces: args.ScriptNamespaces, Scripts: p.local,
 		Now: p.input.options.Now, MaxMetricAge: args.MaxMetricAge.Duration, EstimateNewPods: args.EstimateNewPods,
 		RunTimeout: scriptRunTimeout, CallTimeout: scriptCallTimeout, Parallelism: runtime.GOMAXPROCS(0),
-		Sandbox: p.input.sandbox, Limiter: p.limiter, Memo: p.memo,
+		Sandbox: p.input.sandbox, TrustScores: p.input.sandbox == nil, Limiter: p.limiter, Memo: p.memo,
 	})
 	if err != nil {
 		// Only the args can be at fault.

@@ -91,6 +91,7 @@ func scripted(t *testing.T, options arbiter.Options, logicByNamespace map[string
 }
 
 func scriptsOf(t *testing.T, options arbiter.Options, nodes []*v1.Node, logicByNamespace map[string]string) choice {
+	options.TrustScores = true
 	options, err := guard.Scripts(options)
 	if err != nil {
 		t.Fatal(err)

@@ -57,6 +57,7 @@ func (s Sandbox) Validate() error {
 // sandbox's worker starts with the first script, and is stopped when ctx ends.
 func (s Sandbox) Equip(ctx context.Context, o arbiter.Options) (arbiter.Options, error) {
 	o.Memo = cmp.Or(o.Memo, new(arbiter.Memo))
+	o.TrustScores = s.Disabled
 	if s.Disabled || o.Sandbox != nil {
 		return o, nil
 	}

@@ -50,6 +50,7 @@ func ParseFlags(args []string, help io.Writer) (Config, error) {
 	flags.StringVar(&c.CertFile, "tls-cert-file", "", "serve HTTPS with the certificate in this PEM `file`")
 	flags.StringVar(&c.KeyFile, "tls-private-key-file", "", "the PEM `file` with that certificate's key")
 	flags.StringVar(&c.ClientCAFile, "client-ca-file", "", "answer the verbs only for clients with a certificate from a CA in this PEM `file`")
+	anonymous := flags.Bool("allow-anonymous", false, "off loopback, answer the verbs for anyone, without --client-ca-file")
 	flags.Var(new(klog.Level), "v", "the `level` of logging")
 	policyFlags(flags, &c.Options)
 
@@ -68,6 +69,12 @@ func ParseFlags(args []string, help io.Writer) (Config, error) {
 	}
 	if !host.IsValid() {
 		faults = append(faults, errors.New("--bind-address is empty: 0.0.0.0 means every address"))
+	} else if !host.IsLoopback() && c.ClientCAFile == "" && !*anonymous {
+		faults = append(faults, fmt.Errorf("--bind-address=%s needs --client-ca-file: anyone who reaches the port could read pod and storage facts, "+
+			"and spend disruption budgets; if the network keeps others out, pass --allow-anonymous", host))
+	}
+	if *anonymous && c.ClientCAFile != "" {
+		faults = append(faults, errors.New("--allow-anonymous and --client-ca-file exclude each other"))
 	}
 	for _, problem := range validation.IsInRange(int(*port), 0, 65535) {
 		faults = append(faults, fmt.Errorf("--port %s", problem))

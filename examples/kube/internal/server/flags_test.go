@@ -19,6 +19,10 @@ func TestParseFlags(t *testing.T) {
 	type weights = map[extender.Policy]int64
 	for args, want := range map[string]Config{
 		"": {Address: "127.0.0.1:23000", Options: extender.Options{Policies: weights{"priorities": 1}}},
+		"--bind-address=0.0.0.0 --allow-anonymous": {Address: "0.0.0.0:23000", Options: extender.Options{Policies: weights{"priorities": 1}}},
+		"--bind-address=0.0.0.0 --tls-cert-file=a --tls-private-key-file=b --client-ca-file=c": {
+			Address: "0.0.0.0:23000", CertFile: "a", KeyFile: "b", ClientCAFile: "c", Options: extender.Options{Policies: weights{"priorities": 1}},
+		},
 		"--port=1 --scheduler-strategy=spread --enabled-node-anti-affinity=MountPoint=8,Device": {Address: "127.0.0.1:1", Options: extender.Options{
 			Policies:   weights{"priorities": 1},
 			Priorities: priorities.Options{Strategy: priorities.Spread, AntiAffinityWeights: map[priorities.Kind]int64{priorities.KindMountPoint: 8, priorities.KindDevice: 5}},
@@ -43,26 +47,29 @@ func TestParseFlags(t *testing.T) {
 
 func TestAFaultyFlagIsRefusedWithItsCause(t *testing.T) {
 	for args, want := range map[string]string{
-		"--policies=spread":                                     `unknown policy "spread": the policies are [topologyspread `,
-		"--policies=":                                           `unknown policy ""`,
-		"--policies=pdb,pdb":                                    "listed twice",
-		"--policies=pdb=x":                                      "not a whole number",
-		"--policies=arbiter=101":                                "want 0 to 100",
-		"--policies=arbiter=-1":                                 "want 0 to 100",
-		"--scheduler-strategy=Spread":                           "binpack",
-		"--enabled-node-anti-affinity=Device=11":                "enabled-node-anti-affinity",
-		"--policies=pdb --scheduler-strategy=spread":            "--scheduler-strategy needs priorities in --policies",
-		"--policies=localstorage --grace-period=-1s":            "invalid options",
-		"--policies=arbiter --arbiter-script-namespaces=":       `"" is not the name of a namespace`,
-		"--policies=localstorage --localstorage-strategy=tight": `strategy "tight" is neither binpack nor spreadout`,
-		"--policies=localstorage --carina-config-map=a,b":       `"a,b" is not the name of a ConfigMap`,
-		"--carina-config-map=a":                                 "--carina-config-map needs localstorage in --policies",
-		"--tls-cert-file=a":                                     "need each other",
-		"--client-ca-file=a":                                    "--client-ca-file needs --tls-cert-file",
-		"--bind-address=":                                       "--bind-address is empty",
-		"--bind-address=127.0.0.1:80":                           "bind-address",
-		"--port=65536":                                          "--port must be between 0 and 65535",
-		"scheduler":                                             `unexpected argument "scheduler"`,
+		"--policies=spread":                                            `unknown policy "spread": the policies are [topologyspread `,
+		"--policies=":                                                  `unknown policy ""`,
+		"--policies=pdb,pdb":                                           "listed twice",
+		"--policies=pdb=x":                                             "not a whole number",
+		"--policies=arbiter=101":                                       "want 0 to 100",
+		"--policies=arbiter=-1":                                        "want 0 to 100",
+		"--scheduler-strategy=Spread":                                  "binpack",
+		"--enabled-node-anti-affinity=Device=11":                       "enabled-node-anti-affinity",
+		"--policies=pdb --scheduler-strategy=spread":                   "--scheduler-strategy needs priorities in --policies",
+		"--policies=localstorage --grace-period=-1s":                   "invalid options",
+		"--policies=arbiter --arbiter-script-namespaces=":              `"" is not the name of a namespace`,
+		"--policies=localstorage --localstorage-strategy=tight":        `strategy "tight" is neither binpack nor spreadout`,
+		"--policies=localstorage --carina-config-map=a,b":              `"a,b" is not the name of a ConfigMap`,
+		"--carina-config-map=a":                                        "--carina-config-map needs localstorage in --policies",
+		"--tls-cert-file=a":                                            "need each other",
+		"--client-ca-file=a":                                           "--client-ca-file needs --tls-cert-file",
+		"--bind-address=":                                              "--bind-address is empty",
+		"--bind-address=127.0.0.1:80":                                  "bind-address",
+		"--bind-address=0.0.0.0":                                       "--bind-address=0.0.0.0 needs --client-ca-file",
+		"--bind-address=:: --tls-cert-file=a --tls-private-key-file=b": "--bind-address=:: needs --client-ca-file",
+		"--allow-anonymous --client-ca-file=a":                         "exclude each other",
+		"--port=65536":                                                 "--port must be between 0 and 65535",
+		"scheduler":                                                    `unexpected argument "scheduler"`,
 	} {
 		if _, err := ParseFlags(strings.Fields(args), io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", args, err, want)

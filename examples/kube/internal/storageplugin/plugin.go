@@ -3,6 +3,7 @@ package storageplugin
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -62,8 +63,25 @@ type plugin[S Snapshot[S, Objects], Objects any] struct {
 	annotations adapter.Slot[map[string]string]
 }
 
+// enabled holds the names of each scheduler's storage plugins.
+var enabled adapter.PerScheduler[map[string]bool]
+
+// claimScheduler fails for a second profile. It would have reservations of its own, and
+// promise the space that the first has promised already.
+func claimScheduler(ctx context.Context, h fwk.Handle, name string) error {
+	names, _ := enabled.Get(ctx, h, func() (map[string]bool, error) { return map[string]bool{}, nil })
+	if names[name] {
+		return fmt.Errorf("%s is enabled in two profiles, which could promise the same space twice: keep it in one", name)
+	}
+	names[name] = true // A scheduler builds its profiles one after the other.
+	return nil
+}
+
 // New returns the plugin, which works in the background until ctx ends.
 func New[S Snapshot[S, Objects], Objects any](ctx context.Context, policy Policy[S, Objects]) (fwk.Plugin, error) {
+	if err := claimScheduler(ctx, policy.View.Handle, policy.Name); err != nil {
+		return nil, err
+	}
 	t, err := startTracker(ctx, policy)
 	if err != nil {
 		return nil, err

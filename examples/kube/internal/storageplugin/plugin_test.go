@@ -2,6 +2,7 @@ package storageplugin
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -152,5 +154,23 @@ func TestAVictimThatWasJustPlacedFreesItsInlineVolumeOnly(t *testing.T) {
 		s := newOneNode(t)
 		s.place(victim)
 		s.wantRoom(room, s.node.GetPods()...)
+	}
+}
+
+func (*oneNode) SharedInformerFactory() informers.SharedInformerFactory { return nil }
+
+func TestASecondProfileOfOneSchedulerIsRefused(t *testing.T) {
+	one, other := newOneNode(t), newOneNode(t)
+	for _, err := range []error{
+		claimScheduler(t.Context(), one, "disks"), claimScheduler(t.Context(), one, "more disks"), claimScheduler(t.Context(), other, "disks"),
+	} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	second := one.plugin.policy
+	second.Name = "disks"
+	if _, err := New(t.Context(), second); err == nil || !strings.Contains(err.Error(), "disks is enabled in two profiles") {
+		t.Errorf("got %v", err)
 	}
 }

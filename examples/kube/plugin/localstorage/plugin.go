@@ -1,6 +1,6 @@
 // Package localstorage is the scheduler plugin for Carina, and for any CSI
 // driver that publishes CSIStorageCapacity. Enable it under multiPoint, beside
-// VolumeBinding, and in one profile only: each holds its own reservations.
+// VolumeBinding, and in one profile only.
 package localstorage
 
 import (

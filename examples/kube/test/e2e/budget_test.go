@@ -59,13 +59,14 @@ func TestTwoPreemptorsInARowDoNotOverspend(t *testing.T) {
 
 const copiedProfile = "schedpolicy-copy"
 
-// withCopiedProfile adds a second profile that is like the first.
+// withCopiedProfile adds a second profile that is like the first, but for the storage plugin, which only one may have.
 func withCopiedProfile(setup schedulerSetup) schedulerSetup {
 	edit := setup.edit
 	setup.edit = func(c *configv1.KubeSchedulerConfiguration) {
 		edit(c)
 		c.Profiles = append(c.Profiles, *c.Profiles[0].DeepCopy())
 		c.Profiles[len(c.Profiles)-1].SchedulerName = new(copiedProfile)
+		without("local-storage")(&c.Profiles[len(c.Profiles)-1])
 	}
 	return setup
 }
