@@ -1,7 +1,6 @@
 package plugin_test
 
 import (
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -27,11 +26,8 @@ func TestWhichPodsAreSigned(t *testing.T) {
 		_, _ = w.Write([]byte(`{"apiVersion":"v1","kind":"List","items":[]}`))
 	}))
 	t.Cleanup(emptyLists.Close)
-	handle, err := frameworkruntime.NewFramework(t.Context(), nil, nil,
-		frameworkruntime.WithInformerFactory(informers.NewSharedInformerFactory(fake.NewClientset(), 0)),
-		frameworkruntime.WithKubeConfig(&rest.Config{Host: emptyLists.URL}))
 	registry := frameworkruntime.Registry{}
-	if err := errors.Join(err, plugin.Register(registry)); err != nil {
+	if err := plugin.Register(registry); err != nil {
 		t.Fatal(err)
 	}
 
@@ -52,6 +48,13 @@ func TestWhichPodsAreSigned(t *testing.T) {
 		{"Arbiter", `{}`, [3]bool{}},
 		{"PDBChecker", `{}`, [3]bool{true, true, true}},
 	} {
+		// Each case is a scheduler of its own, since one may have a storage plugin only once.
+		handle, err := frameworkruntime.NewFramework(t.Context(), nil, nil,
+			frameworkruntime.WithInformerFactory(informers.NewSharedInformerFactory(fake.NewClientset(), 0)),
+			frameworkruntime.WithKubeConfig(&rest.Config{Host: emptyLists.URL}))
+		if err != nil {
+			t.Fatal(err)
+		}
 		p, err := registry[c.name](t.Context(), &runtime.Unknown{Raw: []byte(c.args)}, handle)
 		if err != nil {
 			t.Fatal(c.name, err)
