@@ -77,6 +77,10 @@ func (set statefulSet) sync(m *Manager) (actions Actions) {
 			return actions
 		}
 	}
+	// In parallel too, a pod that is refused holds back all that follows.
+	if len(actions.Create) > 0 {
+		return actions
+	}
 	for i, pod := range surplus {
 		// In order, an unready pod may go only if it is the lowest one that is not ready.
 		waits := set.isOrdered() && !state.Available(pod) && slices.ContainsFunc(surplus[i+1:], isUnavailable)
