@@ -57,7 +57,7 @@ type Evaluation struct {
 	// Score returns from 0 to 100 for each node. It is given all that passed the
 	// filters, sorted, unless there is a Signature.
 	Score func(nodes []string) []int64
-	// Explain returns the [PolicyVerdict.Details] of each node.
+	// Explain returns the [Verdict.Details] of each node.
 	Explain func(nodes []string) []fmt.Stringer
 	// NotChecked names what the policy could not judge. It makes the verdict unknown.
 	NotChecked []string

@@ -39,7 +39,7 @@ func (s *Snapshot) Decide(ctx context.Context, pod *v1.Pod, options Options) (*D
 	if err != nil {
 		return nil, err
 	}
-	return &Decision{cycle, options.InputFindings}, nil
+	return &Decision{cycle, s.inputFindings(&options)}, nil
 }
 
 func (s *Snapshot) checkPolicies(names []string) error {

@@ -36,23 +36,22 @@ func (s *Snapshot) Drain(ctx context.Context, nodes []string, options DrainOptio
 	return s.Simulate(ctx, SimulateOptions{Options: options.Options, Templates: options.Templates, MaxNodes: options.MaxNodes, Force: options.Force}, change)
 }
 
-func newDrainReport(d *simulation.DrainResult, rules pdb.Rules) DrainReport {
-	report := DrainReport{Outcome: DrainCompletes, Moves: []Move{}, Rules: rules}
+func (r *Result) addDrain(d *simulation.DrainResult, rules pdb.Rules) {
+	r.Outcome, r.Moves, r.Rules, r.Warnings = DrainCompletes, []Move{}, rules, drainWarnings(r.Findings)
 	var first []budgets.Eviction
 	for _, e := range d.Evictions {
 		move := newMove(e, d.Budgets, rules)
 		if move.Wave == 0 {
-			report.Outcome = DrainBlocked
-		} else if move.WhyPending != "" && report.Outcome != DrainBlocked {
-			report.Outcome = DrainStrands
+			r.Outcome = DrainBlocked
+		} else if move.WhyPending != "" && r.Outcome != DrainBlocked {
+			r.Outcome = DrainStrands
 		}
-		report.Moves, first = append(report.Moves, move), append(first, e.Eviction)
+		r.Moves, first = append(r.Moves, move), append(first, e.Eviction)
 	}
-	report.Budgets = budgetsAfter(first, d.Budgets, rules)
+	r.Budgets = budgetsAfter(first, d.Budgets, rules)
 	for _, pod := range d.Skipped {
-		report.Skipped = append(report.Skipped, Skipped{keyOf(pod), pod.Spec.NodeName, simulation.WhySkipped(pod)})
+		r.Skipped = append(r.Skipped, Skipped{keyOf(pod), pod.Spec.NodeName, simulation.WhySkipped(pod)})
 	}
-	return report
 }
 
 func newMove(e simulation.EvictionResult, view *budgets.View, rules pdb.Rules) Move {

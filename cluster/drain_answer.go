@@ -1,18 +1,5 @@
 package cluster
 
-import "github.com/schedpolicy/schedpolicy/pdb"
-
-// A DrainReport says what becomes of the pods of drained nodes.
-type DrainReport struct {
-	Outcome DrainOutcome `json:"outcome,omitzero"`
-	// Moves has one entry for each pod that the drain tries to evict.
-	Moves []Move    `json:"evictions,omitzero"`
-	Rules pdb.Rules `json:"rules,omitzero"`
-	// Skipped are the pods that kubectl drain leaves on their nodes.
-	Skipped []Skipped `json:"skipped,omitempty"`
-	Budgets []Budget  `json:"budgets,omitzero"`
-}
-
 // A DrainOutcome is how a drain ends.
 type DrainOutcome string
 

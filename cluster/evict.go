@@ -92,14 +92,14 @@ func (s *Snapshot) Evict(ctx context.Context, pods []Key, options Options) (*Evi
 	if err != nil {
 		return nil, err
 	}
-	evictions.Answer, evictions.Snapshot = newAnswer(&options, refusals), &Snapshot{objects: outcome.State}
+	evictions.Answer, evictions.Snapshot = s.newAnswer(&options, refusals), &Snapshot{objects: outcome.State}
 	return evictions, nil
 }
 
 // vanish takes pods away at once. No controller replaces them.
 func vanish(pods []*v1.Pod) Change {
 	return Change{make: func(sim *simulation.Simulation) error {
-		sim.Remove(pods)
+		sim.Vanish(pods)
 		return nil
 	}}
 }

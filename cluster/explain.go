@@ -24,11 +24,11 @@ type Explanation struct {
 
 	// Verdicts has one for each policy that ran, even after an earlier one refused.
 	// A node that is no candidate has none.
-	Verdicts []PolicyVerdict `json:"verdicts,omitempty"`
+	Verdicts []Verdict `json:"verdicts,omitempty"`
 }
 
-// A PolicyVerdict is one policy's view of one node.
-type PolicyVerdict struct {
+// A Verdict is one policy's view of one node.
+type Verdict struct {
 	Policy string `json:"policy"`
 	// Error is set if the policy admits no node at all, as for a missing claim.
 	Error string `json:"error,omitempty"`
@@ -56,7 +56,7 @@ func (d *Decision) Explain(nodes []string) []Explanation {
 			Total: report.Total, Scores: report.Scores,
 		}
 		for _, policy := range report.Policies {
-			x.Verdicts = append(x.Verdicts, PolicyVerdict(policy))
+			x.Verdicts = append(x.Verdicts, Verdict(policy))
 		}
 		explanations[i] = x
 	}

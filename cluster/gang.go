@@ -75,7 +75,7 @@ func (s *Snapshot) PlaceGang(ctx context.Context, pods []*v1.Pod, options GangOp
 		if !exhaustive {
 			short.Effect, short.Message = verdict.EffectUnknown, short.Message+", though not every set of victims was tried"
 		}
-		p.Answer = newAnswer(&options.Options, []verdict.Finding{short})
+		p.Answer = s.newAnswer(&options.Options, []verdict.Finding{short})
 		return p, nil
 	}
 	return p, p.carryOut(ctx, g, plan, options.Options)
@@ -94,7 +94,7 @@ func (p *GangPlacement) carryOut(ctx context.Context, g gang.Gang, plan *gang.Pl
 		return err
 	}
 	// The caller has said what the group is.
-	p.Answer = newAnswer(&options, slices.DeleteFunc(outcome.Findings, func(f verdict.Finding) bool { return f.Code == verdict.PodGroup }))
+	p.Answer = p.Snapshot.newAnswer(&options, slices.DeleteFunc(outcome.Findings, func(f verdict.Finding) bool { return f.Code == verdict.PodGroup }))
 	if p.Verdict == verdict.No {
 		for _, seat := range plan.Seats {
 			p.Pods[seat.Pod].Summary = p.Findings[0].Message

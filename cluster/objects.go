@@ -88,4 +88,7 @@ type Objects struct {
 	// Others are manifests of any other kind. They matter only when they are applied: a
 	// quota may count them, and one that may make pods leaves the verdict unknown.
 	Others []*unstructured.Unstructured
+
+	// Doubts come from whatever read the objects.
+	Doubts Doubts
 }

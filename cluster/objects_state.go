@@ -25,7 +25,7 @@ var listFields, listOf = func() (indexes []int, byType map[reflect.Type]int) {
 
 // flatten leaves out nil entries.
 func (o *Objects) flatten() state.Objects {
-	flat := state.Objects{Nodes: withoutNil(o.Nodes), Pods: withoutNil(o.Pods), Others: storageSettingsOf(o)}
+	flat := state.Objects{Nodes: withoutNil(o.Nodes), Pods: withoutNil(o.Pods), Others: append(storageSettingsOf(o), o.Doubts.objects()...)}
 	fields := reflect.ValueOf(o).Elem()
 	for _, index := range listFields {
 		list := fields.Field(index)
@@ -47,7 +47,7 @@ func withoutNil[T any](objects []*T) []*T {
 
 // objectsOf undoes flatten.
 func objectsOf(flat state.Objects) Objects {
-	o := Objects{Nodes: flat.Nodes, Pods: flat.Pods}
+	o := Objects{Nodes: flat.Nodes, Pods: flat.Pods, Doubts: doubtsOf(state.Pick[*doubt](flat))}
 	o.CarinaConfig, o.StorageDrivers = storageSettingsIn(flat)
 	fields := reflect.ValueOf(&o).Elem()
 	for _, item := range flat.Others {

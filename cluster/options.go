@@ -56,8 +56,8 @@ type Options struct {
 	// volume that a report may not show yet is charged on the safe side.
 	Now time.Time
 
-	// InputFindings are doubts about the objects themselves, such as a dump that lacks
-	// pods. Every answer starts with them, and they count towards its verdict.
+	// InputFindings are doubts about these options, such as a configuration that could not
+	// be read. Every answer starts with them, and they count towards its verdict.
 	InputFindings []verdict.Finding
 
 	// BudgetRules say how budgets are spent. If empty, they are [pdb.Preemption] for

@@ -89,16 +89,16 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	if err := cmp.Or(err, d.cycle.Err()); err != nil {
 		return nil, err
 	}
-	findings := d.unjudged()[len(options.InputFindings):]
+	findings := d.unjudged()[len(d.inputFindings):]
 	if p.Node == "" {
 		noRoom := verdict.Finding{Code: verdict.Unschedulable, Object: state.RefOf(pod).String(), Message: "victims: " + p.Summary, Effect: d.cycle.NoNode()}
 		if !p.Exhaustive {
 			noRoom.Effect = verdict.EffectUnknown
 		}
-		p.Answer = newAnswer(&options, append(findings, noRoom))
+		p.Answer = s.newAnswer(&options, append(findings, noRoom))
 		return p, nil
 	}
-	p.Answer, p.Victims = newAnswer(&options, findings), keysOf(victims)
+	p.Answer, p.Victims = s.newAnswer(&options, findings), keysOf(victims)
 	free := *pod
 	free.Spec.NodeName, free.Spec.SchedulingGates = "", nil
 	options.Nodes, options.Progress = []string{p.Node}, nil

@@ -1,14 +1,12 @@
 package cluster
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/merge"
+	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
 // An Answer is what every answer starts with.
@@ -18,10 +16,9 @@ type Answer struct {
 	Findings []verdict.Finding `json:"findings"`
 }
 
-func newAnswer(options *Options, findings []verdict.Finding) Answer {
-	all := append(append([]verdict.Finding{}, options.InputFindings...), findings...)
-	weight := map[verdict.Effect]int{verdict.EffectNo: 2, verdict.EffectUnknown: 1}
-	slices.SortStableFunc(all, func(a, b verdict.Finding) int { return cmp.Compare(weight[b.Effect], weight[a.Effect]) })
+func (s *Snapshot) newAnswer(options *Options, findings []verdict.Finding) Answer {
+	all := append(append([]verdict.Finding{}, s.inputFindings(options)...), findings...)
+	verdict.Sort(all)
 	return Answer{verdict.Of(all), all}
 }
 
@@ -33,8 +30,15 @@ type Result struct {
 	// Pods are those that the question is about, in the order in which the scheduler
 	// first tried them.
 	Pods []Placement `json:"placements"`
-	// DrainReport is zero unless nodes were drained.
-	DrainReport
+
+	// These are zero unless nodes were drained. Moves has one entry for each pod that the
+	// drain tries to evict, and Skipped are the pods that kubectl drain leaves on their nodes.
+	Outcome DrainOutcome `json:"outcome,omitzero"`
+	Moves   []Move       `json:"evictions,omitzero"`
+	Rules   pdb.Rules    `json:"rules,omitzero"`
+	Skipped []Skipped    `json:"skipped,omitempty"`
+	Budgets []Budget     `json:"budgets,omitzero"`
+
 	Growth
 	// Warnings and NotChecked are views of the findings: why a real drain may end worse
 	// than its outcome says, and what was not judged.
@@ -106,10 +110,11 @@ func (r *Result) Unplaced() (n int) {
 }
 
 func newResult(o *simulation.Outcome, options *SimulateOptions) *Result {
+	after := &Snapshot{objects: o.State}
 	r := &Result{
-		Answer: newAnswer(&options.Options, o.Findings), Workloads: map[Workload]WorkloadResult{}, Pods: []Placement{},
+		Answer: after.newAnswer(&options.Options, o.Findings), Workloads: map[Workload]WorkloadResult{}, Pods: []Placement{},
 		Growth:   Growth{Added: map[string]int{}, TemplateOf: map[string]string{}, AtLimit: o.AtLimit},
-		Snapshot: &Snapshot{objects: o.State},
+		Snapshot: after,
 	}
 	if options.VerdictOnly {
 		r.Snapshot = nil // Its budgets have not been counted again.
@@ -132,7 +137,7 @@ func newResult(o *simulation.Outcome, options *SimulateOptions) *Result {
 		r.NewNodes, r.TemplateOf[node.Name] = append(r.NewNodes, node.Name), node.Template
 	}
 	if o.Drain != nil {
-		r.DrainReport, r.Warnings = newDrainReport(o.Drain, options.evictionRules()), drainWarnings(r.Findings)
+		r.addDrain(o.Drain, options.evictionRules())
 	}
 	return r
 }

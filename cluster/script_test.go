@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
@@ -60,6 +61,7 @@ type question struct {
 
 func parseQuestion(t *testing.T, snap *cluster.Snapshot, commands string) question {
 	q := question{snap: snap}
+	q.options.Now = time.Date(2026, time.June, 1, 12, 0, 0, 0, time.UTC)
 	var manifests []string
 	for line := range strings.SplitSeq(strings.ReplaceAll(commands, "\n ", " "), "\n") {
 		command, rest, _ := strings.Cut(line, " ")

@@ -10,13 +10,13 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
-	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
 // A Change is something that happens to a cluster. [Snapshot.Simulate] takes any number.
 type Change struct {
 	// before is the part that comes before all changes, and may be nil.
 	before, make func(*simulation.Simulation) error
+	deletes      bool
 }
 
 // Apply creates or updates manifests, as kubectl apply or helm upgrade would. A workload
@@ -37,7 +37,7 @@ func Scale(w Workload, replicas int32) Change {
 
 // Delete deletes a workload with its pods. With the kind "Pod" it deletes one pod.
 func Delete(w Workload) Change {
-	return Change{make: func(sim *simulation.Simulation) error { return sim.Delete(state.Ref(w)) }}
+	return Change{deletes: w.Kind != state.KindPod, make: func(sim *simulation.Simulation) error { return sim.Delete(state.Ref(w)) }}
 }
 
 // Schedule makes the question one about these pods: each must come to run. They need not
@@ -74,7 +74,9 @@ type SimulateOptions struct {
 	// Templates are the types of node that may be added. A pod that fits nowhere gets a
 	// fresh copy of the first on which it would fit. They need not be in the snapshot.
 	Templates []*v1.Node
-	// MaxNodes is the most nodes to add, over all templates. 0 means [DefaultMaxNodes].
+	// Autoscaler, unless nil, chooses the new nodes in place of Templates.
+	Autoscaler Autoscaler
+	// MaxNodes is the most nodes to add. 0 means [DefaultMaxNodes].
 	MaxNodes int
 	// Force accepts, as in kubectl, the loss of pods that have no controller. It also
 	// accepts that a Job fails.
@@ -116,7 +118,18 @@ func (s *Snapshot) start(ctx context.Context, mode simulation.Mode, options *Sim
 	sim := simulation.New(ctx, s.state(), simulation.Options{
 		Mode: mode, Scheduler: s.scheduler(&options.Options), BudgetRules: options.evictionRules(), Force: options.Force, VerdictOnly: options.VerdictOnly,
 		Templates: options.Templates, MaxNodes: cmp.Or(options.MaxNodes, DefaultMaxNodes), Progress: options.report,
+		Deletes: slices.ContainsFunc(changes, func(c Change) bool { return c.deletes }),
 	})
+	if options.Autoscaler != nil {
+		sim.ChooseNodes = func(now *state.State, waiting []*v1.Pod) ([]simulation.NodeOrder, error) {
+			snapshot := &Snapshot{objects: now}
+			nodes, err := options.Autoscaler(ctx, snapshot, waiting)
+			if err != nil {
+				return nil, err
+			}
+			return snapshot.ordersOf(nodes)
+		}
+	}
 	if s.unfinished != nil {
 		sim.Resume(s.unfinished)
 	}
@@ -138,12 +151,12 @@ func (s *Snapshot) start(ctx context.Context, mode simulation.Mode, options *Sim
 }
 
 func (o *SimulateOptions) validateGrowth() error {
-	if o.MaxNodes < 0 || slices.Contains(o.Templates, nil) {
-		return fmt.Errorf("%w: MaxNodes is negative, or a template is nil", ErrInvalidOptions)
+	if o.MaxNodes < 0 || o.Autoscaler != nil && len(o.Templates) > 0 {
+		return fmt.Errorf("%w: MaxNodes is negative, or there are both Templates and an Autoscaler", ErrInvalidOptions)
 	}
 	for _, template := range o.Templates {
-		if len(usage.Offered(template)) == 0 {
-			return fmt.Errorf("%w: the template %s has no status.allocatable, so nobody can tell what fits on it", ErrInvalidOptions, template.Name)
+		if err := checkTemplate(template); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -134,3 +134,16 @@ func TestAPolicyOfYourOwnReservesAndReleases(t *testing.T) {
 	one := must(three.Snapshot.Simulate(t.Context(), cluster.SimulateOptions{}, cluster.Scale(web, 1)))
 	same(t, len(one.Snapshot.Objects().Services), 1)
 }
+
+func TestDoubtsAboutADumpReachEveryAnswerUnasked(t *testing.T) {
+	page := "{kind: PodList, metadata: {continue: x}, items: [" + pending("p", 1, "") + "]}"
+	snap := snapshot(t, node("a1", 4, ""), page)
+	pod := snap.Pod("default", "p")
+	same(t, must(snap.Decide(t.Context(), pod, cluster.Options{})).Verdict(), verdict.Unknown)
+	same(t, must(snap.Preempt(t.Context(), pod, cluster.Options{})).Verdict, verdict.Unknown)
+	placed := must(snap.Place(t.Context(), []*v1.Pod{pod}, cluster.Options{}))
+	same(t, placed.Verdict, verdict.Unknown)
+	same(t, must(placed.Snapshot.Stuck(t.Context(), cluster.Options{})).Verdict, verdict.Unknown)
+	same(t, must(snapshot(t, node("a1", 4, "")).Simulate(t.Context(), cluster.SimulateOptions{}, cluster.Apply(parse(t, page)))).Verdict, verdict.Unknown)
+	same(t, must(snap.Without(cluster.Objects{Doubts: snap.Doubts()}).Decide(t.Context(), pod, cluster.Options{})).Verdict(), verdict.Yes)
+}

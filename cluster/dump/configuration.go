@@ -19,16 +19,15 @@ import (
 )
 
 // Options returns what [cluster.ParseConfiguration] makes of the last
-// KubeSchedulerConfiguration that was read, with the profiles of those in ConfigMaps. Its
-// InputFindings are the doubts about what the reader and its overlays have read, such as
-// a dump that lacks pods. It also fails if Carina's settings are faulty, as no decision
-// would then be sound.
+// KubeSchedulerConfiguration that was read, with the profiles of those in ConfigMaps. It
+// also fails if Carina's settings are faulty, as no decision would then be sound.
 func (r *Reader) Options() (cluster.Options, error) {
 	if _, err := r.carinaConfig(); err != nil {
 		return cluster.Options{}, err
 	}
 	var options cluster.Options
-	findings, profiles := r.inputFindings(), map[string]cluster.Profile{}
+	var findings []verdict.Finding
+	profiles := map[string]cluster.Profile{}
 	for _, e := range r.configurations() {
 		parsed, err := cluster.ParseConfiguration(e.text)
 		if e.kind == deployedKind && err != nil { // Perhaps no scheduler uses it.

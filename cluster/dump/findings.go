@@ -18,11 +18,9 @@ func doubt(code verdict.Code, object, message string) verdict.Finding {
 	return verdict.Finding{Code: code, Object: object, Message: message, Effect: verdict.EffectUnknown}
 }
 
-// inputFindings returns the doubts about what the reader and its overlays hold.
-func (r *Reader) inputFindings() []verdict.Finding {
-	r.mutex.Lock()
+// doubts returns those about what the reader holds.
+func (r *Reader) doubts() []verdict.Finding {
 	findings := slices.Clone(r.findings)
-	r.mutex.Unlock()
 	for _, lack := range []string{cmp.Or(r.missingNamespaces(), r.missingPods()), r.missingDeviceClaims()} {
 		if lack != "" && r.base == nil {
 			findings = append(findings, doubt(verdict.IncompleteInput, "", "nodes look emptier than they are, since the input lacks "+lack))

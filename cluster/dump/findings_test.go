@@ -19,7 +19,7 @@ func wantFinding(t *testing.T, r *dump.Reader, code verdict.Code, text string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := options.InputFindings
+	got := append(r.Objects().Doubts.Findings, options.InputFindings...)
 	if text == "" && len(got) == 0 {
 		return
 	}
@@ -63,11 +63,12 @@ func TestANewerFieldIsNoTypo(t *testing.T) {
 	}
 	wantFinding(t, r, "", "")
 
-	if err := overlay(t, r, podYAML+"  schedulingGroup: {podGroupName: g}\n"); err != nil {
+	r = r.Overlay()
+	if err := r.Read(t.Context(), "chart", strings.NewReader(podYAML+"  evictionResponders: [{name: example.com/r}]\n")); err != nil {
 		t.Fatal(err)
 	}
-	want := "Pod/default/p: spec.schedulingGroup is newer than"
-	if _, linked := reflect.TypeFor[v1.PodSpec]().FieldByName("SchedulingGroup"); linked {
+	want := "Pod/default/p: spec.evictionResponders is newer than"
+	if _, linked := reflect.TypeFor[v1.PodSpec]().FieldByName("EvictionResponders"); linked {
 		want = ""
 	}
 	wantFinding(t, r, verdict.UnknownField, want)

@@ -27,7 +27,7 @@ import (
 // Others holds the manifests of the kinds that are not read, with only their
 // apiVersion, kind, metadata and spec. A manifest has no UID and no creation time.
 func (r *Reader) Objects() cluster.Objects {
-	var objects cluster.Objects
+	objects := cluster.Objects{Doubts: cluster.Doubts{Findings: r.doubts()}}
 	objects.CarinaConfig, _ = r.carinaConfig() // Options and Warnings report a fault
 	for t, list := range objectLists(reflect.ValueOf(&objects).Elem()) {
 		r.fill(list, builtIn[t.Name()]) // no row is named Unstructured, so that gives otherKinds

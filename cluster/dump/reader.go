@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -39,17 +38,14 @@ type Reader struct {
 
 	entries                  map[Kind][]entry
 	warnings, skipped, lists []string
-
-	mutex    sync.Mutex // overlays add their findings, and may read at the same time
-	findings []verdict.Finding
+	findings                 []verdict.Finding
 }
 
 // Overlay returns an empty Reader for manifests that are to be added to r's objects.
 // It has r's settings, its bytes count on from r's, and the names that it makes for
 // generateName avoid r's objects too.
 //
-// It refuses an unknown field even in an object from a cluster. Its findings join those of r's
-// [Reader.Options].
+// It refuses an unknown field even in an object from a cluster.
 func (r *Reader) Overlay() *Reader {
 	return &Reader{MaxBytes: r.MaxBytes, Namespace: r.Namespace, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliasBytes: r.aliasBytes}
 }
@@ -92,11 +88,7 @@ func (r *Reader) keep(f found) {
 		r.entries[e.kind] = append(r.entries[e.kind], e)
 	}
 	r.warnings, r.skipped, r.lists = append(r.warnings, f.warnings...), append(r.skipped, f.skipped...), append(r.lists, f.lists...)
-	for ; r != nil; r = r.base {
-		r.mutex.Lock()
-		r.findings = append(r.findings, f.findings...)
-		r.mutex.Unlock()
-	}
+	r.findings = append(r.findings, f.findings...)
 }
 
 // Has reports whether an object of any of these kinds, such as "Node", was kept.

@@ -8,8 +8,10 @@ import (
 	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
 
@@ -80,7 +82,7 @@ func TestEveryFormGivesTheSameObjects(t *testing.T) {
 				if err := r.Read(t.Context(), "in", stream); err != nil {
 					t.Fatal(err)
 				}
-				if diff := cmp.Diff(plain.Objects(), r.Objects()); diff != "" {
+				if diff := cmp.Diff(plain.Objects(), r.Objects(), cmpopts.IgnoreTypes(cluster.Doubts{})); diff != "" {
 					t.Error(diff)
 				}
 				wantWarnings(t, &r)

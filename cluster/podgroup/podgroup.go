@@ -40,6 +40,8 @@ type Spec struct {
 	SchedulingPolicy            Policy         `json:"schedulingPolicy,omitzero"`
 	SchedulingConstraints       Constraints    `json:"schedulingConstraints,omitzero"`
 	DisruptionMode              DisruptionMode `json:"disruptionMode,omitzero"`
+	PriorityClassName           string         `json:"priorityClassName,omitempty"`
+	Priority                    *int32         `json:"priority,omitempty"`
 	ParentCompositePodGroupName string         `json:"parentCompositePodGroupName,omitempty"`
 	ResourceClaims              []SharedClaim  `json:"resourceClaims,omitempty"`
 }

@@ -67,6 +67,8 @@ const (
 	KubeletRejects Code = "KubeletRejects"
 	// NodeUnreachable is for a pod that can neither start nor end, because its node is dead.
 	NodeUnreachable Code = "NodeUnreachable"
+	// Finalizer is for a pod that a finalizer keeps from going.
+	Finalizer Code = "Finalizer"
 	// MultiAttach is for a pod whose disk is attached to another node.
 	MultiAttach Code = "MultiAttach"
 	// ClaimUnbound is for a pod whose claim will never get a volume or its devices.
@@ -103,6 +105,14 @@ const (
 	PodReturns Code = "PodReturns"
 	// MayNotRecover is for a drain that counts on the replacement of a crashing pod.
 	MayNotRecover Code = "MayNotRecover"
+	// Unpriced is for nodes whose type is not in a catalogue.
+	Unpriced Code = "Unpriced"
+	// HookSkipped is for a Helm hook that runs only on an upgrade if this is an install, or the reverse.
+	HookSkipped Code = "HookSkipped"
+	// MayScale is for a HorizontalPodAutoscaler, whose most replicas were not tried.
+	MayScale Code = "MayScale"
+	// DaemonsLost is for a DaemonSet that leaves some of its nodes.
+	DaemonsLost Code = "DaemonsLost"
 	// NodeLimit is for growth that stopped at the most nodes allowed.
 	NodeLimit Code = "NodeLimit"
 )

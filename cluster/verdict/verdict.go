@@ -2,6 +2,11 @@
 // or unknown, and the findings that lead to it.
 package verdict
 
+import (
+	"cmp"
+	"slices"
+)
+
 // A Verdict says whether a change, or a pod's placement, ends well.
 type Verdict string
 
@@ -47,6 +52,12 @@ func (f Finding) String() string {
 		return f.Message
 	}
 	return f.Object + ": " + f.Message
+}
+
+// Sort puts the findings that weigh most first, and otherwise keeps their order.
+func Sort(findings []Finding) {
+	weight := map[Effect]int{EffectNo: 2, EffectUnknown: 1}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(weight[b.Effect], weight[a.Effect]) })
 }
 
 // Of returns the verdict that follows from the findings.

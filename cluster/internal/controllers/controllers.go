@@ -2,8 +2,8 @@
 // returns the objects that it would create, update and delete next. It is called again
 // after those changes, until it wants none.
 //
-// A kind of workload is one file with a type that implements controller, and one case
-// in controllerOf.
+// A kind of workload is one file with a type that implements controller. This file lists
+// the kinds, in controllerOf, Find and All.
 package controllers
 
 import (
@@ -41,8 +41,8 @@ type Status struct {
 	Waiting *v1.Pod
 	// Failed is set for a Job that has failed, or is sure to.
 	Failed bool
-	// CreateError is what the real controller last reported of a pod that it could not create.
-	CreateError string
+	// Overdue is set if the real controller has reported that its rollout makes no progress.
+	Overdue bool
 }
 
 // A Hold is a setting that keeps pods on an older template.

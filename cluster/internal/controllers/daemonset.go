@@ -151,7 +151,7 @@ func (set daemonSet) isUpdated(pod *v1.Pod, marks map[string]string) bool {
 	case marks[appsv1.ControllerRevisionHashLabelKey] != "":
 		return false
 	case len(marks) == 0 || pod.Labels[templateGenerationLabel] == "":
-		return hasImagesOf(pod, &set.Spec.Template)
+		return resembles(pod, &set.Spec.Template)
 	default: // After a rollback, a pod of an earlier generation is up to date, which only the status shows.
 		return status.UpdatedNumberScheduled > 0 && status.UpdatedNumberScheduled >= status.CurrentNumberScheduled
 	}

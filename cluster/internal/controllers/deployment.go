@@ -212,8 +212,9 @@ func (d deployment) status(m *Manager) Status {
 		status.Ready += set.available
 	}
 	if current != nil {
-		status.Updated, status.CreateError = current.available, newReplicaSet(d.s, current.ReplicaSet).createError
+		status.Updated = current.available
 	}
+	status.Overdue = slices.ContainsFunc(d.Status.Conditions, func(c appsv1.DeploymentCondition) bool { return c.Reason == "ProgressDeadlineExceeded" })
 	if d.Spec.Paused {
 		status.Held, status.HeldBy = status.Ready-status.Updated, HoldPaused
 	}

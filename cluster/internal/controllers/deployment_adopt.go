@@ -26,7 +26,9 @@ func (d deployment) adopt() (adopted []state.Object) {
 		}
 	}
 	made := map[string]*appsv1.ReplicaSet{}
-	for _, pod := range slices.SortedFunc(d.strayPods(), state.Compare) {
+	// One set at most has the Deployment's template, and none if its status says that no pod has.
+	hasCurrent := d.Status.ObservedGeneration > 0 && d.Status.Replicas > 0 && d.Status.UpdatedReplicas == 0
+	for _, pod := range slices.SortedFunc(d.strayPods(), youngerPodFirst) {
 		owner := state.ControllerOf(pod)
 		name := owner.Name
 		if owner.Kind != state.KindReplicaSet {
@@ -34,7 +36,11 @@ func (d deployment) adopt() (adopted []state.Object) {
 		}
 		set := made[name]
 		if set == nil {
-			set = d.setOf(name, pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], d.likelyTemplate(pod))
+			template := templateLike(pod)
+			if !hasCurrent && resembles(pod, &d.Spec.Template) {
+				template, hasCurrent = d.Spec.Template, true
+			}
+			set = d.setOf(name, pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey], template)
 			set.Spec.Replicas, made[name], adopted = new(int32), set, append(adopted, set)
 		}
 		if owner.Kind != state.KindReplicaSet {
@@ -64,14 +70,4 @@ func (d deployment) strayPods() iter.Seq[*v1.Pod] {
 			}
 		}
 	}
-}
-
-// likelyTemplate is the Deployment's, unless the pod plainly comes from another.
-func (d deployment) likelyTemplate(pod *v1.Pod) v1.PodTemplateSpec {
-	if hasImagesOf(pod, &d.Spec.Template) {
-		return d.Spec.Template
-	}
-	template := v1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pod.Labels, Annotations: pod.Annotations}, Spec: pod.Spec}
-	template.Spec.NodeName = ""
-	return template
 }

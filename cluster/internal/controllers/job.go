@@ -132,10 +132,33 @@ func CountDisruption(s *state.State, pod *v1.Pod) *batchv1.Job {
 	return &counted
 }
 
-func actionOnDisruption(job *batchv1.Job) batchv1.PodFailurePolicyAction {
-	isDisruption := func(p batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
-		return p.Type == v1.DisruptionTarget && cmp.Or(p.Status, v1.ConditionTrue) == v1.ConditionTrue
+// MayFailOnExit reports whether the pod's Job has a rule by which it fails if the pod's containers
+// exit as they usually do when they are stopped: with the code of SIGTERM or SIGKILL.
+func MayFailOnExit(s *state.State, pod *v1.Pod) bool {
+	held, ok := Find(s, state.ControllerOf(pod)).(*batchv1.Job)
+	if !ok {
+		return false
 	}
+	for _, rule := range ptr.Deref(held.Spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
+		codes := rule.OnExitCodes
+		if slices.ContainsFunc(rule.OnPodConditions, isDisruption) {
+			return false // The first rule that matches decides.
+		}
+		matches := func(code int32) bool {
+			return codes != nil && slices.Contains(codes.Values, code) == (codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn)
+		}
+		if fails := rule.Action == batchv1.PodFailurePolicyActionFailJob || rule.Action == batchv1.PodFailurePolicyActionFailIndex; fails && (matches(143) || matches(137)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isDisruption(p batchv1.PodFailurePolicyOnPodConditionsPattern) bool {
+	return p.Type == v1.DisruptionTarget && cmp.Or(p.Status, v1.ConditionTrue) == v1.ConditionTrue
+}
+
+func actionOnDisruption(job *batchv1.Job) batchv1.PodFailurePolicyAction {
 	for _, rule := range ptr.Deref(job.Spec.PodFailurePolicy, batchv1.PodFailurePolicy{}).Rules {
 		if slices.ContainsFunc(rule.OnPodConditions, isDisruption) {
 			return rule.Action

@@ -19,19 +19,13 @@ type replicaSet struct {
 	selector   *metav1.LabelSelector
 	template   *v1.PodTemplateSpec
 	// prefix starts the names of new pods. Workloads of two kinds may share a name, so it has the kind.
-	prefix      string
-	createError string
+	prefix string
 }
 
 func newReplicaSet(s *state.State, set *appsv1.ReplicaSet) replicaSet {
-	r := replicaSet{s, set, "apps/v1", replicasOf(set.Spec.Replicas), set.Spec.Selector, &set.Spec.Template, set.Name + "-rs-new-", ""}
+	r := replicaSet{s, set, "apps/v1", replicasOf(set.Spec.Replicas), set.Spec.Selector, &set.Spec.Template, set.Name + "-rs-new-"}
 	if owner := state.ControllerOf(set); owner.Kind != "" {
 		r.prefix = owner.Name + "-new-"
-	}
-	for _, c := range set.Status.Conditions {
-		if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == v1.ConditionTrue {
-			r.createError = c.Message
-		}
 	}
 	return r
 }
@@ -42,7 +36,7 @@ func newReplicationController(s *state.State, rc *v1.ReplicationController) repl
 	if len(selector.MatchLabels) == 0 {
 		selector.MatchLabels = template.Labels
 	}
-	return replicaSet{s, rc, "v1", replicasOf(rc.Spec.Replicas), selector, template, rc.Name + "-rc-new-", ""}
+	return replicaSet{s, rc, "v1", replicasOf(rc.Spec.Replicas), selector, template, rc.Name + "-rc-new-"}
 }
 
 func (r replicaSet) adopt() []state.Object { return adoptPods(r.s, r.object, r.apiVersion, r.selector) }
@@ -86,5 +80,24 @@ func (r replicaSet) resize(m *Manager, active int) Actions {
 
 func (r replicaSet) status(*Manager) Status {
 	_, available := countPods(r.s, state.RefOf(r.object))
-	return Status{Desired: r.size, Ready: available, Updated: available, CreateError: r.createError}
+	return Status{Desired: r.size, Ready: available, Updated: available}
+}
+
+// CreateError returns what the real controller of a ReplicaSet, or of one of a Deployment's, last
+// reported of a pod that it could not create, and such a pod. That is nil without an error.
+func CreateError(s *state.State, w state.Ref) (message string, refused *v1.Pod) {
+	sets := state.Children[*appsv1.ReplicaSet](s, w)
+	if own, isSet := Find(s, w).(*appsv1.ReplicaSet); isSet {
+		sets = append(sets, own)
+	}
+	for _, set := range sets {
+		for _, c := range set.Status.Conditions {
+			if c.Type == appsv1.ReplicaSetReplicaFailure && c.Status == v1.ConditionTrue && replicasOf(set.Spec.Replicas) > 0 {
+				refused = podOf(set.Namespace, &set.Spec.Template)
+				refused.Name = set.Name
+				return c.Message, refused
+			}
+		}
+	}
+	return "", nil
 }

@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,15 +22,6 @@ func newHash(taken func(hash string) bool) string {
 		hash = "new" + strconv.Itoa(n)
 	}
 	return hash
-}
-
-// hasImagesOf is the last resort for telling whether a pod comes from a template, in an
-// input that records no revisions.
-func hasImagesOf(pod *v1.Pod, template *v1.PodTemplateSpec) bool {
-	return !slices.ContainsFunc(template.Spec.Containers, func(c v1.Container) bool {
-		own := named(pod.Spec.Containers, c.Name)
-		return own != nil && own.Image != "" && c.Image != "" && own.Image != c.Image
-	})
 }
 
 // revisionData is the content of a ControllerRevision.

@@ -64,55 +64,6 @@ func revisionOf(pod *v1.Pod) revision {
 	return revision{controller: state.ControllerOf(pod), hash: pod.Labels[appsv1.ControllerRevisionHashLabelKey]}
 }
 
-// UnreadySibling returns a pod of the same template as this new one, if every such pod
-// that ran at the start was unready. The new one will then fare no better.
-func (m *Manager) UnreadySibling(w state.Ref, pod *v1.Pod) *v1.Pod {
-	sib, r := m.siblings[w], revisionOf(pod)
-	if sib == nil {
-		return nil
-	}
-	unready, known := sib.unready[r]
-	if !known {
-		unready = sib.youngestIfAllUnready(r)
-		sib.unready[r] = unready
-	}
-	return unready
-}
-
-func (sib *siblings) youngestIfAllUnready(r revision) (youngest *v1.Pod) {
-	for _, pod := range sib.pods {
-		switch {
-		case revisionOf(pod) != r:
-		case state.Available(pod):
-			return nil
-		case podstate.Terminating(pod) || IsDown(sib.state.Node(pod.Spec.NodeName)): // That says nothing of its template.
-		case pod.Status.Phase != v1.PodRunning && WhyFailing(pod) == "": // It has not had its chance.
-		case youngest == nil || youngerPodFirst(pod, youngest) < 0:
-			youngest = pod
-		}
-	}
-	return youngest
-}
-
-// WhyFailing returns the reason, such as "CrashLoopBackOff", why one of the pod's
-// containers cannot run, or "".
-func WhyFailing(pod *v1.Pod) string {
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if w := c.State.Waiting; w != nil && w.Reason != "ContainerCreating" && w.Reason != "PodInitializing" {
-			return w.Reason
-		}
-	}
-	return ""
-}
-
-// IsDown reports whether the node says that it is not ready, or has stopped saying
-// anything. It is false of nil.
-func IsDown(node *v1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
-		return c.Type == v1.NodeReady && c.Status != v1.ConditionTrue
-	})
-}
-
 // addTo gives a new pod what the model has and its template lacks.
 func (sib *siblings) addTo(s *state.State, pod *v1.Pod) {
 	if sib.model == nil {

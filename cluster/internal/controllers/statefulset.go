@@ -133,7 +133,7 @@ func (set statefulSet) nextToUpdate(slots []*v1.Pod) (deleted []state.Object) {
 func (set statefulSet) isUpdated(pod *v1.Pod) bool {
 	hash, labelled := pod.Labels[appsv1.ControllerRevisionHashLabelKey]
 	if set.Status.UpdateRevision == "" || !labelled && set.Status.CurrentRevision == set.Status.UpdateRevision {
-		return hasImagesOf(pod, &set.Spec.Template)
+		return resembles(pod, &set.Spec.Template)
 	}
 	return hash == set.Status.UpdateRevision
 }

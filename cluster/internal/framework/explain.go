@@ -22,7 +22,7 @@ type NodeReport struct {
 }
 
 // A PolicyReport is one policy's view of one node. Package cluster has the same
-// fields in PolicyVerdict, and describes them.
+// fields in Verdict, and describes them.
 type PolicyReport struct {
 	Policy   string
 	Error    string

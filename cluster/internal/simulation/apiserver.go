@@ -16,6 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
@@ -65,6 +66,8 @@ func (sim *Simulation) setPod(old, changed *v1.Pod) {
 	} else {
 		sim.state = sim.state.Without(state.Objects{Pods: []*v1.Pod{old}})
 	}
+	sim.countPod(old, -1)
+	sim.countPod(changed, +1)
 	sim.manager.PodChanged(either)
 	for _, key := range budgets.Covering(sim.state, either) {
 		sim.staleBudgets[key] = true
@@ -114,6 +117,10 @@ func (sim *Simulation) createFor(w *workload, o state.Object) *verdict.Finding {
 		}
 		_, refusal := sim.createPod(w, p, check)
 		return refusal
+	}
+	if claim, isClaim := o.(*v1.PersistentVolumeClaim); isClaim && volumes.IsLeftOut(sim.start, claim) {
+		what := fmt.Sprintf("where the volume of the claim %s is: a running pod uses it, but the input lacks it", claim.Name)
+		sim.reportOn(w, []verdict.Finding{verdict.NotChecked(verdict.IncompleteInput, verdict.EffectUnknown, what)})
 	}
 	admitted, refusal := sim.admit(o)
 	if refusal != nil {
@@ -174,7 +181,7 @@ func (sim *Simulation) createPod(w *workload, manifest *v1.Pod, c check) (*pod, 
 	if refusal != nil {
 		return refused(refusal)
 	}
-	w.placeholder = podstate.Priority(p) < 0
+	w.notePriority(p)
 	if p.Spec.NodeName != "" && sim.Mode != Backlog {
 		// A pod that its kubelet turns away fails at once, and is made again and again.
 		if refusal := whyKubeletRejects(sim.state, p, true); refusal != nil {
@@ -272,7 +279,7 @@ func (sim *Simulation) free(p *v1.Pod) {
 	sim.state = sim.state.Put(change.With...)
 	if node := cmp.Or(p.Spec.NodeName, p.Status.NominatedNodeName); node != "" {
 		sim.queue.noteMove(framework.Move{Pod: state.BoundTo(p, node), Left: true})
-		sim.kubelets.retryHeld = true
+		sim.kubelets.retryBlocked = true
 	}
 	sim.wakeRefused(p.Namespace)
 }

@@ -28,6 +28,9 @@ import (
 // Of Helm's hooks it takes only those that run afterwards; see [Simulation.RunPreHooks].
 func (sim *Simulation) Apply(manifests state.Objects) error {
 	r := sim.newRelease(manifests)
+	for _, hook := range r.passedOver {
+		sim.report(verdict.Finding{Code: verdict.HookSkipped, Object: state.RefOf(hook).String(), Effect: verdict.EffectNone, Message: "this hook does not run, as the release is taken for an " + r.action()})
+	}
 	ordinary := r.ordinary
 	if sim.Mode == Backlog { // Without a scheduler no hook can finish, so all are created at once.
 		ordinary = slices.Concat(r.pre, ordinary, r.post)
@@ -79,9 +82,12 @@ func installOrder(o state.Object) int {
 // applyOne reports a manifest that the API server would refuse.
 func (sim *Simulation) applyOne(manifest state.Object, upgrade bool) {
 	var refusal *verdict.Finding
-	if old := sim.state.Like(manifest); old != nil {
+	if err := admission.CheckVersion(manifest); err != nil {
+		refusal = refusalOf(err)
+	} else if old := sim.state.Like(manifest); old != nil {
 		refusal = sim.update(old, manifest)
 	} else {
+		sim.noteMissingNamespace(manifest.GetNamespace())
 		refusal = sim.create(manifest)
 	}
 	if refusal == nil {
@@ -96,6 +102,15 @@ func (sim *Simulation) applyOne(manifest state.Object, upgrade bool) {
 		refusal.Effect, refusal.Message = verdict.EffectUnknown, "unless it exists already, "+refusal.Message
 	}
 	sim.report(*refusal)
+}
+
+func (sim *Simulation) noteMissingNamespace(name string) {
+	if name != "" && state.Has[*v1.Namespace](sim.state) && state.Get[*v1.Namespace](sim.state, "", name) == nil {
+		sim.report(verdict.Finding{
+			Code: verdict.MissingKind, Object: "Namespace/" + name, Effect: verdict.EffectNone,
+			Message: "it does not exist, and is taken to be created first, as by helm's --create-namespace",
+		})
+	}
 }
 
 func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
@@ -115,6 +130,13 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 	created, refusal := sim.admit(manifest)
 	if refusal != nil {
 		return refusal
+	}
+	if earlier := controllers.LikelyEarlier(sim.state, created); earlier != nil {
+		sim.state = sim.state.Put(earlier)
+		note := verdict.NotChecked(verdict.MissingKind, verdict.EffectNone, "whether the template of "+state.RefOf(created).String()+" changes, so it is rolled out: the input has only its pods")
+		note.Object = state.RefOf(created).String()
+		sim.report(note)
+		return sim.update(earlier, created)
 	}
 	sim.state = sim.state.Put(created)
 	if node, ok := created.(*v1.Node); ok {
@@ -151,15 +173,32 @@ func (sim *Simulation) update(old, manifest state.Object) *verdict.Finding {
 	if !controllers.IsWorkload(old) {
 		sim.state = sim.state.Put(updated)
 		sim.clusterChanged()
+		if node, isNode := old.(*v1.Node); isNode {
+			sim.evictTainted(node, sim.state.Node(node.Name))
+		}
 		sim.wakeRefused("")
 		return nil
 	}
 	w := sim.name(controllers.TopOf(old))
-	sim.warnOfOperator(old)
+	sim.warnOfOwner(old)
 	stored, templateChanged := controllers.Revise(sim.state, old, updated)
-	sim.state, w.templateChanged = sim.state.Put(stored...), w.templateChanged || templateChanged
+	sim.state, w.templateChanged, w.deleted = sim.state.Put(stored...), w.templateChanged || templateChanged, false
 	sim.workloadChanged(w.ref)
 	return nil
+}
+
+// evictTainted deletes the pods that a node's new NoExecute taints drive off.
+func (sim *Simulation) evictTainted(old, node *v1.Node) {
+	for _, taint := range node.Spec.Taints {
+		if taint.Effect != v1.TaintEffectNoExecute || slices.ContainsFunc(old.Spec.Taints, func(had v1.Taint) bool { return had.MatchTaint(&taint) }) {
+			continue
+		}
+		for _, p := range sim.state.PodsOn(node.Name) {
+			if state.Active(p) && !controllers.IsMirror(p) && !toleratesForGood(p, &taint) {
+				sim.disrupt(p, affected, "its node is tainted")
+			}
+		}
+	}
 }
 
 // tryCronJob runs one Job from a CronJob's template, once all else has settled.

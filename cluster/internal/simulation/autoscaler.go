@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,13 +36,16 @@ type NewNode struct{ Name, Template string }
 // to wait, unless the question is about them.
 func wantsNode(g *group) bool {
 	return !g.beyondGrowth && slices.ContainsFunc(g.pods, func(p *pod) bool {
-		return p.asked && !p.gone && (p.required || p.workload.role == named || !p.workload.placeholder)
+		return p.asked && !p.gone && (p.required || p.workload.role == named || !p.workload.isPlaceholder())
 	})
 }
 
 // grow gives the scheduler a turn in which a pod that fits nowhere gets a new node.
 func (sim *Simulation) grow() (moved bool, err error) {
 	a := &sim.autoscaler
+	if sim.ChooseNodes != nil {
+		return sim.growAsChosen()
+	}
 	if len(sim.Templates) > 0 && !a.atLimit && slices.ContainsFunc(sim.queue.parked, wantsNode) {
 		if a.types == nil {
 			for _, template := range sim.Templates {
@@ -61,6 +65,51 @@ func (sim *Simulation) grow() (moved bool, err error) {
 	sim.state, a.offers = sim.state.Without(state.Objects{Nodes: a.offers}), nil
 	sim.clusterChanged()
 	return true, nil
+}
+
+// A NodeOrder asks for a fresh node like a template.
+type NodeOrder struct {
+	Name     string
+	Template *v1.Node
+}
+
+// AddNodes adds the nodes, and returns the state that has them.
+func (sim *Simulation) AddNodes(orders []NodeOrder) *state.State {
+	types := map[*v1.Node]*nodeType{}
+	for _, order := range orders {
+		if types[order.Template] == nil {
+			types[order.Template] = sim.newNodeType(order.Template)
+		}
+	}
+	for _, order := range orders {
+		t := types[order.Template]
+		sim.addNode(t, order.Name, t.addNamed(sim.state, order.Name))
+	}
+	sim.recountBudgets()
+	return sim.state
+}
+
+// growAsChosen lets the caller order nodes for all pods that are worth one.
+func (sim *Simulation) growAsChosen() (moved bool, err error) {
+	a := &sim.autoscaler
+	var waiting []*v1.Pod
+	for _, g := range sim.queue.parked {
+		for _, p := range g.pods {
+			if !p.gone && p.asked && wantsNode(g) {
+				waiting = append(waiting, sim.current(p))
+			}
+		}
+	}
+	if len(waiting) == 0 || a.atLimit {
+		return false, nil
+	}
+	slices.SortFunc(waiting, func(a, b *v1.Pod) int { return cmp.Or(CompareQueued(a, b), controllers.CompareByOrdinal(a, b)) })
+	orders, err := sim.ChooseNodes(sim.state, waiting)
+	if room := sim.MaxNodes - len(a.added); len(orders) > room {
+		orders, a.atLimit = orders[:room], true
+	}
+	sim.AddNodes(orders)
+	return len(orders) > 0, err
 }
 
 // offerZones makes the zones on offer count as domains of topology spread. Otherwise pods

@@ -63,6 +63,7 @@ func (sim *Simulation) RunBacklog() (pods []*v1.Pod, s *state.State, rest *Unfin
 		sim.setPod(p, nil)
 	}
 	sim.recountBudgets()
+	sim.writeStatuses()
 	return pods, sim.state, rest, nil
 }
 

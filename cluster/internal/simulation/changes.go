@@ -5,16 +5,12 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
-	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/errs"
-	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // Scale gives a workload this many replicas, or a Job this parallelism.
@@ -31,8 +27,11 @@ func (sim *Simulation) Scale(ref state.Ref, replicas int32) error {
 	if err := controllers.CheckPattern(o); err != nil {
 		return fmt.Errorf("%w: %s %w", ErrInvalidWorkload, ref, err)
 	}
+	if top := controllers.TopOf(o); top != ref && top.Kind == state.KindDeployment {
+		return fmt.Errorf("%w: %s would undo that at once; scale it instead of %s", ErrInvalidWorkload, top, ref)
+	}
 	sim.name(controllers.TopOf(o))
-	sim.warnOfOperator(o)
+	sim.warnOfOwner(o)
 	sim.state = sim.state.Put(controllers.Scaled(controllers.Find(sim.state, ref), replicas))
 	sim.workloadChanged(controllers.TopOf(o))
 	return nil
@@ -69,7 +68,7 @@ func (sim *Simulation) Delete(ref state.Ref) error {
 	if err != nil {
 		return err
 	}
-	sim.warnOfOperator(o)
+	sim.warnOfOwner(o)
 	sim.deleteWorkload(o)
 	return nil
 }
@@ -85,8 +84,8 @@ func (sim *Simulation) deleteWorkload(o state.Object) {
 	sim.delete(o)
 }
 
-// Remove takes pods away at once, without waking their controllers.
-func (sim *Simulation) Remove(pods []*v1.Pod) {
+// Vanish takes pods away at once, without waking their controllers.
+func (sim *Simulation) Vanish(pods []*v1.Pod) {
 	for _, p := range pods {
 		if p = sim.state.Pod(p.Namespace, p.Name); p != nil {
 			sim.remove(p)
@@ -104,8 +103,8 @@ func (sim *Simulation) findWorkload(ref state.Ref) (state.Object, error) {
 	return nil, fmt.Errorf("%w: %s", errs.ErrMissingObject, ref)
 }
 
-// warnOfOperator reports a workload whose owner may undo a change to it.
-func (sim *Simulation) warnOfOperator(o state.Object) {
+// warnOfOwner reports a workload whose owner may undo a change to it.
+func (sim *Simulation) warnOfOwner(o state.Object) {
 	if owner := state.ControllerOf(o); owner.Kind != "" && !owner.IsBuiltIn() {
 		sim.report(verdict.Finding{
 			Code: verdict.Operator, Object: state.RefOf(o).String(), Effect: verdict.EffectUnknown,
@@ -132,119 +131,4 @@ func (sim *Simulation) checkSize() error {
 		}
 	}
 	return nil
-}
-
-// CheckPods refuses a list with nil in it, or with two pods of one name.
-func CheckPods(pods []*v1.Pod) error {
-	seen := make(map[types.NamespacedName]bool, len(pods))
-	for _, p := range pods {
-		switch {
-		case p == nil:
-			return fmt.Errorf("%w: nil", errs.ErrInvalidPod)
-		case seen[object.Key(p)]:
-			return fmt.Errorf("%w: two are named %s", errs.ErrInvalidPod, object.Key(p))
-		}
-		seen[object.Key(p)] = true
-	}
-	return nil
-}
-
-// Schedule makes the question one about these pods. Each takes the place of any pod of
-// its name, and must come to run.
-func (sim *Simulation) Schedule(pods []*v1.Pod) error {
-	if err := CheckPods(pods); err != nil {
-		return err
-	}
-	for _, given := range pods {
-		if err := sim.ctx.Err(); err != nil {
-			return err
-		}
-		w := sim.workloadOf(given, affected)
-		held := sim.state.Pod(given.Namespace, given.Name)
-		if held == nil {
-			sim.createGiven(w, given)
-			continue
-		}
-		sim.noteDeparture(held)
-		waiting, _ := admission.Pod(sim.state, given) // One that is refused stays a manifest, and its decision says why.
-		if held.Spec.NodeName != "" {
-			sim.queue.noteMove(framework.Move{Pod: held, Left: true})
-			w.readyAtStart = 0 // The caller takes it off its node, so it is not the change that costs this workload a pod.
-		}
-		sim.setPod(held, state.BoundTo(waiting, ""))
-		p := sim.track(waiting, w)
-		w.require(p)
-		sim.ask(p)
-		if given.Spec.NodeName == "" {
-			sim.enqueue(p)
-		} else if p.trouble = whyKubeletRejects(sim.state, waiting, true); p.trouble != nil {
-			sim.noteTried(p)
-		} else {
-			sim.setPod(sim.current(p), waiting)
-			sim.bypassScheduler(p, waiting)
-		}
-	}
-	return nil
-}
-
-// createGiven creates a pod of the caller's. It holds back one whose StatefulSet would.
-func (sim *Simulation) createGiven(w *workload, given *v1.Pod) {
-	if w.holdsPods || controllers.Predecessor(sim.state, given) != nil {
-		if !w.running { // A controller that plays creates the pod itself.
-			sim.held = append(sim.held, sim.notCreated(w, given, nil))
-			w.holdsPods = true
-		}
-		return
-	}
-	sim.createRequired(w, given, sim.checkForGiven(), nil)
-}
-
-// checkForGiven is strict about the pods of a backlog, which come from whole templates.
-func (sim *Simulation) checkForGiven() check {
-	if sim.Mode == Resumed {
-		return strictly
-	}
-	return leniently
-}
-
-// createRequired creates a pod that must run. held is its record, if it has had to wait.
-func (sim *Simulation) createRequired(w *workload, given *v1.Pod, c check, held *pod) {
-	if !object.IsManifest(given) {
-		c = leniently // It has been admitted before.
-	}
-	p, refusal := sim.createPod(w, given, c)
-	switch {
-	case refusal == nil:
-		w.require(p)
-		if held != nil {
-			held.gone, p.arrival = true, held.arrival
-		}
-	case held != nil:
-		held.trouble = refusal
-	case !w.running || w.ref.Kind == state.KindPod:
-		sim.notCreated(w, given, refusal)
-	}
-}
-
-// notCreated records a pod that must run, and does not exist.
-func (sim *Simulation) notCreated(w *workload, given *v1.Pod, why *verdict.Finding) *pod {
-	p := &pod{key: object.Key(given), workload: w, given: given, asked: true, tried: true, trouble: why, arrival: sim.queue.arrivals}
-	sim.queue.arrivals++
-	sim.queue.tried = append(sim.queue.tried, p)
-	w.require(p)
-	return p
-}
-
-// releaseHeld creates the next held pod of each StatefulSet, once those before it are available.
-func (sim *Simulation) releaseHeld() {
-	seen := map[*workload]bool{}
-	sim.held = slices.DeleteFunc(sim.held, func(p *pod) bool {
-		first := !seen[p.workload]
-		seen[p.workload] = true
-		if !first || p.trouble != nil || controllers.Predecessor(sim.state, p.given) != nil {
-			return false
-		}
-		sim.createRequired(p.workload, p.given, sim.checkForGiven(), p)
-		return p.gone
-	})
 }

@@ -73,6 +73,7 @@ func (sim *Simulation) reportLoss(p *v1.Pod, cause string) {
 		})
 	}
 	if state.ControllerOf(p).Kind != "" {
+		sim.doubtRerun(p, cause)
 		return
 	}
 	lost := verdict.Finding{Code: verdict.PodLost, Object: name, Effect: verdict.EffectNo, Message: cause + ", and it has no controller to replace it"}
@@ -85,6 +86,24 @@ func (sim *Simulation) reportLoss(p *v1.Pod, cause string) {
 		lost.Message = fmt.Sprintf("%s, and whether the operator of its owner %s %s makes another cannot be known", cause, owner.Kind, owner.Name)
 	}
 	sim.report(lost)
+}
+
+// doubtRerun reports a pod that runs to completion, if it cannot be known that its work is taken up again.
+func (sim *Simulation) doubtRerun(p *v1.Pod, cause string) {
+	owner, doubt := state.ControllerOf(p), verdict.Finding{Object: state.RefOf(p).String(), Effect: verdict.EffectUnknown}
+	switch {
+	case sim.Force || podstate.Priority(p) < 0:
+		return
+	case controllers.MayFailOnExit(sim.state, p):
+		doubt.Code, doubt.Message = verdict.JobFails, cause+", and its Job fails if it then exits with 143 or 137"
+	case owner.Kind == state.KindJob && controllers.Find(sim.state, owner) == nil:
+		doubt.Code, doubt.Message = verdict.MissingKind, fmt.Sprintf("%s, and the input lacks its Job %s, which may have no retries left", cause, owner.Name)
+	case !owner.IsBuiltIn() && p.Spec.RestartPolicy == v1.RestartPolicyNever:
+		doubt.Code, doubt.Message = verdict.Operator, fmt.Sprintf("%s, and whether the %s %s runs it again cannot be known", cause, owner.Kind, owner.Name)
+	default:
+		return
+	}
+	sim.report(doubt)
 }
 
 // EmptyDirs names the volumes whose data goes with a pod.

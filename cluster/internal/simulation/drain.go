@@ -129,6 +129,9 @@ func (sim *Simulation) evictWave() (moved bool) {
 		if isFirst {
 			e.first = answer
 		}
+		if e.wave == 0 && sim.written[answer.Pod] && podstate.Terminating(answer.Pod) && !isUnreachable(sim.state.Node(e.pod.Spec.NodeName)) {
+			e.wave = d.waves + 1 // Another change has deleted it.
+		}
 		if e.wave == 0 && answer.Allowed() {
 			e.wave, e.disruption = d.waves+1, sim.disrupt(answer.Pod, affected, "it is evicted")
 		}

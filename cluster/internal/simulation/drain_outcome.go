@@ -62,6 +62,12 @@ func (sim *Simulation) judgeDrain() {
 		sim.report(f)
 	}
 	for _, e := range d.evictions {
+		if left := sim.state.Pod(e.pod.Namespace, e.pod.Name); left != nil && podstate.Terminating(left) {
+			if why := sim.whyNotEnded(left); why != nil && why.Code == verdict.Finalizer {
+				why.Object, why.Message = state.RefOf(left).String(), why.Message+", so kubectl drain does not finish"
+				sim.report(*why)
+			}
+		}
 		if node := e.pod.Spec.NodeName; e.wave > 0 && !podstate.Finished(e.pod) && isUnreachable(sim.state.Node(node)) {
 			sim.report(verdict.Finding{
 				Code: verdict.DrainHangs, Object: state.Ref{Kind: "Node", Name: node}.String(), Effect: verdict.EffectNo,
@@ -96,7 +102,9 @@ func (sim *Simulation) describeDrain() (*DrainResult, error) {
 	strandedUnder, awaited := map[types.NamespacedName]*v1.Pod{}, map[types.NamespacedName]bool{}
 	for _, e := range d.evictions {
 		r := EvictionResult{Eviction: e.first, Workload: controllers.Responsible(sim.start, e.pod), Wave: e.wave, Retryable: e.wave > 1}
-		r.Pod = e.pod
+		if r.Pod = e.pod; sim.start.Pod(e.pod.Namespace, e.pod.Name) != nil { // An earlier change may have deleted it.
+			r.Pod = sim.start.Pod(e.pod.Namespace, e.pod.Name)
+		}
 		if err := sim.describeReplacement(&r, e.disruption); err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/gang"
@@ -16,6 +17,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 const kindPodGroup = "PodGroup"
@@ -72,6 +74,9 @@ func (sim *Simulation) planGang(ref state.Ref, waiting []*v1.Pod) (g gang.Gang, 
 	if group == nil {
 		return g, new(gang.Plan), short("does not exist"), nil
 	}
+	if fault := sim.faultOf(group, waiting); fault != "" {
+		return g, new(gang.Plan), short("%s", fault), nil
+	}
 	placed := slices.DeleteFunc(sim.members(ref), func(p *v1.Pod) bool { return p.Spec.NodeName == "" })
 	if have := len(placed) + len(waiting); have < group.MinCount() {
 		return g, new(gang.Plan), short("needs %d pods at once, and has only %d", group.MinCount(), have), nil
@@ -93,6 +98,31 @@ func (sim *Simulation) planGang(ref state.Ref, waiting []*v1.Pod) (g gang.Gang, 
 		why.Message += "; for the next, " + plan.Failure.Summary()
 	}
 	return g, plan, why, nil
+}
+
+// faultOf says why kube-scheduler does not even try a group of its own, or returns "".
+func (sim *Simulation) faultOf(group *podgroup.PodGroup, waiting []*v1.Pod) string {
+	if _, system := podgroup.Of(waiting[0]); system != podgroup.Kubernetes {
+		return ""
+	}
+	if policy := group.Spec.SchedulingPolicy.Gang; policy != nil && policy.MinCount < 1 {
+		return "is invalid, as its minCount is below 1"
+	}
+	priority := group.Spec.Priority
+	if priority == nil { // A group gets its priority as a pod does.
+		like, _ := admission.Pod(sim.state, &v1.Pod{Spec: v1.PodSpec{PriorityClassName: group.Spec.PriorityClassName}})
+		priority = new(podstate.Priority(like))
+	}
+	scheduler := func(p *v1.Pod) string { return cmp.Or(p.Spec.SchedulerName, v1.DefaultSchedulerName) }
+	for _, p := range waiting {
+		switch first := waiting[0]; {
+		case podstate.Priority(p) != *priority:
+			return fmt.Sprintf("has the priority %d, while its pod %s has %d", *priority, p.Name, podstate.Priority(p))
+		case scheduler(p) != scheduler(first) || preemption.NeverPreempts(p) != preemption.NeverPreempts(first):
+			return fmt.Sprintf("has pods with different schedulers or preemption policies, %s and %s", first.Name, p.Name)
+		}
+	}
+	return ""
 }
 
 // scheduleGang tries all waiting pods of a PodGroup together. It takes those that it has

@@ -9,31 +9,50 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // A release is manifests, sorted by when Helm would create them. Hooks that neither an
 // install nor an upgrade runs, such as tests, are left out.
 type release struct {
 	pre, ordinary, post []state.Object
-	// upgrade is set if some of the manifests exist already.
-	upgrade bool
+	// passedOver are the Jobs and pods that only the other of the two would run.
+	passedOver []state.Object
+	upgrade    bool
 }
 
+func (r release) action() string {
+	if r.upgrade {
+		return "upgrade"
+	}
+	return "install"
+}
+
+// newRelease takes it for an upgrade if any of its objects exists, or if a workload is deleted
+// beside it. A hook for installs alone shows nothing, since a failed install leaves it behind.
 func (sim *Simulation) newRelease(manifests state.Objects) (r release) {
 	all := manifests.All()
-	r.upgrade = slices.ContainsFunc(all, func(o state.Object) bool { return o.GetNamespace() != "" && sim.start.Like(o) != nil })
-	action := "install"
-	if r.upgrade {
-		action = "upgrade"
-	}
+	r.upgrade = sim.Deletes || slices.ContainsFunc(all, func(o state.Object) bool {
+		events := hookEvents(o)
+		shows := events == nil || slices.Contains(events, "pre-upgrade") || slices.Contains(events, "post-upgrade")
+		return shows && o.GetNamespace() != "" && (sim.start.Like(o) != nil || controllers.LikelyEarlier(sim.start, o) != nil)
+	})
+	action := r.action()
 	for _, o := range all {
 		events := hookEvents(o)
 		if events == nil {
 			r.ordinary = append(r.ordinary, o)
+		}
+		runsOn := func(action string) bool {
+			return slices.Contains(events, "pre-"+action) || slices.Contains(events, "post-"+action)
+		}
+		if kind := state.KindOf(o); (kind == state.KindJob || kind == state.KindPod) && !runsOn(action) && (runsOn("install") || runsOn("upgrade")) {
+			r.passedOver = append(r.passedOver, o)
 		}
 		if slices.Contains(events, "pre-"+action) {
 			r.pre = append(r.pre, o)
@@ -74,6 +93,9 @@ func (sim *Simulation) runHooks(hooks []state.Object) error {
 	for _, hook := range hooks {
 		if sim.stopped {
 			return nil
+		}
+		if job, isJob := hook.(*batchv1.Job); isJob && ptr.Deref(job.Spec.Suspend, false) {
+			sim.report(verdict.Finding{Code: verdict.Stalled, Object: state.RefOf(job).String(), Effect: verdict.EffectNo, Message: "it is suspended, and Helm waits for this hook to finish"})
 		}
 		sim.deleteEarlierHook(hook)
 		if err := sim.runToCompletion(hook); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/preemption"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
@@ -38,6 +39,8 @@ func (sim *Simulation) judge(w *workload) error {
 	var cause *verdict.Finding
 	var err error
 	switch {
+	case status.Failed && w.role == named && !sim.failsNow(w):
+		cause = &verdict.Finding{Code: verdict.JobFails, Effect: verdict.EffectNo, Message: "it has failed, and does not run again until it is deleted"}
 	case status.Failed && sim.failsNow(w):
 		cause = &verdict.Finding{Code: verdict.JobFails, Effect: verdict.EffectNo, Message: "it has no retries left, and fails"}
 		if sim.Force {
@@ -47,11 +50,11 @@ func (sim *Simulation) judge(w *workload) error {
 		if cause, err = sim.whyShort(w, status); err != nil {
 			return err
 		}
-		if w.placeholder && len(w.required) == 0 {
+		if w.isPlaceholder() && len(w.required) == 0 {
 			cause.Effect = verdict.EffectNone
 		}
-	case w.role == named:
-		cause = whatWasNotTried(sim.state, w, status)
+	default:
+		cause = cmp.Or(sim.unexplainedRefusal(w), whatWasNotTried(w, status))
 	}
 	if cause != nil {
 		w.result.Why, w.result.Cause, w.result.Stalls = cause.Message, cause.Code, cause.Effect == verdict.EffectNo
@@ -72,7 +75,10 @@ func (sim *Simulation) isShort(w *workload, status controllers.Status, known boo
 	case slices.ContainsFunc(w.required, sim.doesNotRun):
 		return true
 	case w.role == named && known:
-		return status.Updated+status.Held < status.Desired || status.HeldBy == controllers.HoldPaused && status.Held > 0 && w.templateChanged
+		if status.HeldBy == controllers.HoldPaused {
+			return status.Ready < status.Desired || status.Held > 0 && w.templateChanged
+		}
+		return status.Updated+status.Held < status.Desired || status.Ready > status.Desired
 	case !w.running || w.ref.Kind == state.KindPod: // The loss of a bare pod is a finding already.
 		return false
 	case !known && slices.ContainsFunc(w.lost, func(d *disruption) bool { return !controllers.IsCopied(d.pod) && sim.drain.has(d.pod.Spec.NodeName) }):
@@ -105,7 +111,7 @@ func (sim *Simulation) whyShort(w *workload, status controllers.Status) (*verdic
 	if i := slices.IndexFunc(w.required, func(p *pod) bool { return p.given != nil && !p.gone && p.trouble != nil }); i >= 0 {
 		return new(*w.required[i].trouble), nil
 	}
-	pods := slices.DeleteFunc(controllers.Pods(sim.state, w.ref), func(p *v1.Pod) bool { return state.Available(p) || podstate.Finished(p) })
+	pods := slices.DeleteFunc(controllers.Pods(sim.state, w.ref), func(p *v1.Pod) bool { return state.Available(p) || podstate.Finished(p) && !podstate.Terminating(p) })
 	// The pods that the question is about come first, and last those that are on their way out.
 	rank := func(p *v1.Pod) int {
 		switch tracked := sim.pods[object.Key(p)]; {
@@ -160,7 +166,7 @@ func (sim *Simulation) troubleOf(p *v1.Pod) (*verdict.Finding, error) {
 	tracked, node := sim.pods[object.Key(p)], p.Spec.NodeName
 	switch {
 	case podstate.Terminating(p):
-		return trouble(verdict.NodeUnreachable, "it stays Terminating while "+node+" is unreachable")
+		return cmp.Or(sim.whyNotEnded(p), &verdict.Finding{Code: verdict.Stalled, Effect: verdict.EffectNo, Message: "it is terminating"}), nil
 	case controllers.IsDown(sim.state.Node(node)):
 		return trouble(verdict.NodeUnreachable, "it stays on "+node+", which is down")
 	case tracked != nil && tracked.trouble != nil:
@@ -208,7 +214,7 @@ func (sim *Simulation) summaryOf(p *pod, object *v1.Pod) (string, error) {
 
 // whatWasNotTried returns a finding for a workload that has all its pods, if that does
 // not show that the change works. It may return nil.
-func whatWasNotTried(s *state.State, w *workload, status controllers.Status) *verdict.Finding {
+func whatWasNotTried(w *workload, status controllers.Status) *verdict.Finding {
 	if status.Held > 0 && w.templateChanged {
 		effect := verdict.EffectUnknown
 		if status.HeldBy == controllers.HoldPartition && status.Updated > 0 {
@@ -219,13 +225,24 @@ func whatWasNotTried(s *state.State, w *workload, status controllers.Status) *ve
 			Message: fmt.Sprintf("%s, so %d of its %d pods keep their old template", status.HeldBy, status.Held, status.Desired),
 		}
 	}
-	// Of the refusals that the input can show the cause of, only a quota's comes and goes.
-	explained := strings.Contains(status.CreateError, "quota") && len(state.In[*v1.ResourceQuota](s, w.ref.Namespace)) > 0
-	if status.CreateError != "" && !explained && w.now.New > 0 {
-		return &verdict.Finding{
-			Code: verdict.Forbidden, Effect: verdict.EffectUnknown,
-			Message: "the cluster last refused its pods for a reason that may still hold: " + status.CreateError,
-		}
+	if lost := w.activeAtStart - status.Desired; w.ref.Kind == state.KindDaemonSet && w.templateChanged && lost > 0 {
+		return &verdict.Finding{Code: verdict.DaemonsLost, Effect: verdict.EffectNone, Message: fmt.Sprintf("its new template suits %d of the %d nodes on which it ran", status.Desired, w.activeAtStart)}
 	}
 	return nil
+}
+
+// unexplainedRefusal returns a finding for a workload that needed new pods, if the cluster has been
+// refusing those for a reason that the input does not show, such as a webhook. It may return nil.
+func (sim *Simulation) unexplainedRefusal(w *workload) *verdict.Finding {
+	if w.now.New == 0 {
+		return nil
+	}
+	message, pod := controllers.CreateError(sim.start, w.ref)
+	if pod == nil {
+		return nil
+	}
+	if _, _, err := admission.Create(sim.start, pod); err != nil {
+		return nil // The simulation has met the same refusal, or the change has lifted it.
+	}
+	return &verdict.Finding{Code: verdict.Forbidden, Effect: verdict.EffectUnknown, Message: "the cluster last refused its pods for a reason that may still hold: " + message}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -21,20 +22,15 @@ import (
 
 // kubelets is the work of all nodes' kubelets.
 type kubelets struct {
-	// starting have just been bound, and held could not start when they were last tried.
-	starting, held []*pod
-	// retryHeld is set when a pod has gone, and with it perhaps its hold on a disk.
-	retryHeld bool
-	ending    []*v1.Pod
+	// starting have just been bound, and blocked could not start when they were last tried.
+	starting, blocked []*pod
+	// retryBlocked is set when a pod has gone, and with it perhaps its hold on a disk.
+	retryBlocked bool
+	ending       []*v1.Pod
 }
 
 func (sim *Simulation) handToKubelet(p *pod) {
 	sim.kubelets.starting = append(sim.kubelets.starting, p)
-}
-
-// isStarting reports whether a pod has a node, and nothing but time or its volumes keep it from running.
-func isStarting(p *v1.Pod) bool {
-	return p.Spec.NodeName != "" && p.Status.Phase == v1.PodPending && state.Active(p) && controllers.WhyFailing(p) == ""
 }
 
 // runKubelets ends the pods that are deleted, and starts those that are bound.
@@ -44,7 +40,7 @@ func (sim *Simulation) runKubelets() (moved bool, err error) {
 	k.ending = nil
 	for _, p := range ending {
 		p = sim.state.Pod(p.Namespace, p.Name)
-		if p != nil && podstate.Terminating(p) && !isUnreachable(sim.state.Node(p.Spec.NodeName)) {
+		if p != nil && podstate.Terminating(p) && sim.whyNotEnded(p) == nil {
 			sim.remove(p)
 			moved = true
 		}
@@ -53,10 +49,10 @@ func (sim *Simulation) runKubelets() (moved bool, err error) {
 		return moved, sim.ctx.Err()
 	}
 	starting := k.starting
-	if k.retryHeld {
-		starting, k.held = append(k.held, starting...), nil
+	if k.retryBlocked {
+		starting, k.blocked = append(k.blocked, starting...), nil
 	}
-	k.starting, k.retryHeld = nil, false
+	k.starting, k.retryBlocked = nil, false
 	for _, p := range starting {
 		if err := sim.ctx.Err(); err != nil {
 			return false, err
@@ -65,13 +61,30 @@ func (sim *Simulation) runKubelets() (moved bool, err error) {
 			continue
 		}
 		if p.trouble = whyNotStarted(sim.state, sim.current(p), p.tried); p.trouble != nil {
-			k.held = append(k.held, p)
+			k.blocked = append(k.blocked, p)
 			continue
 		}
 		sim.startPod(p)
 		moved = true
 	}
 	return moved, sim.ctx.Err()
+}
+
+// whyNotEnded says why a pod that has been deleted never goes. It returns nil if it does. A
+// finalizer is taken to do its work, unless the pod should have gone long ago.
+func (sim *Simulation) whyNotEnded(p *v1.Pod) *verdict.Finding {
+	const patience = 10 * time.Minute
+	stays := func(code verdict.Code, why string) *verdict.Finding {
+		return &verdict.Finding{Code: code, Effect: verdict.EffectNo, Message: "it stays Terminating " + why}
+	}
+	switch now := sim.Scheduler.Now; {
+	case isUnreachable(sim.state.Node(p.Spec.NodeName)):
+		return stays(verdict.NodeUnreachable, "while "+p.Spec.NodeName+" is unreachable")
+	case len(p.Finalizers) > 0 && !now.IsZero() && now.Sub(p.DeletionTimestamp.Time) > patience:
+		return stays(verdict.Finalizer, "until its finalizer "+p.Finalizers[0]+" is removed")
+	default:
+		return nil
+	}
 }
 
 func whyNotStarted(s *state.State, p *v1.Pod, isNew bool) *verdict.Finding {
@@ -91,7 +104,7 @@ func (sim *Simulation) startPod(p *pod) {
 	if sibling := sim.manager.UnreadySibling(p.workload.ref, bound); sibling != nil {
 		ready, p.trouble = v1.ConditionFalse, &verdict.Finding{
 			Code: verdict.NotReady, Effect: verdict.EffectNo,
-			Message: fmt.Sprintf("it is taken never to become ready, as no pod of its template is: %s %s", sibling.Name, describeUnready(sibling)),
+			Message: fmt.Sprintf("it is taken never to become ready, as no pod like it is: %s %s", sibling.Name, describeUnready(sibling)),
 		}
 	}
 	running.Status.Phase, running.Status.Conditions = v1.PodRunning, []v1.PodCondition{{Type: v1.PodReady, Status: ready}}

@@ -44,7 +44,11 @@ func (t *nodeType) addTo(s *state.State) (name string, grown *state.State) {
 	for s.Node(nameOf(t.next)) != nil {
 		t.next++
 	}
-	node := t.node(nameOf(t.next))
+	return nameOf(t.next), t.addNamed(s, nameOf(t.next))
+}
+
+func (t *nodeType) addNamed(s *state.State, name string) *state.State {
+	node := t.node(name)
 	objects := state.Objects{Nodes: []*v1.Node{node}}
 	for _, extra := range t.extras {
 		objects.Add(extra(node.Name)...)
@@ -52,7 +56,7 @@ func (t *nodeType) addTo(s *state.State) (name string, grown *state.State) {
 	if t.offer != nil {
 		s = s.Without(state.ObjectsOf(t.offer))
 	}
-	return node.Name, withDaemons(s.With(objects), node, t.daemons(node))
+	return withDaemons(s.With(objects), node, t.daemons(node))
 }
 
 // runningOn returns the pods as they are once they run on the node.
@@ -70,7 +74,7 @@ func runningOn(node *v1.Node, pods []*v1.Pod) []*v1.Pod {
 func (t *nodeType) node(name string) *v1.Node {
 	template := t.Node
 	node := &v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: template.Annotations},
+		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Annotations: template.Annotations},
 		Status:     *template.Status.DeepCopy(),
 	}
 	node.Status.Conditions, node.Status.Images, node.Status.Addresses = nil, nil, nil

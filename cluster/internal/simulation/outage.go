@@ -57,7 +57,7 @@ func (sim *Simulation) Fail(nodes []string) error {
 		sim.setPod(p, &unready)
 		switch {
 		case WhySkipped(p) != "":
-		case evicts(p.Spec.NodeName) && !outlastsOutage(p):
+		case evicts(p.Spec.NodeName) && !toleratesForGood(p, &v1.Taint{Key: v1.TaintNodeUnreachable, Effect: v1.TaintEffectNoExecute}):
 			sim.disrupt(&unready, affected, "its node dies")
 		default:
 			sim.reportLoss(p, "its node dies")
@@ -66,9 +66,8 @@ func (sim *Simulation) Fail(nodes []string) error {
 	return nil
 }
 
-// outlastsOutage reports whether the pod tolerates an unreachable node for good.
-func outlastsOutage(p *v1.Pod) bool {
-	taint := &v1.Taint{Key: v1.TaintNodeUnreachable, Effect: v1.TaintEffectNoExecute}
+// toleratesForGood reports whether the pod tolerates a NoExecute taint with no limit in time.
+func toleratesForGood(p *v1.Pod, taint *v1.Taint) bool {
 	i := slices.IndexFunc(p.Spec.Tolerations, func(t v1.Toleration) bool { return taints.Tolerated(taint, []v1.Toleration{t}) })
 	return i >= 0 && p.Spec.Tolerations[i].TolerationSeconds == nil
 }

@@ -64,6 +64,7 @@ func (sim *Simulation) conclude() (*Outcome, error) {
 	if o.AtLimit {
 		sim.report(verdict.Finding{Code: verdict.NodeLimit, Effect: verdict.EffectNone, Message: fmt.Sprintf("more nodes would help, but the limit is %d", sim.MaxNodes)})
 	}
+	sim.writeStatuses()
 	o.State, o.Findings = sim.state, sim.findings
 	return o, sim.ctx.Err()
 }
@@ -101,7 +102,7 @@ func (sim *Simulation) resultOf(p *pod) (PodResult, error) {
 	case !r.Exists && p.trouble != nil:
 		r.Why = p.trouble.Message
 	case !r.Exists:
-		r.Why, r.WaitsFor = sim.whyHeld(p)
+		r.Why, r.WaitsFor = sim.whyUnborn(p)
 	case sim.doesNotRun(p):
 		trouble, err := sim.troubleOf(r.Pod)
 		if err != nil {
@@ -115,8 +116,8 @@ func (sim *Simulation) resultOf(p *pod) (PodResult, error) {
 	return r, nil
 }
 
-// whyHeld names the pod for which a StatefulSet waits before it creates this one.
-func (sim *Simulation) whyHeld(p *pod) (why string, waitsFor *v1.Pod) {
+// whyUnborn names the pod for which a StatefulSet waits before it creates this one.
+func (sim *Simulation) whyUnborn(p *pod) (why string, waitsFor *v1.Pod) {
 	w := p.workload
 	if w.waitsFor == nil {
 		w.waitsFor = controllers.Predecessor(sim.state, p.given)

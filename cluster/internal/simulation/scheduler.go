@@ -95,6 +95,7 @@ func (sim *Simulation) schedule(g *group) (attempt, error) {
 		return failed, err
 	}
 	if node, ok := d.Best(); ok {
+		sim.doubtLuckyTie(p, d, node)
 		result, err := sim.bind(p, d, node)
 		if result == failed {
 			sim.park(g, d)
@@ -114,6 +115,26 @@ func (sim *Simulation) schedule(g *group) (attempt, error) {
 	}
 	sim.park(g, d)
 	return failed, nil
+}
+
+// doubtLuckyTie reports a pod that starts only because a tie went to the node that has its disk.
+func (sim *Simulation) doubtLuckyTie(p *pod, d *framework.Decision, node string) {
+	claim := volumes.SharedDisk(sim.state, d.Pod, node)
+	if claim == "" || !p.asked {
+		return
+	}
+	// In a larger cluster than this, kube-scheduler looks at only some of the nodes.
+	const allNodesUpTo = 100
+	totals := d.Totals()
+	for other, total := range totals {
+		if other != node && (total >= totals[node] || len(totals) > allNodesUpTo) {
+			sim.reportOn(p.workload, []verdict.Finding{{
+				Code: verdict.MultiAttach, Effect: verdict.EffectUnknown,
+				Message: fmt.Sprintf("its pod can start only on %s, where the disk of its claim %s is in use, and the scheduler may as well choose another node", node, claim),
+			}})
+			return
+		}
+	}
 }
 
 // decide tries a nominated pod on its own node first, as kube-scheduler does.

@@ -63,12 +63,16 @@ type Options struct {
 	BudgetRules pdb.Rules
 	// Force accepts the loss of pods that have no controller, and of Jobs.
 	Force bool
+	// Deletes is set if the changes delete a workload.
+	Deletes bool
 	// VerdictOnly stops at the first finding that says no, and makes no other text.
 	VerdictOnly bool
 	// Templates are the types of node that may be added, up to MaxNodes in all.
 	Templates []*v1.Node
-	MaxNodes  int
-	Progress  func(done, total int)
+	// ChooseNodes, unless nil, orders nodes for the pods that fit nowhere, in place of Templates.
+	ChooseNodes func(s *state.State, waiting []*v1.Pod) ([]NodeOrder, error)
+	MaxNodes    int
+	Progress    func(done, total int)
 }
 
 // A Simulation is a cluster that is being changed. Make the changes, and then call Run.
@@ -93,8 +97,8 @@ type Simulation struct {
 	written map[*v1.Pod]bool
 	// lastNumber holds, by namespace and generateName, the number in the last name made.
 	lastNumber map[types.NamespacedName]int
-	// held are given pods that their StatefulSet would not create yet.
-	held []*pod
+	// unborn are given pods that their StatefulSet would not create yet.
+	unborn []*pod
 	// later are the steps that follow once the change has settled, such as Helm's post hooks.
 	later []func() error
 
@@ -109,6 +113,9 @@ type Simulation struct {
 	// volumeTime returns the date of new volumes.
 	volumeTime func() time.Time
 
+	// gained is how the controllers' pods have changed since their statuses were written.
+	gained map[state.Ref]controllers.Counts
+
 	findings []verdict.Finding
 	found    map[verdict.Finding]bool
 	// stopped is set once there is no point in going on.
@@ -120,7 +127,7 @@ func New(ctx context.Context, s *state.State, options Options) *Simulation {
 	return &Simulation{
 		ctx: ctx, Options: options, start: s, state: s, manager: controllers.NewManager(options.Scheduler.Now),
 		workloads: map[state.Ref]*workload{}, pods: map[types.NamespacedName]*pod{}, lastNumber: map[types.NamespacedName]int{},
-		written: map[*v1.Pod]bool{}, staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
+		written: map[*v1.Pod]bool{}, gained: map[state.Ref]controllers.Counts{}, staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
 		gangs: gangs{searched: map[string]bool{}, members: map[state.Ref]map[types.NamespacedName]bool{}},
 		queue: queue{lastGroup: map[state.Ref]*group{}, reserved: map[state.Ref]bool{}, cache: new(framework.Cache)},
 

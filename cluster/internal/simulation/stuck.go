@@ -44,7 +44,7 @@ func (sim *Simulation) FindStuck() (*Outcome, error) {
 		if cause == nil {
 			continue
 		}
-		if cause.Object = w.ref.String(); w.placeholder {
+		if cause.Object = w.ref.String(); w.isPlaceholder() {
 			cause.Effect = verdict.EffectNone
 		}
 		o.Findings = append(o.Findings, *cause)
@@ -60,14 +60,15 @@ func (sim *Simulation) whyStuck(w *workload, status controllers.Status) (*verdic
 	if w.refusal != nil {
 		return new(*w.refusal), nil
 	}
-	if status.CreateError != "" {
-		return &verdict.Finding{Code: verdict.Forbidden, Effect: verdict.EffectNo, Message: "its controller reports: " + status.CreateError}, nil
+	if message, refused := controllers.CreateError(sim.start, w.ref); refused != nil {
+		return &verdict.Finding{Code: verdict.Forbidden, Effect: verdict.EffectNo, Message: "its controller reports: " + message}, nil
 	}
-	midRollout := status.Ready > status.Updated
+	// A pod that is not ready is a matter for its containers, unless it stops a rollout or none is ready.
+	unreadyCounts := status.Ready > status.Updated || status.Overdue || status.Ready == 0
 	var tried *v1.Pod
 	for _, p := range controllers.Pods(sim.state, w.ref) {
 		tracked := sim.pods[object.Key(p)]
-		if state.Available(p) || podstate.Finished(p) || tracked != nil && tracked.created {
+		if state.Available(p) || podstate.Finished(p) && !podstate.Terminating(p) || tracked != nil && tracked.created {
 			continue
 		}
 		if p.Spec.NodeName == "" {
@@ -95,7 +96,7 @@ func (sim *Simulation) whyStuck(w *workload, status controllers.Status) (*verdic
 			return nil, err
 		}
 		waitedFor := !podstate.Terminating(p) || controllers.KeepsItsName(p) || status.Waiting != nil
-		if waitedFor && (cause.Code != verdict.NotReady || midRollout && controllers.WhyFailing(p) != "") {
+		if waitedFor && (cause.Code != verdict.NotReady || unreadyCounts) {
 			return aboutPod(p, cause), nil
 		}
 	}

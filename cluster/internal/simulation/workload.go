@@ -36,8 +36,8 @@ type workload struct {
 	running, awake bool
 	// templateChanged and deleted say what the change did to it.
 	templateChanged, deleted bool
-	// placeholder is set if its pods have a negative priority.
-	placeholder bool
+	// These say whether any of its pods has had a negative priority, and any another.
+	hadNegative, hadOrdinary bool
 
 	activeAtStart, readyAtStart, lowestReady int
 	// now is how its ready pods stand, and steps how they stood in earlier rounds.
@@ -51,8 +51,8 @@ type workload struct {
 	// evicted are all its disrupted pods, and required those that must run whatever becomes of it.
 	evicted  []*disruption
 	required []*pod
-	// holdsPods is set once a given pod has had to wait for the one before it, and waitsFor is that one in the end.
-	holdsPods bool
+	// hasUnborn is set once a given pod has had to wait for the one before it, and waitsFor is that one in the end.
+	hasUnborn bool
 	waitsFor  *v1.Pod
 	// actions counts what its controller has done, and maxActions bounds that.
 	actions, maxActions int
@@ -65,6 +65,14 @@ type workload struct {
 type Step struct{ Old, New int }
 
 func (w *workload) ready() int { return w.now.Old + w.now.New }
+
+func (w *workload) notePriority(p *v1.Pod) {
+	negative := podstate.Priority(p) < 0
+	w.hadNegative, w.hadOrdinary = w.hadNegative || negative, w.hadOrdinary || !negative
+}
+
+// isPlaceholder reports whether its pods are only there to be preempted.
+func (w *workload) isPlaceholder() bool { return w.hadNegative && !w.hadOrdinary }
 
 func (w *workload) require(p *pod) { p.required, w.required = true, append(w.required, p) }
 
@@ -82,7 +90,7 @@ func (sim *Simulation) workload(ref state.Ref, r role) *workload {
 
 func (sim *Simulation) workloadOf(p *v1.Pod, r role) *workload {
 	w := sim.workload(controllers.Responsible(sim.state, p), r)
-	w.placeholder = podstate.Priority(p) < 0
+	w.notePriority(p)
 	return w
 }
 
@@ -127,7 +135,7 @@ func (sim *Simulation) runController(w *workload) {
 		w.steps = []Step{w.now}
 		var starting []*v1.Pod
 		for p := range controllers.EachPod(sim.state, w.ref) {
-			if isStarting(p) && sim.pods[object.Key(p)] == nil {
+			if controllers.IsStarting(p, sim.Scheduler.Now) && sim.pods[object.Key(p)] == nil {
 				starting = append(starting, p)
 			}
 		}
@@ -144,7 +152,7 @@ func (sim *Simulation) name(ref state.Ref) *workload {
 	w := sim.workload(ref, named)
 	sim.runController(w)
 	for _, p := range controllers.Pods(sim.state, ref) {
-		w.placeholder = podstate.Priority(p) < 0
+		w.notePriority(p)
 		if p.Spec.NodeName != "" || !state.Active(p) {
 			continue
 		}
@@ -186,7 +194,7 @@ func (sim *Simulation) runControllers() error {
 			return err
 		}
 	}
-	sim.releaseHeld()
+	sim.createUnborn()
 	return nil
 }
 

@@ -64,6 +64,23 @@ func holderElsewhere(s *state.State, pod *v1.Pod, claim *v1.PersistentVolumeClai
 	return nil
 }
 
+// SharedDisk names a claim of the pod whose disk can be attached to one node only, and that
+// another pod goes on using on this node. It returns "" if there is none.
+func SharedDisk(s *state.State, pod *v1.Pod, node string) string {
+	for claim := range ClaimsOf(s, pod) {
+		stays := func(other *v1.Pod) bool { return other.Spec.NodeName == node && state.Active(other) }
+		if claim.Spec.VolumeName != "" && slices.ContainsFunc(users(s, claim), stays) && attachesToOneNode(s, claim) {
+			return claim.Name
+		}
+	}
+	return ""
+}
+
+// IsLeftOut reports whether a claim must exist, since a pod runs with it, and the state lacks it.
+func IsLeftOut(s *state.State, claim *v1.PersistentVolumeClaim) bool {
+	return Claim(s, claim.Namespace, claim.Name) == nil && len(users(s, claim)) > 0
+}
+
 // attachesToOneNode reports whether the claim's volume is a disk that the attach-detach
 // controller gives to one node at a time.
 func attachesToOneNode(s *state.State, claim *v1.PersistentVolumeClaim) bool {

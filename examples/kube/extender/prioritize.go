@@ -79,7 +79,7 @@ func (p *Policies) scorersOf(ctx context.Context, r request) (snapshot *cluster.
 	return snapshot, scorers, nil
 }
 
-func hasScore(verdict cluster.PolicyVerdict) bool {
+func hasScore(verdict cluster.Verdict) bool {
 	// Without a selector to spread by, every node gets the same score.
 	if spread, ok := verdict.Details.(*topologyspread.SelectorSpreadExplanation); ok {
 		return spread.Selector != ""

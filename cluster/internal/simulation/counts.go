@@ -1,0 +1,44 @@
+package simulation
+
+import (
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+)
+
+// countPod notes a pod that its controller has gained, or with the sign -1 has lost. It takes nil.
+func (sim *Simulation) countPod(p *v1.Pod, sign int32) {
+	if p == nil || sim.VerdictOnly || !state.Active(p) {
+		return
+	}
+	owner := state.ControllerOf(p)
+	counts := sim.gained[owner]
+	if counts.Active += sign; state.Available(p) {
+		counts.Ready += sign
+	}
+	sim.gained[owner] = counts
+}
+
+// writeStatuses lets the workloads' statuses follow their pods, so that the cluster at the
+// end does not look like a dump that lacks some.
+func (sim *Simulation) writeStatuses() {
+	totals := map[state.Ref]controllers.Counts{}
+	add := func(ref state.Ref, c controllers.Counts) {
+		totals[ref] = controllers.Counts{Active: totals[ref].Active + c.Active, Ready: totals[ref].Ready + c.Ready}
+	}
+	for ref, counts := range sim.gained {
+		add(ref, counts)
+		if o := controllers.Find(sim.state, ref); o != nil && controllers.TopOf(o) != ref {
+			add(controllers.TopOf(o), counts)
+		}
+	}
+	var written []state.Object
+	for ref, counts := range totals {
+		if o := controllers.Recounted(controllers.Find(sim.state, ref), counts); o != nil && counts != (controllers.Counts{}) {
+			written = append(written, o)
+		}
+	}
+	clear(sim.gained)
+	sim.state = sim.state.Put(written...)
+}
