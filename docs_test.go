@@ -26,6 +26,7 @@ func TestSnippetsStandInCompiledTests(t *testing.T) {
 		"docs/devices.md":        {"cluster/devicefit/example_test.go"},
 		"docs/dump.md":           {"cluster/dump/example_test.go"},
 		"docs/extender.md":       {"examples/kube/extender/example_test.go"},
+		"docs/fleet.md":          {"cluster/fleet/example_test.go"},
 		"docs/gangs.md":          {"cluster/example_test.go"},
 		"docs/localstorage.md":   {"localstorage/example_test.go"},
 		"docs/nodefit.md":        {"cluster/nodefit/example_test.go"},

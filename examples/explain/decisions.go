@@ -116,7 +116,7 @@ func printDecisions(ctx context.Context, in *input, pods []*v1.Pod, out *printer
 				return "", err
 			}
 		}
-		for j := len(in.options.InputFindings); j < len(answer.Findings); j++ {
+		for j := len(in.inputFindings()); j < len(answer.Findings); j++ {
 			answer.Findings[j].Object = "Pod/" + keyOf(pod).String()
 		}
 		own, err := encode(head{keyOf(pod).String(), answer, reportedBy(pod)})

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -19,7 +20,7 @@ import (
 func (q whatIf) split(snapshot *cluster.Snapshot, byZone bool) (each []whatIf) {
 	groups := map[string]int{}
 	for _, node := range slices.Concat(q.drained, q.failed) {
-		one, key := whatIf{changes: q.changes, remove: q.remove}, node
+		one, key := whatIf{changes: q.changes, remove: q.remove, buying: q.buying}, node
 		if n := snapshot.Node(node); byZone {
 			if one.zone = "(none)"; n != nil {
 				one.zone = cmp.Or(n.Labels[v1.LabelTopologyZone], one.zone)
@@ -118,6 +119,9 @@ func (t *eachTable) add(r whatIfReport) {
 		parts[0] += ": " + first.Pod.String() + " " + fate(first)
 	case r.Verdict != verdict.Yes:
 		parts = append(parts, r.Findings[0].String())
+		if others := r.othersShort(); others != "" {
+			parts = append(parts, "also short: "+others)
+		}
 	case r.Outcome == "":
 		parts = append(parts, "every workload recovers")
 	}
@@ -129,6 +133,20 @@ func (t *eachTable) add(r whatIfReport) {
 		pods = len(r.Pods)
 	}
 	t.rows = append(t.rows, []string{cmp.Or(r.Zone, r.Drained, r.Failed), string(r.Verdict), strconv.Itoa(pods), strings.Join(append(parts, r.Warnings...), "; ")})
+}
+
+// othersShort lists the survivors of the workloads that end short, but for the one of the first finding.
+func (r whatIfReport) othersShort() string {
+	var short []string
+	for name, w := range r.Workloads {
+		if w.Ready < w.Desired && name.String() != r.Findings[0].Object {
+			short = append(short, fmt.Sprintf("%s %d/%d", name, w.Ready, w.Desired))
+		}
+	}
+	if slices.Sort(short); len(short) == 0 {
+		return ""
+	}
+	return someNames(short, defaultWidth)
 }
 
 func (t *eachTable) writeTo(in *input, page *page) {

@@ -19,6 +19,9 @@ func answerEvictions(ctx context.Context, in *input, o *options, out *printer) (
 		keys = append(keys, keyOf(pod))
 	}
 	answer, err := in.snapshot.Evict(ctx, keys, in.options)
+	if err == nil {
+		err = in.save(o.save, answer.Snapshot)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -30,7 +33,7 @@ func answerEvictions(ctx context.Context, in *input, o *options, out *printer) (
 			writeEviction(page, e)
 		}
 		page.gap()
-		writeFindings(page, in.options.InputFindings)
+		writeFindings(page, in.inputFindings())
 		in.writeBudgets(page, answer.Budgets)
 	})
 }

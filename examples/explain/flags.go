@@ -24,6 +24,10 @@ var usage = `Explain says where a pod fits and why, and what if you drain, scale
   explain -f dump.json -each-zone            whether the cluster survives the loss of any zone
   explain -f dump.json -scale deploy/shop/web=40 -grow node-7
                                              how many more such nodes that takes
+  explain -f dump.json -together -machines prices.csv
+                                             the cheapest nodes for the Pending pods
+  explain -f dump.json -consolidate -machines prices.csv
+                                             steps to a cheaper fleet
 
 Make a dump with:
   ` + dump.Command + `
@@ -55,6 +59,11 @@ type options struct {
 	delete   []cluster.Workload
 	grow     []string
 
+	machines, save string
+	consolidate    bool
+	maxEvictions   int
+	minSaving      float64
+
 	evict                         []cluster.Key
 	drain, fail                   nodeChoice
 	remove, force, each, eachZone bool
@@ -81,6 +90,7 @@ func parseFlags(args []string, help io.Writer) (*options, error) {
 	o.defineDecision(flags)
 	o.definePlacement(flags)
 	o.defineEviction(flags)
+	o.defineFleet(flags)
 	err := flags.Parse(args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -160,6 +170,14 @@ func (o *options) defineEviction(flags *flag.FlagSet) {
 	})
 }
 
+func (o *options) defineFleet(flags *flag.FlagSet) {
+	flags.StringVar(&o.machines, "machines", "", "buy nodes from the priced catalogue in this CSV `FILE`")
+	flags.BoolVar(&o.consolidate, "consolidate", false, "plan a cheaper fleet; without -machines, only remove nodes")
+	flags.IntVar(&o.maxEvictions, "max-evictions", 0, "with -consolidate: evict at most `N` pods in all (default: any number)")
+	flags.Float64Var(&o.minSaving, "min-saving", 0, "with -consolidate: take only steps that save this `PRICE`")
+	flags.StringVar(&o.save, "save", "", "write the cluster that results to this `FILE`, as a JSON List")
+}
+
 // checkCombination refuses flags that ask two different questions, and those that
 // would have no effect.
 func (o *options) checkCombination(flags *flag.FlagSet) error {
@@ -172,6 +190,11 @@ func (o *options) checkCombination(flags *flag.FlagSet) error {
 		{"evict", []string{
 			"drain", "drain-selector", "fail", "fail-selector", "each-zone", "policy", "nodes", "script", "grow", "pod", "n", "workload", "together", "apply", "scale", "delete",
 		}},
+		{"consolidate", []string{
+			"evict", "drain", "drain-selector", "fail", "fail-selector", "each-zone", "nodes", "grow", "pod", "n", "workload", "together", "apply", "scale", "delete",
+		}},
+		{"machines", []string{"grow", "evict"}},
+		{"save", []string{"each", "each-zone"}},
 		{"each", []string{"each-zone"}},
 		{"pod", []string{"workload"}},
 	} {
@@ -188,6 +211,12 @@ func (o *options) checkCombination(flags *flag.FlagSet) error {
 		return usageErrorf("-each needs -drain, -fail or one of their selectors")
 	case (o.each || o.eachZone) && o.drain.given() && o.fail.given():
 		return usageErrorf("-each and -each-zone take the nodes of -drain or those of -fail: give one")
+	case (given["max-evictions"] || given["min-saving"]) && !o.consolidate || o.maxEvictions < 0 || !(o.minSaving >= 0):
+		return usageErrorf("-max-evictions and -min-saving need -consolidate, and cannot be negative")
+	case o.consolidate:
+		return nil
+	case o.machines != "" && !o.changes() || o.save != "" && !o.changes() && len(o.evict) == 0:
+		return usageErrorf("-machines and -save need -consolidate or a change: -together, -apply, -scale, -delete, -drain or -fail")
 	case (len(o.grow) > 0 || o.force) && !o.changes():
 		return usageErrorf("-grow and -force need a change: -together, -apply, -scale, -delete, -drain or -fail")
 	case o.changes() && !o.together && len(o.pods)+len(o.workloads) > 0:

@@ -16,6 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 //go:embed sample/*.yaml
@@ -40,7 +41,7 @@ type input struct {
 }
 
 func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *printer) error {
-	in.reader, in.isSample = new(dump.Reader), len(o.files) == 0
+	in.reader, in.isSample = &dump.Reader{Kinds: []dump.Kind{{Group: "karpenter.sh", Name: "NodePool"}}}, len(o.files) == 0
 	var present time.Time
 	if in.isSample {
 		present = sampleTime
@@ -81,6 +82,11 @@ func (in *input) load(ctx context.Context, o *options, stdin io.Reader, out *pri
 		}
 	}
 	return in.choosePolicies(ctx, o)
+}
+
+// inputFindings returns what every answer starts with.
+func (in *input) inputFindings() []verdict.Finding {
+	return slices.Concat(in.snapshot.Doubts().Findings, in.options.InputFindings)
 }
 
 // timeOf returns about when a dump was made, and no later. Its reports of free space have

@@ -64,6 +64,8 @@ func answer(ctx context.Context, o *options, stdin io.Reader, out *printer) (v v
 		return "", err
 	case len(o.evict) > 0:
 		return answerEvictions(ctx, in, o, out)
+	case o.consolidate:
+		return answerConsolidation(ctx, in, o, out)
 	case o.changes():
 		return answerWhatIf(ctx, in, o, out)
 	default:

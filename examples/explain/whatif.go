@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/fleet"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -20,6 +21,9 @@ type whatIfReport struct {
 	Failed  string `json:"fail,omitempty"`
 	Zone    string `json:"zone,omitempty"`
 	*cluster.Result
+	// Bought and Price are those of -machines.
+	Bought []fleet.Purchase `json:"bought,omitzero"`
+	Price  *fleet.Price     `json:"price,omitempty"`
 
 	drained, failed []string
 }
@@ -30,6 +34,8 @@ type whatIf struct {
 	drained, failed []string
 	zone            string
 	remove          bool
+	// buying is nil without -machines.
+	buying *fleet.Options
 }
 
 func (q whatIf) answer(ctx context.Context, in *input, options cluster.SimulateOptions) (whatIfReport, error) {
@@ -43,8 +49,17 @@ func (q whatIf) answer(ctx context.Context, in *input, options cluster.SimulateO
 	case len(q.drained) > 0:
 		changes = append(changes, cluster.DrainNodes(q.drained...))
 	}
-	result, err := in.snapshot.Simulate(ctx, options, changes...)
-	return whatIfReport{strings.Join(q.drained, ","), strings.Join(q.failed, ","), q.zone, result, q.drained, q.failed}, err
+	r := whatIfReport{Drained: strings.Join(q.drained, ","), Failed: strings.Join(q.failed, ","), Zone: q.zone, drained: q.drained, failed: q.failed}
+	if q.buying == nil {
+		var err error
+		r.Result, err = in.snapshot.Simulate(ctx, options, changes...)
+		return r, err
+	}
+	order, err := fleet.Buy(ctx, in.snapshot, *q.buying, changes...)
+	if err == nil {
+		r.Result, r.Bought, r.Price = order.Result, order.Bought, &order.Price
+	}
+	return r, err
 }
 
 // answerWhatIf answers -together, -apply, -scale, -delete, -drain and -fail, in any combination.
@@ -54,15 +69,26 @@ func answerWhatIf(ctx context.Context, in *input, o *options, out *printer) (ver
 	if options.Templates, err = in.takeTemplates(o.grow); err != nil {
 		return "", err
 	}
+	buying, err := in.fleetOptions(o)
+	if err != nil {
+		return "", err
+	}
 	q, err := in.whatIf(o)
 	if err != nil {
 		return "", err
+	}
+	if o.machines != "" {
+		q.buying = &buying
 	}
 	if o.each || o.eachZone {
 		return answerEach(ctx, in, options, q.split(in.snapshot, o.eachZone), out)
 	}
 	options.Progress = func(done, total int) { out.progress.count("pods placed", done, total) }
+	buying.Progress = func(done, total int) { out.progress.count("rounds of buying", done, total) }
 	r, err := q.answer(ctx, in, options)
+	if err == nil {
+		err = in.save(o.save, r.Snapshot)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -80,7 +106,7 @@ func answerWhatIf(ctx context.Context, in *input, o *options, out *printer) (ver
 
 // whatIf turns the flags into changes.
 func (in *input) whatIf(o *options) (q whatIf, err error) {
-	if o.places() && len(in.objects.Nodes)+len(in.manifests.Nodes) == 0 {
+	if o.places() && o.machines == "" && len(in.objects.Nodes)+len(in.manifests.Nodes) == 0 {
 		return q, in.lacks("nodes")
 	}
 	if o.together {
@@ -163,9 +189,14 @@ func (in *input) takeTemplates(names []string) (templates []*v1.Node, err error)
 		}
 		templates = append(templates, all[i])
 		if hasRealNodes && !isReal(all[i]) && len(in.snapshot.PodsOn(name)) == 0 {
-			in.snapshot = in.snapshot.Without(cluster.Objects{Nodes: all[i : i+1]})
-			in.manifests.Nodes = slices.DeleteFunc(in.manifests.Nodes, func(node *v1.Node) bool { return node == all[i] })
+			in.leaveOut(all[i])
 		}
 	}
 	return templates, nil
+}
+
+// leaveOut takes a node that only stands for a type out of the cluster and the manifests.
+func (in *input) leaveOut(template *v1.Node) {
+	in.snapshot = in.snapshot.Without(cluster.Objects{Nodes: []*v1.Node{template}})
+	in.manifests.Nodes = slices.DeleteFunc(in.manifests.Nodes, func(node *v1.Node) bool { return node == template })
 }

@@ -87,7 +87,11 @@ func (t *whatIfTable) writeTo(page *page) {
 	} else if len(t.Pods) > 0 {
 		page.line("%d/%d pods get a node.", len(t.Pods)-t.Unplaced(), len(t.Pods))
 	}
-	writeGrowth(page, t.Growth)
+	if t.Price != nil {
+		writeOrder(page, t.Bought, *t.Price)
+	} else {
+		writeGrowth(page, t.Growth)
+	}
 	if len(t.drained) > 0 {
 		t.input.writeDrain(page, t.whatIfReport)
 	}

@@ -1,0 +1,293 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+)
+
+// MaxRounds is the most rounds of buying in a plan.
+const MaxRounds = 5
+
+// AnyMachine is the key in [cluster.Placement.OnNewNode] of the reason why no machine takes a pod.
+const AnyMachine = "any in the catalogue"
+
+// An Order is the answer of [Buy]: how the changes end, and the nodes that it takes.
+type Order struct {
+	*cluster.Result
+	// Bought is in the order of buying. Let the scheduler fill the nodes of one round before
+	// you add those of the next, since on all at once it would spread the pods and leave gaps.
+	Bought []Purchase `json:"bought"`
+	Price  Price      `json:"price"`
+}
+
+// Buy is [cluster.Snapshot.Simulate], in which the pods that fit nowhere get the cheapest
+// nodes that it finds. Errors are those of Simulate.
+func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes ...cluster.Change) (*Order, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	b := &buyer{options: &options, start: snap, changes: changes, refusals: map[cluster.Workload]string{}}
+	plan, err := b.play(ctx, nil, true)
+	// Pods may come a few at a time, as in a StatefulSet or a drain. Now that all are
+	// known, they are packed together and their nodes are bought first.
+	if err == nil && len(plan.rounds) > MaxRounds {
+		var all [][]int
+		if all, err = b.repacked(ctx, plan); err == nil {
+			plan, err = b.play(ctx, all, true)
+		}
+	}
+	for try := 1; err == nil && len(plan.rounds) > MaxRounds; try++ {
+		last := slices.Concat(plan.rounds[MaxRounds-1:]...)
+		plan, err = b.play(ctx, append(plan.rounds[:MaxRounds-1:MaxRounds-1], last), try < MaxRounds)
+	}
+	if err == nil {
+		plan, err = b.withoutIdleNodes(ctx, plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.order(plan), nil
+}
+
+type buyer struct {
+	options *Options
+	start   *cluster.Snapshot
+	changes []cluster.Change
+	// market is nil until some pod needs a node.
+	market *market
+	// refusals say why no machine takes a workload's pods.
+	refusals map[cluster.Workload]string
+}
+
+// A playedPlan is rounds of offers, and what came of buying them.
+type playedPlan struct {
+	rounds [][]int
+	bought []Purchase
+	result *cluster.Result
+}
+
+// play simulates the changes. Each time that pods fit nowhere, it buys the next of these
+// rounds. After the last, it goes on choosing rounds if it may.
+func (b *buyer) play(ctx context.Context, rounds [][]int, mayChoose bool) (*playedPlan, error) {
+	plan, options := new(playedPlan), b.options.simulateOptions()
+	var before []*v1.Pod
+	options.Autoscaler = func(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod) (_ []cluster.NewNode, err error) {
+		var offers []int
+		switch n := len(plan.rounds); {
+		case n < len(rounds):
+			offers = rounds[n]
+		case mayChoose && !(n > len(rounds) && slices.Equal(waiting, before)): // Else the last round helped no pod.
+			offers, err = b.choose(ctx, snap, waiting, MaxRounds-n)
+		}
+		if before = waiting; err != nil || len(offers) == 0 {
+			return nil, err
+		}
+		plan.rounds = append(plan.rounds, offers)
+		b.options.report(min(len(plan.rounds), MaxRounds), MaxRounds)
+		nodes := b.market.newNodes(offers, func(name string) bool { return snap.Node(name) != nil || b.start.Node(name) != nil })
+		for i, node := range nodes {
+			plan.bought = append(plan.bought, b.market.purchase(node, offers[i], len(plan.rounds)))
+		}
+		return nodes, nil
+	}
+	var err error
+	plan.result, err = b.start.Simulate(ctx, options, b.changes...)
+	return plan, err
+}
+
+// packFor returns the bins that the pods would need if the scheduler packed them well, or
+// with roughly, about as well as it does.
+func (b *buyer) packFor(ctx context.Context, snap *cluster.Snapshot, pods []*v1.Pod, roughly bool) (bins []packing.Bin, err error) {
+	if b.market == nil {
+		if b.market, err = newMarket(snap, b.options, pods); err != nil {
+			return nil, err
+		}
+	}
+	classes, err := b.market.classify(ctx, snap, pods)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range classes {
+		if c.refusal != "" {
+			b.refusals[snap.WorkloadOf(c.pods[0])] = c.refusal
+		}
+	}
+	left := allowanceOf(b.options.NodePools, snap)
+	items, err := b.market.waitingItems(ctx, snap, classes, left)
+	if roughly && len(items) > 0 {
+		items = packing.Blend(items, packing.Rates(b.market.machines, packing.Problem{Items: items}.Demand()), blend)
+	}
+	return b.market.pack(items, left), err
+}
+
+// shareToBuy is how much of a packing one round buys. The scheduler spreads pods evenly, so on
+// just enough nodes it leaves a gap on each, and no room for the large pods that come last.
+// On too few nodes it fills the gaps too, and the next round can suit the pods that are left.
+const shareToBuy = 0.7
+
+// A round buys so few nodes in full, and for more than so many pods it packs only roughly.
+const fewNodes, manyPods = 3, 100
+
+func (b *buyer) choose(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod, roundsLeft int) ([]int, error) {
+	bins, err := b.packFor(ctx, snap, waiting, len(waiting) > manyPods && roundsLeft > 1)
+	if err != nil || len(bins) == 0 {
+		return nil, err
+	}
+	if roundsLeft == 1 {
+		return b.enoughFor(ctx, snap, waiting, offersOf(bins))
+	}
+	if len(bins) <= fewNodes || roundsLeft < 1 {
+		return offersOf(bins), nil
+	}
+	// The share is taken of each zone, since pods that must spread need room in all of them.
+	var offers []int
+	all, taken := map[string]float64{}, map[string]float64{}
+	zoneOf := func(offer int) string { return b.market.offers[offer].Node.Labels[v1.LabelTopologyZone] }
+	for _, offer := range offersOf(bins) {
+		all[zoneOf(offer)] += b.market.offers[offer].Price
+	}
+	for _, offer := range offersOf(bins) {
+		if zone, price := zoneOf(offer), b.market.offers[offer].Price; taken[zone] == 0 || taken[zone]+price/2 <= shareToBuy*all[zone] {
+			offers, taken[zone] = append(offers, offer), taken[zone]+price
+		}
+	}
+	return offers, nil
+}
+
+// enoughFor adds to the offers until the scheduler places every pod that some machine takes.
+func (b *buyer) enoughFor(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod, offers []int) ([]int, error) {
+	const mostTries = 20
+	for range mostTries {
+		grown, err := snap.WithNewNodes(b.market.newNodes(offers, func(name string) bool { return snap.Node(name) != nil })...)
+		if err != nil {
+			return nil, err
+		}
+		placed, err := grown.Place(ctx, waiting, b.options.simulateOptions().Options)
+		if err != nil {
+			return nil, err
+		}
+		var left []*v1.Pod
+		for _, pod := range waiting {
+			if pod = placed.Snapshot.Pod(pod.Namespace, pod.Name); pod.Spec.NodeName == "" {
+				left = append(left, pod)
+			}
+		}
+		if len(left) == 0 {
+			break
+		}
+		more, err := b.packFor(ctx, placed.Snapshot, left, false)
+		if err != nil || len(more) == 0 {
+			return offers, err
+		}
+		offers = append(offers, offersOf(more)...)
+	}
+	return offers, nil
+}
+
+// podsOnNewNodes leaves out the pods that belong to their nodes.
+func podsOnNewNodes(plan *playedPlan) (pods []*v1.Pod) {
+	for _, p := range plan.bought {
+		pods = append(pods, movable(plan.result.Snapshot, p.Node)...)
+	}
+	return pods
+}
+
+// repacked returns one round for all the pods that ended on new nodes.
+func (b *buyer) repacked(ctx context.Context, plan *playedPlan) ([][]int, error) {
+	snap, pods := plan.result.Snapshot, podsOnNewNodes(plan)
+	var gone cluster.Objects
+	for _, p := range plan.bought {
+		gone.Nodes, gone.Pods = append(gone.Nodes, snap.Node(p.Node)), append(gone.Pods, snap.PodsOn(p.Node)...)
+	}
+	for i, pod := range pods {
+		pods[i] = new(*pod)
+		pods[i].Spec.NodeName = ""
+	}
+	bins, err := b.packFor(ctx, snap.Without(gone).With(cluster.Objects{Pods: pods}), pods, false)
+	if len(bins) == 0 {
+		return nil, err
+	}
+	return [][]int{offersOf(bins)}, err
+}
+
+// withoutIdleNodes drops the nodes that end without a pod, unless the changes then end worse.
+// A rollout may need such a node on its way.
+func (b *buyer) withoutIdleNodes(ctx context.Context, plan *playedPlan) (*playedPlan, error) {
+	rounds, idle := make([][]int, len(plan.rounds)), 0
+	for i, offer := range slices.Concat(plan.rounds...) {
+		if p := plan.bought[i]; len(movable(plan.result.Snapshot, p.Node)) > 0 {
+			rounds[p.Step-1] = append(rounds[p.Step-1], offer)
+		} else {
+			idle++
+		}
+	}
+	if idle == 0 {
+		return plan, nil
+	}
+	leaner, err := b.play(ctx, slices.DeleteFunc(rounds, func(round []int) bool { return round == nil }), false)
+	if err != nil {
+		return nil, err
+	}
+	asGood := func(a, b cluster.WorkloadResult) bool { return a.Ready >= b.Ready && a.Updated >= b.Updated }
+	if leaner.result.Verdict == plan.result.Verdict && leaner.result.Outcome == plan.result.Outcome && maps.EqualFunc(leaner.result.Workloads, plan.result.Workloads, asGood) {
+		return leaner, nil
+	}
+	return plan, nil
+}
+
+func (b *buyer) order(plan *playedPlan) *Order {
+	o, prices := &Order{Result: plan.result, Bought: append([]Purchase{}, plan.bought...)}, newPriceList(b.options.Machines)
+	before, notes := prices.total(b.start)
+	kept, spent := 0.0, 0.0
+	for _, node := range b.start.Nodes() {
+		if price, _ := prices.of(node); o.Snapshot.Node(node.Name) != nil {
+			kept += price
+		}
+	}
+	for _, p := range o.Bought {
+		spent += p.Price
+	}
+	o.Price = Price{Before: before, After: rounded(kept + spent), LowerBound: rounded(kept)}
+	if b.market != nil {
+		notes = append(notes, b.market.doubts...)
+		o.Price.LowerBound = rounded(kept + b.leastToSpend(plan))
+	}
+	o.Answer = withFindings(o.Answer, notes...)
+	o.NotChecked = verdict.Unjudged(o.Findings)
+	for i, p := range o.Pods {
+		if p.Node == "" && b.market != nil {
+			o.Pods[i].OnNewNode = map[string]string{AnyMachine: cmp.Or(b.refusals[p.Workload], "none that the NodePools' limits allow lets it be placed")}
+		}
+	}
+	return o
+}
+
+// leastToSpend bounds the price of room for the pods on new nodes, less what the old nodes have left.
+func (b *buyer) leastToSpend(plan *playedPlan) float64 {
+	m, snap := b.market, plan.result.Snapshot
+	demand := make(packing.Amounts, len(m.resources))
+	for _, pod := range podsOnNewNodes(plan) {
+		demand.Add(m.amounts(snap.Requests(pod)), 1)
+	}
+	for _, node := range b.start.Nodes() {
+		if now := snap.Node(node.Name); now != nil && !now.Spec.Unschedulable {
+			demand.Add(atLeastZero(m.amounts(snap.Free(node.Name))), -1)
+		}
+	}
+	return atLeastZero(demand).Dot(packing.Rates(m.machines, demand))
+}
+
+func atLeastZero(amounts packing.Amounts) packing.Amounts {
+	for i := range amounts {
+		amounts[i] = max(0, amounts[i])
+	}
+	return amounts
+}

@@ -1,0 +1,97 @@
+package fleet_test
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/fleet"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+)
+
+// loose returns a cluster of dear nodes that are about half full.
+func loose(t *testing.T, seed uint64, machines []fleet.Machine) *cluster.Snapshot {
+	var nodes []cluster.NewNode
+	for i := range 18 {
+		nodes = append(nodes, templateOf(machines, fleet.Purchase{Node: fmt.Sprint("old-", i), Type: "m5.2xlarge", Zone: string(rune('a' + i%3))}))
+	}
+	result := must(must(new(cluster.Snapshot).WithNewNodes(nodes...)).Simulate(t.Context(), cluster.SimulateOptions{}, cluster.Apply(parse(mixed(seed, 18)...))))
+	return result.Snapshot
+}
+
+func TestAPlanHoldsStepByStepAndIsFinal(t *testing.T) {
+	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
+	for seed := range uint64(2) {
+		snap := loose(t, seed, options.Machines)
+		plan := must(fleet.Consolidate(t.Context(), snap, options))
+		if p := plan.Price; p.After < p.LowerBound || p.After > 0.8*p.Before {
+			t.Errorf("seed %d: %+v", seed, p)
+		}
+		procs := runtime.GOMAXPROCS(5)
+		want(t, "the same on more cores", reflect.DeepEqual(must(fleet.Consolidate(t.Context(), snap, options)).Steps, plan.Steps), true)
+		runtime.GOMAXPROCS(procs)
+
+		for i, step := range plan.Steps {
+			var added []cluster.NewNode
+			for _, p := range plan.Bought {
+				if slices.Contains(step.Add, p.Node) {
+					added = append(added, templateOf(options.Machines, p))
+				}
+			}
+			result := must(must(snap.WithNewNodes(added...)).Simulate(t.Context(), cluster.SimulateOptions{}, cluster.RemoveNodes(step.Remove...)))
+			want(t, fmt.Sprint("step ", i+1), fmt.Sprint(result.Verdict, len(result.Moves)), fmt.Sprint(verdict.Yes, step.Evicted))
+			snap = result.Snapshot
+		}
+		again := must(fleet.Consolidate(t.Context(), snap, options))
+		want(t, "steps on the result", len(again.Steps), 0)
+		want(t, "the price of the result", again.Price.Before, plan.Price.After)
+		want(t, "nodes with a reason", len(again.Stays), len(snap.Nodes()))
+	}
+}
+
+func TestWhyANodeStays(t *testing.T) {
+	onN1 := func(metadata string) string {
+		return "{kind: Pod, metadata: {name: p, labels: {app: p}, " + metadata + "}, spec: {nodeName: n1, containers: [{name: c}]}}"
+	}
+	const owned = "ownerReferences: [{apiVersion: example.com/v1, kind: Queue, name: q, uid: q, controller: true}], "
+	n1 := nodeOf("n1", "large", 12, "")
+	for why, documents := range map[string][]string{
+		"":                               {n1, onN1(owned)},
+		"annotation karpenter.sh/do-not": {nodeOf("n1", "large", 12, "annotations: {karpenter.sh/do-not-disrupt: 'true'}")},
+		"scale-down-disabled":            {nodeOf("n1", "large", 12, "annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: 'true'}")},
+		"its pod default/p has":          {n1, onN1(owned + "annotations: {karpenter.sh/do-not-disrupt: 'true'}")},
+		"safe-to-evict=false":            {n1, onN1(owned + "annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'}")},
+		"it has no controller":           {n1, onN1("")},
+		"it is never evicted":            {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
+	} {
+		snap := running(append(documents, nodeOf("n2", "large", 12, "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...)
+		got := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{})).Stays["n1"]
+		if !strings.Contains(got, why) || (got == "") != (why == "") {
+			t.Errorf("got %q, want %q", got, why)
+		}
+	}
+}
+
+func TestLimitsOnAPlan(t *testing.T) {
+	base := fleet.Options{Machines: ec2()}
+	snap := loose(t, 0, base.Machines)
+	capped := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MaxEvictions: 10}))
+	want(t, "within the cap", capped.Evicted > 0 && capped.Evicted <= 10, true)
+	want(t, "steps that save more than there is", len(must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MinSaving: 99})).Steps), 0)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	turns := 0
+	base.Progress = func(_, _ int) {
+		if turns++; turns == 3 {
+			cancel()
+		}
+	}
+	cut := must(fleet.Consolidate(ctx, snap, fleet.ConsolidateOptions{Options: base}))
+	want(t, "the plan so far", fmt.Sprint(cut.Interrupted, len(cut.Steps), len(cut.Snapshot.Nodes())), "true 2 16")
+}

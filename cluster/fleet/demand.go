@@ -1,0 +1,224 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
+)
+
+// A class is pods that ask the same of a machine. The scheduler itself is asked which
+// machines suit it, so this package needs to know no rule of placement but spreading.
+type class struct {
+	pods    []*v1.Pod
+	request packing.Amounts
+	// limits has, for each offer, how many of the pods one such node may take.
+	limits []int
+	// spreadKey is the label over whose values the pods must spread, or "".
+	spreadKey string
+	// refusal is why no offer suits the pods, or "".
+	refusal string
+}
+
+const unlimited = math.MaxInt32
+
+// classify sorts pods into classes, in the order of their first pods.
+func (m *market) classify(ctx context.Context, snap *cluster.Snapshot, pods []*v1.Pod) (classes []*class, err error) {
+	type key struct {
+		workload cluster.Workload
+		needs    string
+	}
+	showroom, names, err := m.showroom(snap)
+	if err != nil {
+		return nil, err
+	}
+	options := m.options.simulateOptions().Options
+	options.Nodes = names
+	byKey, places := map[key]*class{}, map[string]int{}
+	for i, name := range names {
+		places[name] = i
+	}
+	for _, pod := range pods {
+		request := m.amounts(snap.Requests(pod))
+		k := key{snap.WorkloadOf(pod), fmt.Sprint(request)}
+		var decision *cluster.Decision
+		if byKey[k] == nil || hasClaims(pod) {
+			if decision, err = showroom.Decide(ctx, unplaced(pod, false), options); err != nil {
+				return nil, err
+			}
+		}
+		if hasClaims(pod) { // Each pod's own volume may keep it to a zone.
+			k.needs += fmt.Sprint(decision.Feasible())
+		}
+		c := byKey[k]
+		if c == nil {
+			c = &class{request: request, limits: make([]int, len(names)), spreadKey: spreadKeyOf(pod)}
+			for _, name := range decision.Feasible() {
+				c.limits[places[name]] = unlimited
+			}
+			if _, fits := decision.Best(); !fits {
+				c.refusal = decision.Summary()
+			}
+			byKey[k], classes = c, append(classes, c)
+		}
+		c.pods = append(c.pods, pod)
+	}
+	for _, c := range classes {
+		if err := m.findLimits(ctx, showroom, names, c); err != nil {
+			return nil, err
+		}
+	}
+	return classes, nil
+}
+
+// unplaced returns a copy of the pod that has no node. It must not spread over zones, since
+// where the next pod may go says nothing of those after it. With byHost it still spreads over nodes.
+func unplaced(pod *v1.Pod, byHost bool) *v1.Pod {
+	free := *pod
+	free.Spec.NodeName, free.Status = "", v1.PodStatus{Phase: v1.PodPending}
+	free.Spec.TopologySpreadConstraints = slices.DeleteFunc(slices.Clone(pod.Spec.TopologySpreadConstraints), func(c v1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable != v1.ScheduleAnyway && (!byHost || c.TopologyKey != v1.LabelHostname)
+	})
+	return &free
+}
+
+func spreadKeyOf(pod *v1.Pod) string {
+	for _, c := range pod.Spec.TopologySpreadConstraints {
+		if c.WhenUnsatisfiable != v1.ScheduleAnyway && c.TopologyKey != v1.LabelHostname {
+			return c.TopologyKey
+		}
+	}
+	return ""
+}
+
+// mayCrowd reports whether something other than room may limit such pods on one node.
+func mayCrowd(pod *v1.Pod) bool {
+	hasHostPort := func(c v1.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p v1.ContainerPort) bool { return p.HostPort != 0 || pod.Spec.HostNetwork })
+	}
+	affinity := cmp.Or(pod.Spec.Affinity, new(v1.Affinity))
+	return hasClaims(pod) || slices.ContainsFunc(pod.Spec.Containers, hasHostPort) ||
+		affinity.PodAntiAffinity != nil && len(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0 ||
+		slices.ContainsFunc(pod.Spec.TopologySpreadConstraints, func(c v1.TopologySpreadConstraint) bool {
+			return c.WhenUnsatisfiable != v1.ScheduleAnyway && c.TopologyKey == v1.LabelHostname
+		})
+}
+
+// findLimits fills nodes with the class's pods, to see how many they take. Only volumes and
+// devices make that depend on the type, and for other pods the roomiest offer stands for all.
+func (m *market) findLimits(ctx context.Context, showroom *cluster.Snapshot, names []string, c *class) error {
+	const mostTried, mostTypes = 128, 32
+	if c.refusal != "" || len(c.pods) == 1 || !mayCrowd(c.pods[0]) {
+		return nil
+	}
+	var suited []int
+	for i, limit := range c.limits {
+		if limit > 0 {
+			suited = append(suited, i)
+		}
+	}
+	holds := func(i int) int { return min(m.machines[i].Room.Holds(c.request), len(c.pods), mostTried) }
+	slices.SortStableFunc(suited, func(a, b int) int { return cmp.Compare(holds(b), holds(a)) })
+	byType, last := map[string]int{}, unlimited
+	for _, i := range suited {
+		name := m.offers[i].Node.Name
+		if _, known := byType[name]; !known && (len(byType) == 0 || hasClaims(c.pods[0]) && len(byType) < mostTypes) {
+			var pods []*v1.Pod
+			for _, pod := range c.pods[:holds(i)] {
+				pods = append(pods, unplaced(pod, true))
+			}
+			options := m.options.simulateOptions().Options
+			options.Nodes = names[i : i+1]
+			placed, err := showroom.Place(ctx, pods, options)
+			if err != nil {
+				return err
+			}
+			if byType[name] = unlimited; placed.Unplaced() > 0 {
+				byType[name] = max(1, len(pods)-placed.Unplaced())
+			}
+			last = min(last, byType[name])
+		}
+		c.limits[i] = cmp.Or(byType[name], last)
+	}
+	return nil
+}
+
+// item returns so many of the class's pods as an item. With a domain, they must stay in it.
+// Of the offers that are still for sale, only those of the pool with the highest weight count.
+func (m *market) item(c *class, count int, domain string, left allowance) packing.Item {
+	limits, highest := slices.Clone(c.limits), int32(math.MinInt32)
+	for i := range m.offers {
+		o := &m.offers[i]
+		if domain != "" && o.Node.Labels[c.spreadKey] != domain || !left.covers(o.pool, o.Node) {
+			limits[i] = 0
+		} else if limits[i] > 0 && o.pool != nil {
+			highest = max(highest, o.weight())
+		}
+	}
+	for i := range m.offers {
+		if o := &m.offers[i]; o.pool != nil && o.weight() < highest {
+			limits[i] = 0
+		}
+	}
+	return packing.Item{Request: c.request, Count: count, Limits: limits}
+}
+
+// waitingItems deals out the pods that must spread, starting with the domains that may take one now.
+func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, classes []*class, left allowance) (items []packing.Item, err error) {
+	var showroom *cluster.Snapshot
+	options := m.options.simulateOptions().Options
+	for n, c := range classes {
+		if c.refusal != "" {
+			continue
+		}
+		if c.spreadKey == "" {
+			items = append(items, m.item(c, len(c.pods), "", left))
+			continue
+		}
+		if showroom == nil {
+			if showroom, options.Nodes, err = m.showroom(snap); err != nil {
+				return nil, err
+			}
+		}
+		decision, err := showroom.Decide(ctx, c.pods[0], options)
+		if err != nil {
+			return nil, err
+		}
+		open := map[string]bool{}
+		for i, o := range m.offers {
+			if domain := o.Node.Labels[c.spreadKey]; domain != "" && c.limits[i] > 0 {
+				open[domain] = open[domain] || decision.Refusal(options.Nodes[i]) == nil
+			}
+		}
+		domains := slices.Sorted(maps.Keys(open))
+		if len(domains) > 0 { // Otherwise every class would put its odd pod in the first zone.
+			domains = slices.Concat(domains[n%len(domains):], domains[:n%len(domains)])
+		}
+		slices.SortStableFunc(domains, func(a, b string) int { return compareBools(open[b], open[a]) })
+		for i, domain := range domains {
+			if count := (len(c.pods) + len(domains) - 1 - i) / len(domains); count > 0 {
+				items = append(items, m.item(c, count, domain, left))
+			}
+		}
+	}
+	return items, nil
+}
+
+// compareBools puts false first.
+func compareBools(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	default:
+		return -1
+	}
+}

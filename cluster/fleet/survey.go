@@ -1,0 +1,224 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
+)
+
+// A survey is what a consolidation knows of the nodes: what each costs, and what its pods are worth.
+type survey struct {
+	market *market
+	// rates give the worth of requests: what they would cost on the best machines, packed perfectly.
+	rates   packing.Amounts
+	nodes   []*node
+	classes map[classKey]*class
+	left    allowance
+	priceOf func(*v1.Node) (price float64, listed bool)
+}
+
+// A classKey finds the class of a pod, and of the pod that replaces it.
+type classKey struct {
+	workload cluster.Workload
+	// pod is empty unless the pod has claims of its own.
+	pod string
+}
+
+type node struct {
+	name   string
+	labels map[string]string
+	price  float64
+	// pods are those that a drain would move, and classes has the class of each, or nil.
+	pods         []*v1.Pod
+	classes      []*class
+	requests     []packing.Amounts
+	demand, free packing.Amounts
+	// held says why the node may not go, or is "".
+	held string
+	// open is set if the node takes more pods, and tried once it has had its turn in this pass.
+	open, tried bool
+}
+
+func namesOf(nodes []*node) []string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.name
+	}
+	slices.Sort(names)
+	return names
+}
+
+// movable returns the running pods of a node that do not belong to it.
+func movable(snap *cluster.Snapshot, node string) []*v1.Pod {
+	return slices.DeleteFunc(snap.PodsOn(node), func(pod *v1.Pod) bool {
+		ending := pod.DeletionTimestamp != nil || pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+		return ending || snap.WorkloadOf(pod).Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey)
+	})
+}
+
+func keyOf(snap *cluster.Snapshot, pod *v1.Pod) classKey {
+	key := classKey{workload: snap.WorkloadOf(pod)}
+	if hasClaims(pod) && key.workload.Kind == "StatefulSet" {
+		key.pod = pod.Name
+	}
+	return key
+}
+
+func (c *consolidation) priceOf(node *v1.Node) (price float64, listed bool) {
+	if len(c.Machines) == 0 {
+		return node.Status.Allocatable.Cpu().AsApproximateFloat64(), true
+	}
+	return c.prices.of(node)
+}
+
+func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
+	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, left: allowanceOf(c.NodePools, c.snap)}
+	var pods []*v1.Pod
+	for _, node := range c.snap.Nodes() {
+		pods = append(pods, movable(c.snap, node.Name)...)
+	}
+	if s.market, err = newMarket(c.snap, &c.Options, pods); err != nil {
+		return c.survey, err
+	}
+	if len(s.market.offers) > 0 {
+		classes, err := s.market.classify(ctx, c.snap, pods)
+		if err != nil {
+			return c.survey, err
+		}
+		for _, class := range classes {
+			for _, pod := range class.pods {
+				s.classes[keyOf(c.snap, pod)] = class
+			}
+		}
+	}
+	demand, machines := make(packing.Amounts, len(s.market.resources)), slices.Clone(s.market.machines)
+	for _, object := range c.snap.Nodes() {
+		n := s.inspect(c.snap, object.Name)
+		if s.nodes = append(s.nodes, n); n.held != "" {
+			c.stays[n.name] = n.held
+		}
+		// A node that exists may be kept, so it is one more machine to choose from.
+		if room := slices.Clone(n.free); n.price > 0 {
+			room.Add(n.demand, 1)
+			demand.Add(n.demand, 1)
+			machines = append(machines, packing.Machine{Room: room, Price: n.price})
+		}
+	}
+	s.rates = packing.Rates(machines, demand)
+	return s, nil
+}
+
+func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
+	object := snap.Node(name)
+	n := &node{name: name, labels: object.Labels, pods: movable(snap, name), open: !object.Spec.Unschedulable}
+	n.free, n.demand = atLeastZero(s.market.amounts(snap.Free(name))), make(packing.Amounts, len(s.market.resources))
+	for _, pod := range n.pods {
+		request := s.market.amounts(snap.Requests(pod))
+		n.classes, n.requests = append(n.classes, s.classes[keyOf(snap, pod)]), append(n.requests, request)
+		n.demand.Add(request, 1)
+	}
+	price, listed := s.priceOf(object)
+	if n.price, n.held = price, whyHeld(object, snap.PodsOn(name)); n.held == "" && !listed {
+		n.held = "its type is not in the catalogue, so it has no price"
+	}
+	return n
+}
+
+// The marks by which users keep Karpenter and cluster-autoscaler from a node or a pod.
+const (
+	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
+	safeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+)
+
+func whyHeld(node *v1.Node, pods []*v1.Pod) string {
+	// Karpenter also takes a duration, which may not have run out.
+	forbids := func(meta *metav1.ObjectMeta, key string) bool {
+		return cmp.Or(meta.Annotations[key], "false") != "false"
+	}
+	for _, key := range []string{doNotDisrupt, scaleDownDisabled} {
+		if forbids(&node.ObjectMeta, key) {
+			return "it has the annotation " + key
+		}
+	}
+	if _, isControlPlane := node.Labels["node-role.kubernetes.io/control-plane"]; isControlPlane {
+		return "it runs the control plane"
+	}
+	for _, pod := range pods {
+		switch {
+		case pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed || pod.DeletionTimestamp != nil:
+		case forbids(&pod.ObjectMeta, doNotDisrupt):
+			return fmt.Sprintf("its pod %s/%s has the annotation %s", pod.Namespace, pod.Name, doNotDisrupt)
+		case pod.Annotations[safeToEvict] == "false":
+			return fmt.Sprintf("its pod %s/%s has the annotation %s=false", pod.Namespace, pod.Name, safeToEvict)
+		}
+	}
+	return ""
+}
+
+// update follows a step.
+func (s *survey) update(snap *cluster.Snapshot, t *trial) {
+	changed := map[string]bool{}
+	for _, p := range t.result.Pods {
+		changed[p.Node] = true
+	}
+	s.nodes = slices.DeleteFunc(s.nodes, func(n *node) bool { return snap.Node(n.name) == nil })
+	for i, n := range s.nodes {
+		if changed[n.name] {
+			s.nodes[i] = s.inspect(snap, n.name)
+			s.nodes[i].tried = n.tried
+		}
+	}
+	for _, p := range t.bought {
+		n := s.inspect(snap, p.Node)
+		n.tried, s.nodes = true, append(s.nodes, n)
+	}
+	s.left = allowanceOf(s.market.options.NodePools, snap)
+}
+
+// leastPrice bounds the price of any fleet for the pods. Nodes without a price count as free room.
+func (s *survey) leastPrice() (price float64) {
+	for _, n := range s.nodes {
+		if n.price > 0 {
+			price += n.demand.Dot(s.rates)
+		} else {
+			price -= n.free.Dot(s.rates)
+		}
+	}
+	return max(0, price)
+}
+
+// waste is what a node costs beyond the worth of its pods.
+func (s *survey) waste(n *node) float64 { return n.price - n.demand.Dot(s.rates) }
+
+// byPromise puts first the node that wastes most for each of its pods.
+func (s *survey) byPromise(a, b *node) int {
+	promise := func(n *node) float64 { return s.waste(n) / (float64(len(n.pods)) + 0.01) }
+	return cmp.Or(cmp.Compare(promise(b), promise(a)), cmp.Compare(a.name, b.name))
+}
+
+// nextHead returns the most promising node that has not had its turn, or nil.
+func (s *survey) nextHead() (head *node) {
+	for _, n := range s.nodes {
+		if !n.tried && n.held == "" && (head == nil || s.byPromise(n, head) < 0) {
+			head = n
+		}
+	}
+	return head
+}
+
+func (s *survey) countTried() (tried int) {
+	for _, n := range s.nodes {
+		if n.tried || n.held != "" {
+			tried++
+		}
+	}
+	return tried
+}
