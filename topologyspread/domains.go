@@ -54,7 +54,7 @@ func (e *Evaluation) Domains() []ConstraintDomains {
 func (e *Evaluation) domainsOf(t *tally) []Domain {
 	byValue := map[string]Domain{}
 	for row := range e.nodes.ByName() {
-		if t.hasKey(row) && t.eligible(row) {
+		if t.hasKey(row) && t.eligible.Has(row) {
 			value := e.domainValue(t, row)
 			byValue[value] = Domain{Value: value, Nodes: byValue[value].Nodes + 1, Pods: t.podsInDomain(row)}
 		}

@@ -7,67 +7,59 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
 
-// obstacles are the ways in which a node can be unsuitable for the pod. A node
-// is eligible for a constraint if it has none that the constraint honors.
-type obstacles uint8
-
-const (
-	lacksHardKey obstacles = 1 << iota
-	lacksSoftKey
-	outsideAffinity
-	tainted
-	vacant // the row holds no node
-)
-
-func (c *constraint) keyObstacle() obstacles {
-	switch {
-	case c.keyOptional:
-		return 0
-	case c.hard:
-		return lacksHardKey
-	default:
-		return lacksSoftKey
-	}
+// suitable holds the rows that suit the pod in each of four ways. A node is eligible
+// for a constraint if it suits the pod in the ways that the constraint honors. The sets are
+// shared, and never written.
+type suitable struct {
+	// These have the key of every hard constraint, or of every soft one that needs it.
+	withHardKeys, withSoftKeys nodeset.Rows
+	// These are nil unless some constraint honors them.
+	inAffinity, tolerated nodeset.Rows
 }
 
-// honoredObstacles returns the obstacles that make a node ineligible for the constraint.
-func (c *constraint) honoredObstacles() obstacles {
-	honored := vacant | c.keyObstacle()
+func findSuitable(pod *v1.Pod, constraints []constraint, nodes *nodeset.Table) suitable {
+	s := suitable{withHardKeys: nodes.Occupied(), withSoftKeys: nodes.Occupied()}
+	for i := range constraints {
+		c := &constraints[i]
+		if c.hard {
+			s.withHardKeys = s.withHardKeys.Common(nodes.Labelled(nodes.Column(c.key)))
+		} else if !c.keyOptional {
+			s.withSoftKeys = s.withSoftKeys.Common(nodes.Labelled(nodes.Column(c.key)))
+		}
+		if c.honorAffinity && s.inAffinity == nil {
+			s.inAffinity = rowsInAffinity(pod, nodes)
+		}
+		if c.honorTaints && s.tolerated == nil {
+			s.tolerated = toleratedRows(pod, nodes)
+		}
+	}
+	return s
+}
+
+func (s *suitable) eligibleFor(c *constraint) nodeset.Rows {
+	rows := s.withSoftKeys
+	if c.hard {
+		rows = s.withHardKeys
+	}
 	if c.honorAffinity {
-		honored |= outsideAffinity
+		rows = rows.Common(s.inAffinity)
 	}
 	if c.honorTaints {
-		honored |= tainted
+		rows = rows.Common(s.tolerated)
 	}
-	return honored
+	return rows
 }
 
-// findObstacles returns each row's obstacles. Node affinity and taints are costly to
-// check, so each is checked only if its bit is in wanted.
-func findObstacles(pod *v1.Pod, constraints []constraint, nodes *nodeset.Table, wanted obstacles) []obstacles {
-	found, all := make([]obstacles, nodes.Size()), nodes.All()
-	mark := func(obstacle obstacles, has func(row int32) bool) {
-		for row := range int32(len(found)) {
-			if has(row) {
-				found[row] |= obstacle
-			}
-		}
+func rowsInAffinity(pod *v1.Pod, nodes *nodeset.Table) nodeset.Rows {
+	if required, ok := nodeset.Required(pod); ok {
+		return nodes.Match(required)
 	}
-	if nodes.Len() < nodes.Size() {
-		mark(vacant, func(row int32) bool { return !all.Has(row) })
-	}
-	for i := range constraints {
-		if column := nodes.Column(constraints[i].key); column.Len() < nodes.Len() {
-			mark(constraints[i].keyObstacle(), func(row int32) bool { return column.At(row) == nodeset.None })
-		}
-	}
-	if required, ok := nodeset.Required(pod); ok && wanted&outsideAffinity != 0 {
-		inside := nodes.Match(required)
-		mark(outsideAffinity, func(row int32) bool { return !inside.Has(row) })
-	}
-	if wanted&tainted != 0 {
-		blocked := nodeset.JudgeTaints(nodes, func(node *v1.Node) bool { return taints.Blocking(node.Spec.Taints, pod.Spec.Tolerations) != nil })
-		mark(tainted, blocked.At)
-	}
-	return found
+	return nodes.Occupied()
+}
+
+func toleratedRows(pod *v1.Pod, nodes *nodeset.Table) nodeset.Rows {
+	rows := nodes.All()
+	blocking := nodeset.JudgeTaints(nodes, func(node *v1.Node) *v1.Taint { return taints.Blocking(node.Spec.Taints, pod.Spec.Tolerations) })
+	blocking.Remove(rows, func(taint *v1.Taint) bool { return taint != nil })
+	return rows
 }

@@ -22,6 +22,8 @@ type Evaluation struct {
 	tallies   []tally
 	hardCount int
 	own       core.OwnCopy
+	// withSoftKeys are the rows that can be scored.
+	withSoftKeys nodeset.Rows
 }
 
 type rowAccess = byrow.Access[Evaluation]
@@ -45,14 +47,11 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 	if len(constraints) == 0 {
 		return e, nil
 	}
-	var honored obstacles
-	for i := range constraints {
-		honored |= constraints[i].honoredObstacles()
-	}
-	obstacles := findObstacles(pod, constraints, e.nodes, honored)
+	suitable := findSuitable(pod, constraints, e.nodes)
+	e.withSoftKeys = suitable.withSoftKeys
 	e.tallies = make([]tally, 0, len(constraints))
 	for _, c := range constraints {
-		t := newTally(c, c.selector.Matches(pod.Labels), e.nodes.Column(c.key), obstacles, e.countPerNode(index, c))
+		t := newTally(c, c.selector.Matches(pod.Labels), e.nodes, suitable.eligibleFor(&c), e.countPerNode(index, c))
 		if c.hard {
 			e.tallies = slices.Insert(e.tallies, e.hardCount, t)
 			e.hardCount++
@@ -78,10 +77,10 @@ func (s *Snapshot) HasConstraints(pod *v1.Pod, options Options) bool {
 func errNilPod() error { return fmt.Errorf("%w: nil", ErrInvalidPod) }
 
 // countPerNode counts once for each distinct selector; most pods have one.
-func (e *Evaluation) countPerNode(index *core.Index, c constraint) []int32 {
+func (e *Evaluation) countPerNode(index *core.Index, c constraint) counters {
 	for i := range e.tallies {
 		if t := &e.tallies[i]; t.selector.Equal(c.selector) {
-			return t.perNode.base
+			return t.perNode
 		}
 	}
 	return countPerNode(index, e.pod, c.selector)
@@ -101,6 +100,7 @@ func (e *Evaluation) HasScore() bool { return len(e.soft()) > 0 }
 func (e *Evaluation) plugins() (p byrow.Plugins) {
 	if e.HasFilter() {
 		p.Filters = []byrow.Filter{byrow.FilterOf(byrow.PodTopologySpread, e.filterRow)}
+		p.Filters[0].Sweep = e.keepFeasible
 	}
 	if e.HasScore() {
 		p.Scorers = []byrow.Scorer{{Plugin: byrow.PodTopologySpread, Score: e.scoreRows}}
@@ -110,7 +110,7 @@ func (e *Evaluation) plugins() (p byrow.Plugins) {
 
 // WithPod returns an evaluation that counts one more such pod on the node. The
 // pod's name and spec.nodeName play no part, so a template can be added many
-// times. The cost does not depend on the size of the cluster.
+// times. It counts nothing again.
 func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation {
 	return e.shifted(pod, node, +1)
 }

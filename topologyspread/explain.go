@@ -83,10 +83,10 @@ func (e *Evaluation) explainHard(explanations []Explanation) {
 	if !e.HasFilter() {
 		return
 	}
-	obstacles := findObstacles(e.pod, nil, e.nodes, outsideAffinity|tainted)
+	inAffinity, tolerated := rowsInAffinity(e.pod, e.nodes), toleratedRows(e.pod, e.nodes)
 	for i := range e.hard() {
 		t := &e.tallies[i]
-		everywhere := HardCheck{Constraint: t.describe(), Minimum: t.minimum(), EligibleDomains: t.eligibleDomains, Emptiest: t.emptiest(obstacles)}
+		everywhere := HardCheck{Constraint: t.describe(), Minimum: t.minimum(), EligibleDomains: t.eligibleDomains, Emptiest: t.emptiest(inAffinity, tolerated)}
 		for j := range explanations {
 			x := &explanations[j]
 			row := e.nodes.Row(x.Node)
@@ -94,27 +94,27 @@ func (e *Evaluation) explainHard(explanations []Explanation) {
 				continue
 			}
 			check := everywhere
-			check.Reason = t.filter(row)
+			check.Reason = t.filter(t.column.At(row))
 			if t.hasKey(row) {
-				check.Domain, check.Pods, check.Skew = e.domainValue(t, row), t.podsInDomain(row)+t.self, t.skew(row)
+				check.Domain, check.Pods, check.Skew = e.domainValue(t, row), t.podsInDomain(row)+t.self, t.skew(t.column.At(row))
 			}
 			x.Hard = append(x.Hard, check)
 		}
 	}
 }
 
-func (t *tally) emptiest(obstacles []obstacles) EmptiestDomain {
+func (t *tally) emptiest(inAffinity, tolerated nodeset.Rows) EmptiestDomain {
 	tied := map[int32]EmptiestDomain{}
-	for row := range int32(len(obstacles)) {
+	for row := range t.eligible.All() {
 		domain := t.column.At(row)
-		if !t.eligible(row) || t.perDomain.at(domain) != t.lowest {
+		if t.perDomain.at(domain) != t.lowest {
 			continue
 		}
 		d := tied[domain]
 		d.Domain = Domain{Value: t.column.Value(domain), Nodes: d.Nodes + 1, Pods: t.lowest}
-		if obstacles[row]&tainted != 0 {
+		if !tolerated.Has(row) {
 			d.Tainted++
-		} else if obstacles[row]&outsideAffinity != 0 {
+		} else if !inAffinity.Has(row) {
 			d.OutsideAffinity++
 		}
 		tied[domain] = d

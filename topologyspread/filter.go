@@ -36,33 +36,44 @@ func (e *Evaluation) Filter(node string) Reason {
 
 // Feasible returns the names of the nodes that pass, sorted.
 func (e *Evaluation) Feasible() []string {
-	return e.nodes.NamesWhere(func(row int32) bool { return e.filterRow(row).Fits() })
+	rows := e.nodes.All()
+	e.keepFeasible(rows)
+	return e.nodes.Names(rows)
+}
+
+// keepFeasible judges each domain once, for all its rows.
+func (e *Evaluation) keepFeasible(rows nodeset.Rows) {
+	for i := range e.hardCount {
+		t := &e.tallies[i]
+		t.column.Keep(rows, func(domain int32) bool { return t.filter(domain).Fits() })
+	}
 }
 
 func (e *Evaluation) filterRow(row int32) Reason {
 	for i := range e.hardCount {
-		if reason := e.tallies[i].filter(row); !reason.Fits() {
+		t := &e.tallies[i]
+		if reason := t.filter(t.column.At(row)); !reason.Fits() {
 			return reason
 		}
 	}
 	return ReasonFits
 }
 
-func (t *tally) filter(row int32) Reason {
+func (t *tally) filter(domain int32) Reason {
 	switch {
-	case !t.hasKey(row):
+	case domain == nodeset.None:
 		return ReasonMissingLabel
-	case t.skew(row) > t.maxSkew:
+	case t.skew(domain) > t.maxSkew:
 		return ReasonSkew
 	default:
 		return ReasonFits
 	}
 }
 
-// skew is how far the node's domain would stand above the minimum with the pod
+// skew is how far the domain would stand above the minimum with the pod
 // in it.
-func (t *tally) skew(row int32) int {
-	return t.perDomain.at(t.column.At(row)) + t.self - t.minimum()
+func (t *tally) skew(domain int32) int {
+	return t.perDomain.at(domain) + t.self - t.minimum()
 }
 
 // minimum is the count of the emptiest eligible domain. While minDomains are

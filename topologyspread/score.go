@@ -1,6 +1,7 @@
 package topologyspread
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -21,39 +22,60 @@ func (e *Evaluation) Score(nodes []string) []int64 {
 	return byrow.ScoreNames(e.nodes, nodes, e.scoreRows)
 }
 
+// scoreRows works out the penalty of one row for all that are sure to have the same.
 func (e *Evaluation) scoreRows(candidates nodeset.Rows, scores []uint8) {
-	w := takeWorkspace()
+	rows := e.scored(candidates)
+	weights := e.weights(rows)
+	alike, column := e.alikeWithinDomains(rows)
+	samples := e.nodes.OnePerDomain(alike, column)
+	judged := slices.Clone(rows)
+	judged.Subtract(alike)
+	judged.Unite(samples)
+
+	w := takeWorkspace(len(scores))
 	defer workspaces.Put(w)
-	rows, sums := e.scored(candidates), zeroed(&w.sums, len(scores))
-	for i, weight := range e.weights(rows) {
-		e.soft()[i].addTerms(sums, rows, weight, &w.counts)
-	}
 	lowest, highest := int64(math.MaxInt64), int64(0)
-	for row := range rows.All() {
-		sums[row] = math.Round(sums[row])
-		lowest, highest = min(lowest, int64(sums[row])), max(highest, int64(sums[row]))
+	for row := range judged.All() {
+		w.penalties[row] = e.penalty(row, weights)
+		lowest, highest = min(lowest, w.penalties[row]), max(highest, w.penalties[row])
 	}
-	for row := range rows.All() {
-		scores[row] = uint8(normalize(int64(sums[row]), lowest, highest))
+	score := func(rows nodeset.Rows) {
+		for row := range rows.All() {
+			scores[row] = uint8(normalize(w.penalties[row], lowest, highest))
+		}
+	}
+	score(samples)
+	column.Broadcast(scores, samples)
+	score(judged)
+
+	if rows.Len() < candidates.Len() {
+		for row := range candidates.All() {
+			if !rows.Has(row) {
+				scores[row] = 0
+			}
+		}
 	}
 }
 
-// addTerms adds the constraint's term to the sum of each row that has its key.
-func (t *tally) addTerms(sums []float64, rows nodeset.Rows, weight float64, buffer *[]int32) {
-	counts, length := &t.perDomain, t.domainCount()
-	if t.byNode {
-		counts, length = &t.perNode, len(sums)
-	}
-	pods, column, byNode := counts.flattened(length, buffer), t.column, t.byNode
-	for row := range rows.All() {
-		switch domain := column.At(row); {
-		case domain == nodeset.None:
-		case byNode:
-			sums[row] += t.termOf(int(pods[row]), weight)
+// alikeWithinDomains returns those of the rows whose penalty depends only on their domain
+// in one column. Under the default constraints, these are the nodes without a pod of the
+// workload, and the column is the zone.
+func (e *Evaluation) alikeWithinDomains(rows nodeset.Rows) (alike nodeset.Rows, column *nodeset.Column) {
+	alike = slices.Clone(rows)
+	for _, t := range e.soft() {
+		switch {
+		case t.byNode:
+			alike.Intersect(e.nodes.Labelled(t.column))
+			for row := range t.perNode.All() {
+				alike.Remove(row)
+			}
+		case column == nil:
+			column = t.column
 		default:
-			sums[row] += t.termOf(int(pods[domain]), weight)
+			clear(alike)
 		}
 	}
+	return alike, cmp.Or(column, new(nodeset.Column))
 }
 
 // normalize gives the lowest penalty 100, and the rest less in proportion.
@@ -77,11 +99,9 @@ func (e *Evaluation) penalty(row int32, weights []float64) int64 {
 
 // term is the constraint's part of a node's penalty: pods × weight + maxSkew − 1. A
 // larger maxSkew raises all nodes alike, so their differences shrink once normalized.
-func (t *tally) term(row int32, weight float64) float64 { return t.termOf(t.podsInDomain(row), weight) }
-
-func (t *tally) termOf(pods int, weight float64) float64 {
+func (t *tally) term(row int32, weight float64) float64 {
 	// The conversion forbids a fused multiply-add, so that all CPUs agree.
-	return float64(float64(pods)*weight) + float64(t.maxSkew-1)
+	return float64(float64(t.podsInDomain(row))*weight) + float64(t.maxSkew-1)
 }
 
 // podsInDomain is the count that the constraint holds against a node.
@@ -98,39 +118,27 @@ func (e *Evaluation) weights(rows nodeset.Rows) []float64 {
 	soft := e.soft()
 	weights := make([]float64, len(soft))
 	for i := range soft {
-		weights[i] = math.Log(float64(soft[i].distinctDomains(rows) + 2))
+		weights[i] = math.Log(float64(e.distinctDomains(&soft[i], rows) + 2))
 	}
 	return weights
 }
 
-func (t *tally) distinctDomains(rows nodeset.Rows) int {
+func (e *Evaluation) distinctDomains(t *tally, rows nodeset.Rows) int {
 	if t.byNode {
 		return rows.Len()
 	}
-	seen, distinct := make([]bool, t.domainCount()), 0
-	for row := range rows.All() {
-		if domain := t.domainOf(row); !seen[domain] {
-			seen[domain] = true
-			distinct++
-		}
-		if distinct == t.column.Size() && t.column.Len() == len(t.obstacles) {
-			break // Every node has the key, and each of its values has been seen.
+	labelled, unlabelled := 0, 0
+	for row := range e.nodes.OnePerDomain(rows, t.column).All() {
+		if t.domainOf(row) == t.unlabelled {
+			unlabelled = 1 // A missing label and an empty one are one domain.
+		} else {
+			labelled++
 		}
 	}
-	return distinct
+	return labelled + unlabelled
 }
 
 // scored returns the candidates that have the key of every soft constraint.
 func (e *Evaluation) scored(candidates nodeset.Rows) nodeset.Rows {
-	mayLackKey := func(t tally) bool { return !t.keyOptional && t.column.Len() < e.nodes.Len() }
-	if !slices.ContainsFunc(e.soft(), mayLackKey) {
-		return candidates
-	}
-	rows, obstacles := slices.Clone(candidates), e.soft()[0].obstacles
-	for row := range rows.All() {
-		if obstacles[row]&lacksSoftKey != 0 {
-			rows.Remove(row)
-		}
-	}
-	return rows
+	return candidates.Common(e.withSoftKeys)
 }

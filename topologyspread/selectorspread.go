@@ -16,7 +16,7 @@ type SelectorSpread struct {
 	zones    *nodeset.Column
 	skipped  bool
 	selector selector.Selector
-	perNode  []int32
+	perNode  counters
 	perZone  []int64
 }
 
@@ -34,8 +34,8 @@ func (s *Snapshot) EvaluateSelectorSpread(pod *v1.Pod) (*SelectorSpread, error) 
 	}
 	e.perNode = countPerNode(core.Of(s), pod, e.selector)
 	e.perZone = make([]int64, e.zones.Size())
-	for row, pods := range e.perNode {
-		if zone := e.zones.At(int32(row)); zone != nodeset.None {
+	for row, pods := range e.perNode.All() {
+		if zone := e.zones.At(row); zone != nodeset.None {
 			e.perZone[zone] += int64(pods)
 		}
 	}
@@ -51,7 +51,7 @@ func (e *SelectorSpread) HasScore() bool { return len(e.selector) > 0 }
 // raw score.
 func (e *SelectorSpread) Count(node string) int {
 	if row := e.nodes.Row(node); row != nodeset.None {
-		return int(e.perNode[row])
+		return e.perNode.at(row)
 	}
 	return 0
 }
@@ -69,7 +69,7 @@ func (e *SelectorSpread) Score(nodes []string) []int64 {
 		if row == nodeset.None {
 			continue
 		}
-		node := emptiness(int64(e.perNode[row]), mostOnNode)
+		node := emptiness(int64(e.perNode.at(row)), mostOnNode)
 		if zone := e.zones.At(row); zone != nodeset.None {
 			scores[i] = blend(node, emptiness(e.perZone[zone], mostInZone)).percent()
 		} else {
@@ -85,7 +85,7 @@ func (e *SelectorSpread) fullest(rows []int32) (onNode, inZone int64) {
 		if row == nodeset.None {
 			continue
 		}
-		onNode = max(onNode, int64(e.perNode[row]))
+		onNode = max(onNode, int64(e.perNode.at(row)))
 		if zone := e.zones.At(row); zone != nodeset.None {
 			inZone = max(inZone, e.perZone[zone])
 		}

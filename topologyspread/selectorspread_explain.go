@@ -43,7 +43,7 @@ func (e *SelectorSpread) Explain(nodes []string) []SelectorSpreadExplanation {
 		}
 		x := SelectorSpreadExplanation{
 			Node: nodes[i], Fits: true, Score: scores[i], Skipped: e.skipped, Selector: sel,
-			Pods: int(e.perNode[row]), MostPods: int(mostOnNode), MostZonePods: int(mostInZone),
+			Pods: e.perNode.at(row), MostPods: int(mostOnNode), MostZonePods: int(mostInZone),
 		}
 		if zone := e.zones.At(row); zone != nodeset.None {
 			x.Region, x.Zone = nodeset.SplitZone(e.zones.Value(zone))

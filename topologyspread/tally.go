@@ -1,47 +1,16 @@
 package topologyspread
 
 import (
-	"math"
-
 	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
-// counters is an array that forks by assignment: the counts that Evaluate
-// found, and the changes that WithPod and WithoutPod have made since.
-type counters struct {
-	base    []int32 // reads as 0 past its end
-	changes immutable.Map[int32, int32]
-}
+// counters is an array, mostly of zeros, that forks by assignment.
+type counters struct{ immutable.Sparse[int32] }
 
-func (c *counters) at(i int32) int {
-	var n int32
-	if int(i) < len(c.base) {
-		n = c.base[i]
-	}
-	if c.changes.Len() > 0 {
-		n += c.changes.At(i)
-	}
-	return int(n)
-}
+func (c *counters) at(i int32) int { return int(c.At(i)) }
 
-// flattened returns the same counts in one array of at least this length, which is
-// quicker for a sweep over all nodes. It may use the buffer.
-func (c *counters) flattened(length int, buffer *[]int32) []int32 {
-	if c.changes.Len() == 0 && len(c.base) >= length {
-		return c.base
-	}
-	counts := zeroed(buffer, max(length, len(c.base)))
-	copy(counts, c.base)
-	for i, change := range c.changes.All() {
-		counts[i] += change
-	}
-	return counts
-}
-
-func (c *counters) add(b *immutable.Batch, i, delta int32) {
-	*c.changes.Slot(b, i) += delta
-}
+func (c *counters) add(b *immutable.Batch, i, delta int32) { *c.Slot(b, i) += delta }
 
 // A tally counts one constraint's pods. It forks by assignment.
 type tally struct {
@@ -57,20 +26,19 @@ type tally struct {
 // A layout is the part of a tally that no pod's coming or going changes.
 type layout struct {
 	constraint
-	column    *nodeset.Column
-	obstacles []obstacles // by row
-	honored   obstacles
+	column   *nodeset.Column
+	eligible nodeset.Rows
 	// self is 1 if the pod would itself be selected, else 0.
 	self int
 	// unlabelled is the domain that nodes without the key count in.
 	unlabelled int32
-	// hasEligible tells, by domain, whether any of its nodes is eligible.
-	hasEligible     []bool
+	// eligibleDomains is counted only for a hard constraint.
 	eligibleDomains int
 }
 
-func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles []obstacles, perNode []int32) tally {
-	l := &layout{constraint: c, column: column, obstacles: obstacles, honored: c.honoredObstacles()}
+func newTally(c constraint, selectsPod bool, nodes *nodeset.Table, eligible nodeset.Rows, perNode counters) tally {
+	column := nodes.Column(c.key)
+	l := &layout{constraint: c, column: column, eligible: eligible}
 	if selectsPod {
 		l.self = 1
 	}
@@ -79,20 +47,16 @@ func newTally(c constraint, selectsPod bool, column *nodeset.Column, obstacles [
 	if l.unlabelled == nodeset.None {
 		l.unlabelled = int32(column.Size())
 	}
-	t := tally{layout: l, perNode: counters{base: perNode}}
+	t, b := tally{layout: l, perNode: perNode}, new(immutable.Batch)
 	if !t.byNode {
-		t.countDomains()
+		t.countDomains(b)
 	}
 	if t.hard {
-		t.findLowest()
+		l.eligibleDomains = nodes.OnePerDomain(eligible, column).Len()
+		t.findLowest(b)
 	}
 	return t
 }
-
-func (l *layout) eligible(row int32) bool { return l.obstacles[row]&l.honored == 0 }
-
-// domainCount is the length of an array by domain, with a place for unlabelled nodes.
-func (l *layout) domainCount() int { return l.column.Size() + 1 }
 
 func (l *layout) domainOf(row int32) int32 {
 	if domain := l.column.At(row); domain != nodeset.None {
@@ -103,33 +67,27 @@ func (l *layout) domainOf(row int32) int32 {
 
 func (l *layout) hasKey(row int32) bool { return l.column.At(row) != nodeset.None }
 
-func (t *tally) countDomains() {
-	counts := make([]int32, t.domainCount())
-	t.hasEligible = make([]bool, t.domainCount())
-	for i, pods := range t.perNode.base {
-		if row := int32(i); t.eligible(row) {
-			domain := t.domainOf(row)
-			counts[domain] += pods
-			t.hasEligible[domain] = true
+func (t *tally) countDomains(b *immutable.Batch) {
+	for row, pods := range t.perNode.All() {
+		if pods > 0 && t.eligible.Has(row) {
+			t.perDomain.add(b, t.domainOf(row), pods)
 		}
 	}
-	t.perDomain.base = counts
 }
 
-// findLowest finds the lowest count of an eligible domain, and fills domainsWith.
-func (t *tally) findLowest() {
-	lowest, highest := int32(math.MaxInt32), int32(0)
-	for domain, pods := range t.perDomain.base {
-		if t.hasEligible[domain] {
-			t.eligibleDomains++
-			lowest, highest = min(lowest, pods), max(highest, pods)
-		}
+// findLowest fills domainsWith, and finds the lowest count of an eligible domain.
+// That is 0 if there is none.
+func (t *tally) findLowest(b *immutable.Batch) {
+	empty := int32(t.eligibleDomains)
+	for _, pods := range t.perDomain.All() {
+		t.domainsWith.add(b, pods, 1)
+		empty--
 	}
-	t.lowest = int(min(lowest, highest)) // 0 if no domain is eligible
-	t.domainsWith.base = make([]int32, highest+1)
-	for domain, pods := range t.perDomain.base {
-		if t.hasEligible[domain] {
-			t.domainsWith.base[pods]++
+	t.domainsWith.add(b, 0, empty)
+	for pods, domains := range t.domainsWith.All() {
+		if domains > 0 {
+			t.lowest = int(pods)
+			return
 		}
 	}
 }
@@ -137,7 +95,7 @@ func (t *tally) findLowest() {
 // shift counts one pod more (+1) or fewer (-1) on a node.
 func (t *tally) shift(b *immutable.Batch, row, delta int32) {
 	t.perNode.add(b, row, delta)
-	if t.byNode || !t.eligible(row) {
+	if t.byNode || !t.eligible.Has(row) {
 		return
 	}
 	domain := t.domainOf(row)

@@ -21,7 +21,7 @@ type Evaluation struct {
 	// The rest changes as pods come and go.
 	own core.OwnCopy
 	// usages holds, for each of needs.resources, its usage by row.
-	usages []immutable.Vector[usage.Usage]
+	usages []usage.Column
 	// portConflicts counts, by row, the open ports that are in the pod's way.
 	portConflicts immutable.Vector[int32]
 	// moves are the calls of WithPod and WithoutPod that changed portConflicts, so
@@ -66,8 +66,9 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 
 	e := &Evaluation{rowAccess: byrow.Through((*Evaluation).plugins), needs: n, own: index.OwnCopy(pod, podindex.Placed)}
 	b := new(immutable.Batch)
-	for _, name := range n.resources {
-		e.usages = append(e.usages, index.Usage.Resource(name))
+	e.usages = make([]usage.Column, len(n.resources))
+	for i, name := range n.resources {
+		e.usages[i] = index.Usage.Resource(name)
 	}
 	for _, port := range n.ports {
 		for binding, uses := range index.Usage.Bindings(port.Port) {
@@ -137,7 +138,7 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
 func (e *Evaluation) count(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
 	for i, name := range e.resources {
 		if taken := usage.Of(pod, name); taken != (usage.Usage{}) {
-			e.usages[i].Set(b, row, e.usages[i].At(row).Plus(taken, sign))
+			e.usages[i].Add(b, row, taken, sign)
 		}
 	}
 	var conflicts int32
@@ -155,7 +156,11 @@ func (e *Evaluation) count(b *immutable.Batch, pod *v1.Pod, row, sign int32) {
 }
 
 func (e *Evaluation) plugins() byrow.Plugins {
-	p := byrow.Plugins{Scorers: e.scorers()}
+	return byrow.Plugins{Filters: e.filters(), Scorers: e.scorers()}
+}
+
+func (e *Evaluation) filters() []byrow.Filter {
+	filters := make([]byrow.Filter, 0, len(e.checks))
 	for _, c := range e.checks {
 		f := byrow.Filter{
 			Plugin: c.plugin, Early: c.early, Local: true,
@@ -165,10 +170,13 @@ func (e *Evaluation) plugins() byrow.Plugins {
 				return e.messages(reason, row), reason.Resolvable()
 			},
 		}
+		if c.sweep != nil {
+			f.Sweep = func(rows nodeset.Rows) { c.sweep(e, rows) }
+		}
 		if c.plugin == byrow.NodeResourcesFit {
 			f.Lacking = e.lacking
 		}
-		p.Filters = append(p.Filters, f)
+		filters = append(filters, f)
 	}
-	return p
+	return filters
 }

@@ -55,7 +55,11 @@ func (e *Evaluation) Filter(node string) Reason {
 
 // Feasible returns the names of the nodes that pass, sorted.
 func (e *Evaluation) Feasible() []string {
-	return e.nodes.NamesWhere(func(row int32) bool { return e.filterRow(row).Fits() })
+	rows := e.nodes.All()
+	for _, f := range e.filters() {
+		f.Keep(rows)
+	}
+	return e.nodes.Names(rows)
 }
 
 func (e *Evaluation) filterRow(row int32) Reason {
@@ -71,26 +75,28 @@ func (e *Evaluation) filterRow(row int32) Reason {
 type check struct {
 	plugin string
 	filter func(e *Evaluation, row int32) Reason
-	early  bool // see byrow.Filter
+	// sweep, unless nil, removes the rows that filter refuses.
+	sweep func(e *Evaluation, rows nodeset.Rows)
+	early bool // see byrow.Filter
 }
 
 // listChecks leaves out the checks that can refuse no node for this pod.
 func (n *needs) listChecks() {
-	add := func(plugin string, applies bool, filter func(*Evaluation, int32) Reason) {
+	add := func(plugin string, applies bool, filter func(*Evaluation, int32) Reason, sweep func(*Evaluation, nodeset.Rows)) {
 		if applies && n.options.filters(plugin) {
-			n.checks = append(n.checks, check{plugin: plugin, filter: filter})
+			n.checks = append(n.checks, check{plugin: plugin, filter: filter, sweep: sweep})
 		}
 	}
 	if n.named != nil {
-		n.checks = append(n.checks, check{plugin: n.namedBy[0], filter: (*Evaluation).filterNamed, early: true})
+		n.checks = append(n.checks, check{n.namedBy[0], (*Evaluation).filterNamed, (*Evaluation).sweepNamed, true})
 	}
-	add(byrow.NodeName, n.pod.Spec.NodeName != "", (*Evaluation).filterName)
-	add(byrow.NodeUnschedulable, n.taints.Any(func(t taintVerdict) bool { return t.cordoned }), (*Evaluation).filterCordon)
-	add(byrow.TaintToleration, n.taints.Any(func(t taintVerdict) bool { return t.blocked }), (*Evaluation).filterTaints)
-	add(byrow.NodeAffinity, n.required.rows != nil || n.added.rows != nil, (*Evaluation).filterAffinity)
-	add(byrow.NodePorts, len(n.ports) > 0, (*Evaluation).filterPorts)
-	add(byrow.NodeResourcesFit, true, (*Evaluation).filterResources)
-	add(byrow.DeclaredFeatures, len(n.features) > 0, (*Evaluation).filterFeatures)
+	add(byrow.NodeName, n.pod.Spec.NodeName != "", (*Evaluation).filterName, nil)
+	add(byrow.NodeUnschedulable, n.taints.Any(isCordoned), (*Evaluation).filterCordon, (*Evaluation).sweepCordon)
+	add(byrow.TaintToleration, n.taints.Any(isBlocked), (*Evaluation).filterTaints, (*Evaluation).sweepTaints)
+	add(byrow.NodeAffinity, n.required.rows != nil || n.added.rows != nil, (*Evaluation).filterAffinity, (*Evaluation).sweepAffinity)
+	add(byrow.NodePorts, len(n.ports) > 0, (*Evaluation).filterPorts, nil)
+	add(byrow.NodeResourcesFit, true, (*Evaluation).filterResources, (*Evaluation).sweepResources)
+	add(byrow.DeclaredFeatures, len(n.features) > 0, (*Evaluation).filterFeatures, nil)
 }
 
 func refuseIf(refused bool, reason Reason) Reason {
@@ -104,6 +110,8 @@ func (e *Evaluation) filterNamed(row int32) Reason {
 	return refuseIf(!e.named.Has(row), ReasonNotNamed)
 }
 
+func (e *Evaluation) sweepNamed(rows nodeset.Rows) { rows.Intersect(e.named) }
+
 func (e *Evaluation) filterName(row int32) Reason {
 	return refuseIf(e.nodes.Name(row) != e.pod.Spec.NodeName, ReasonNotNamed)
 }
@@ -112,15 +120,24 @@ func (e *Evaluation) filterCordon(row int32) Reason {
 	return refuseIf(e.taints.At(row).cordoned, ReasonCordoned)
 }
 
+func (e *Evaluation) sweepCordon(rows nodeset.Rows) { e.taints.Remove(rows, isCordoned) }
+
 func (e *Evaluation) filterTaints(row int32) Reason {
 	return refuseIf(e.taints.At(row).blocked, ReasonTaint)
 }
+
+func (e *Evaluation) sweepTaints(rows nodeset.Rows) { e.taints.Remove(rows, isBlocked) }
 
 func (e *Evaluation) filterAffinity(row int32) Reason {
 	if e.added.excludes(row) {
 		return ReasonAddedAffinity
 	}
 	return refuseIf(e.required.excludes(row), ReasonAffinity)
+}
+
+func (e *Evaluation) sweepAffinity(rows nodeset.Rows) {
+	e.added.narrow(rows)
+	e.required.narrow(rows)
 }
 
 func (e *Evaluation) filterPorts(row int32) Reason {
@@ -132,7 +149,7 @@ func (e *Evaluation) filterResources(row int32) Reason {
 	for i := range e.requests {
 		r := &e.requests[i]
 		u := e.usages[r.resource].At(row)
-		if r.amount <= u.Allocatable-u.Requested || e.supplyUnknown(r, row) {
+		if r.amount <= u.Free() || e.supplyUnknown(r, row) {
 			continue
 		}
 		// kube-scheduler takes "Too many pods" as resolvable, even where the limit is 0.
@@ -155,7 +172,7 @@ func (e *Evaluation) shortOf(row int32) []*request {
 	var short []*request
 	for i := range e.requests {
 		r := &e.requests[i]
-		if u := e.usages[r.resource].At(row); r.amount > u.Allocatable-u.Requested && !e.supplyUnknown(r, row) {
+		if u := e.usages[r.resource].At(row); r.amount > u.Free() && !e.supplyUnknown(r, row) {
 			short = append(short, r)
 		}
 	}
@@ -167,7 +184,7 @@ func (e *Evaluation) lacking(row int32) map[v1.ResourceName]int64 {
 	lacking := map[v1.ResourceName]int64{}
 	for _, r := range e.shortOf(row) {
 		u := e.usages[r.resource].At(row)
-		lacking[e.resources[r.resource]] = r.amount - (u.Allocatable - u.Requested)
+		lacking[e.resources[r.resource]] = r.amount - u.Free()
 	}
 	return lacking
 }

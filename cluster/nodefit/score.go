@@ -6,6 +6,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
+	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
 const maxScore = byrow.MaxScore
@@ -41,13 +42,13 @@ func (e *Evaluation) score(nodes []string) (means []int64, byPlugin map[string][
 
 // scorers leaves out the plugins that would give every node 0.
 func (e *Evaluation) scorers() []byrow.Scorer {
-	scorers := append(make([]byrow.Scorer, 0, 5), byrow.Scorer{Plugin: byrow.TaintToleration, Score: e.scoreTaints})
+	scorers := append(make([]byrow.Scorer, 0, 5), byrow.Scorer{Plugin: byrow.TaintToleration, Uniform: !e.taints.Any(isDiscouraged), Score: e.scoreTaints})
 	if len(e.preferences) > 0 {
 		scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeAffinity, Score: e.scoreAffinity})
 	}
 	scorers = append(scorers, byrow.Scorer{Plugin: byrow.NodeResourcesFit, Local: !countsDevices(e.scored), Score: e.scoreAllocation})
 	if slices.ContainsFunc(e.balanced, func(r request) bool { return r.amount > 0 }) {
-		scorers = append(scorers, byrow.Scorer{Plugin: byrow.BalancedAllocation, Local: !countsDevices(e.balanced), Score: e.scoreBalance})
+		scorers = append(scorers, byrow.Scorer{Plugin: byrow.BalancedAllocation, Local: !countsDevices(e.balanced), Span: e.balanceSpan(), Score: e.scoreBalance})
 	}
 	if slices.ContainsFunc(imagesOf(e.pod), func(image string) bool { return e.index.Usage.Image(image).Len() > 0 }) {
 		scorers = append(scorers, byrow.Scorer{Plugin: byrow.ImageLocality, Score: e.scoreImages})
@@ -58,9 +59,11 @@ func (e *Evaluation) scorers() []byrow.Scorer {
 // scoreTaints gives 100 to a node without discouraging taints, and 0 to those
 // with the most.
 func (e *Evaluation) scoreTaints(rows nodeset.Rows, scores []uint8) {
-	if e.taints.Any(func(t taintVerdict) bool { return t.discouraging > 0 }) {
-		shareOfHighest(rows, scores, func(row int32) int64 { return int64(e.taints.At(row).discouraging) })
+	if !e.taints.Any(isDiscouraged) {
+		byrow.Fill(scores, maxScore)
+		return
 	}
+	shareOfHighest(rows, scores, func(row int32) int64 { return int64(e.taints.At(row).discouraging) })
 	for row := range scores {
 		scores[row] = maxScore - scores[row]
 	}
@@ -93,20 +96,24 @@ func shareOfHighest(rows nodeset.Rows, scores []uint8, value func(row int32) int
 }
 
 func (e *Evaluation) scoreAllocation(rows nodeset.Rows, scores []uint8) {
-	packs := e.options.ScoringStrategy.Type == MostAllocated
+	allocation := e.allocation
+	if e.shape != nil {
+		allocation = e.shapedAllocation
+	} else if areUsualPair(e.scored) {
+		e.sweepAllocation(rows, scores)
+		return
+	}
 	for row := range rows.All() {
-		if e.shape != nil {
-			scores[row] = uint8(e.shapedAllocation(row))
-		} else {
-			scores[row] = uint8(e.allocation(row, packs))
-		}
+		scores[row] = uint8(allocation(row))
 	}
 }
 
-// allocation is the weighted mean, over the resources that the node has, of the
-// percentage that the pod would leave free, or if packs is set, in use.
-func (e *Evaluation) allocation(row int32, packs bool) int64 {
+func (e *Evaluation) packs() bool { return e.options.ScoringStrategy.Type == MostAllocated }
+
+// allocation is the weighted mean of the percentages, over the resources that the node has.
+func (e *Evaluation) allocation(row int32) int64 {
 	var sum, weights int64
+	packs := e.packs()
 	for i := range e.scored {
 		r := &e.scored[i]
 		u := e.usages[r.resource].At(row)
@@ -116,14 +123,24 @@ func (e *Evaluation) allocation(row int32, packs bool) int64 {
 		if u.Allocatable == 0 {
 			continue
 		}
-		share := min(max(u.NonZero+r.amount, 0), u.Allocatable)
-		if !packs {
-			share = u.Allocatable - share
-		}
-		sum += r.weight * (share * maxScore / u.Allocatable)
+		sum += r.weight * percentage(&u, r.amount, packs)
 		weights += r.weight
 	}
 	return sum / max(weights, 1)
+}
+
+// percentage is how much of a resource the pod would leave free, or if packs is set, in use.
+func percentage(u *usage.Usage, amount int64, packs bool) int64 {
+	share := min(max(u.NonZero+amount, 0), u.Allocatable)
+	if !packs {
+		share = u.Allocatable - share
+	}
+	// Floats divide twice as fast. Below 64Ti they hold both sides exactly, and no
+	// quotient is near enough to the next whole number to be rounded up to it.
+	if u.Allocatable < 1<<46 {
+		return int64(float64(share*maxScore) / float64(u.Allocatable))
+	}
+	return share * maxScore / u.Allocatable
 }
 
 // shapedAllocation is the weighted mean of the shape's scores. Like
@@ -144,33 +161,17 @@ func (e *Evaluation) shapedAllocation(row int32) int64 {
 // scoreBalance gives 75 where the pod leaves a node's balance as it is, up to
 // 100 where it improves it, and down to 50 where it spoils it.
 func (e *Evaluation) scoreBalance(rows nodeset.Rows, scores []uint8) {
-	if len(e.balanced) != 2 || countsDevices(e.balanced) {
-		e.scoreBalanceOfAny(rows, scores)
+	if areUsualPair(e.balanced) {
+		e.sweepBalance(rows, scores)
 		return
 	}
-	// The default, CPU and memory, gets a loop of its own, which takes half the time.
-	first, second := e.balanced[0], e.balanced[1]
-	firstUsage, secondUsage := &e.usages[first.resource], &e.usages[second.resource]
-	for row := range rows.All() {
-		a, b := firstUsage.At(row), secondUsage.At(row)
-		var change int64
-		if a.Allocatable > 0 && b.Allocatable > 0 {
-			before := balanceOfTwo(fraction(a.Requested, a.Allocatable), fraction(b.Requested, b.Allocatable))
-			after := balanceOfTwo(fraction(a.Requested+first.amount, a.Allocatable), fraction(b.Requested+second.amount, b.Allocatable))
-			change = after - before
-		}
-		scores[row] = scoreOfChange(change)
-	}
-}
-
-func (e *Evaluation) scoreBalanceOfAny(rows nodeset.Rows, scores []uint8) {
 	before, after := make([]float64, len(e.balanced)), make([]float64, len(e.balanced))
 	for row := range rows.All() {
 		n := 0
 		for i := range e.balanced {
 			r := &e.balanced[i]
 			if u := e.scoredUsage(r, row); u.Allocatable > 0 {
-				before[n], after[n] = fraction(u.Requested, u.Allocatable), fraction(u.Requested+r.amount, u.Allocatable)
+				before[n], after[n] = fraction(&u, 0), fraction(&u, r.amount)
 				n++
 			}
 		}
@@ -178,10 +179,27 @@ func (e *Evaluation) scoreBalanceOfAny(rows nodeset.Rows, scores []uint8) {
 	}
 }
 
+// balanceSpan bounds how far apart scoreBalance can put two nodes, or returns 0. A pod that
+// takes at most a tenth of any node's CPU and memory moves no balance by more than 5, and
+// 1 more for rounding.
+func (e *Evaluation) balanceSpan() int64 {
+	if !areUsualPair(e.balanced) {
+		return 0
+	}
+	var share float64
+	for _, r := range e.balanced {
+		share = max(share, fraction(&usage.Usage{Allocatable: e.usages[r.resource].Smallest()}, r.amount))
+	}
+	const floatError = 1e-9
+	change := min(int64(share*maxScore/2+floatError)+1, maxScore/2)
+	return int64(scoreOfChange(change) - scoreOfChange(-change))
+}
+
 func scoreOfChange(inBalance int64) uint8 { return uint8(maxScore/2 + (maxScore/2+inBalance)/2) }
 
-func fraction(used, allocatable int64) float64 {
-	return float64(min(max(used, 0), allocatable)) / float64(allocatable)
+// fraction is how much of a resource is in use with this amount more, from 0 to 1.
+func fraction(u *usage.Usage, more int64) float64 {
+	return float64(max(min(u.Requested, u.Allocatable-more)+more, 0)) / float64(u.Allocatable)
 }
 
 // balance is 100 × (1 − the standard deviation of the fractions in use).

@@ -32,6 +32,10 @@ type taintVerdict struct {
 	discouraging int32
 }
 
+func isCordoned(t taintVerdict) bool    { return t.cordoned }
+func isBlocked(t taintVerdict) bool     { return t.blocked }
+func isDiscouraged(t taintVerdict) bool { return t.discouraging > 0 }
+
 // A requirement is a node selector with the rows that it matches. The zero
 // requirement excludes nothing.
 type requirement struct {
@@ -40,6 +44,12 @@ type requirement struct {
 }
 
 func (r *requirement) excludes(row int32) bool { return r.rows != nil && !r.rows.Has(row) }
+
+func (r *requirement) narrow(rows nodeset.Rows) {
+	if r.rows != nil {
+		rows.Intersect(r.rows)
+	}
+}
 
 type preference struct {
 	weight int64

@@ -19,12 +19,24 @@ import (
 type tally struct {
 	key      string
 	column   *nodeset.Column
-	byDomain immutable.Vector[int64]
+	byDomain immutable.Sparse[int64]
 	pods     int64 // over all domains
 }
 
 // at returns the sum in the row's domain, or 0 if it has none.
 func (t *tally) at(row int32) int64 { return t.byDomain.At(t.column.At(row)) }
+
+// rowsWhere returns a new set of those of the rows whose domain has such a sum. It finds
+// only domains in which some pod was counted.
+func (t *tally) rowsWhere(rows nodeset.Rows, such func(sum int64) bool) nodeset.Rows {
+	return t.column.Within(rows, func(yield func(int32) bool) {
+		for domain, sum := range t.byDomain.All() {
+			if such(sum) && !yield(domain) {
+				return
+			}
+		}
+	})
+}
 
 func anyPods(tallies []tally) bool {
 	return slices.ContainsFunc(tallies, func(t tally) bool { return t.pods > 0 })
@@ -63,8 +75,8 @@ func (e *Evaluation) countSnapshot(b *immutable.Batch) {
 	}
 	for t, owners := range e.termsSelectingPod() {
 		if c, ok := e.placedContribution(t); ok {
-			for entry, n := range owners.All() {
-				e.add(b, c, e.index.RowOf(entry), n)
+			for owner, n := range owners.All() {
+				e.add(b, c, owner.Row, n)
 			}
 		}
 	}
@@ -91,7 +103,7 @@ func (e *Evaluation) countPod(b *immutable.Batch, pod *v1.Pod, row, sign int32) 
 // countSelected counts the placed pods that all the terms select.
 func (in *incomingPod) countSelected(terms []*affinity.Term, add func(row, pods int32)) {
 	for namespace, sel := range in.scopes(terms) {
-		namespace.CountByNode(sel, podindex.Placed, func(node string, pods int32) { add(in.nodes.Row(node), pods) })
+		namespace.CountByRow(sel, podindex.Placed, add)
 	}
 }
 

@@ -147,6 +147,7 @@ func (e *Evaluation) shifted(pod *v1.Pod, node string, sign int32) *Evaluation {
 func (e *Evaluation) plugins() (p byrow.Plugins) {
 	if e.HasFilter() {
 		p.Filters = []byrow.Filter{byrow.FilterOf(byrow.InterPodAffinity, e.filterRow)}
+		p.Filters[0].Sweep = e.keepFeasible
 	}
 	if e.HasScore() {
 		p.Scorers = []byrow.Scorer{{Plugin: byrow.InterPodAffinity, Score: e.scoreRows}}

@@ -127,10 +127,10 @@ func (e *Evaluation) findSelecting(moved core.Moved) []*finding {
 	}
 	for t, owners := range e.termsSelectingPod() {
 		key := sortKey(t)
-		for entry, n := range owners.All() {
-			if _, counts := e.placedContribution(t); counts && !moved.Left[entry] {
+		for owner, n := range owners.All() {
+			if _, counts := e.placedContribution(t); counts && !moved.Left[owner.Entry] {
 				for _, f := range findingsOf(t, key, int(n)) {
-					f.count(entry.NamespacedName, e.index.RowOf(entry))
+					f.count(owner.Entry.NamespacedName, owner.Row)
 				}
 			}
 		}

@@ -38,7 +38,26 @@ func (e *Evaluation) Filter(node string) Reason {
 
 // Feasible returns the names of the nodes that pass, sorted.
 func (e *Evaluation) Feasible() []string {
-	return e.nodes.NamesWhere(func(row int32) bool { return e.filterRow(row).Fits() })
+	rows := e.nodes.All()
+	e.keepFeasible(rows)
+	return e.nodes.Names(rows)
+}
+
+// keepFeasible is filterRow for many rows. It starts from the domains that have pods.
+func (e *Evaluation) keepFeasible(rows nodeset.Rows) {
+	hasPods := func(sum int64) bool { return sum > 0 }
+	for _, t := range e.tallies[requiredAffinity] {
+		if e.isFirst() {
+			rows.Intersect(e.nodes.Labelled(t.column))
+		} else {
+			rows.Intersect(t.rowsWhere(rows, hasPods))
+		}
+	}
+	for _, repelling := range []effect{requiredAntiAffinity, existingAntiAffinity} {
+		for _, t := range e.tallies[repelling] {
+			rows.Subtract(t.rowsWhere(rows, hasPods))
+		}
+	}
 }
 
 func (e *Evaluation) filterRow(row int32) Reason {

@@ -16,18 +16,34 @@ func (e *Evaluation) Score(nodes []string) []int64 {
 }
 
 func (e *Evaluation) scoreRows(rows nodeset.Rows, scores []uint8) {
+	// Most rows are far from every pod that counts, and their sum is 0.
+	near := e.nodes.NoRows()
+	for _, t := range e.tallies[scoring] {
+		near.Unite(t.rowsWhere(rows, func(sum int64) bool { return sum != 0 }))
+	}
+	someAreFar := near.Len() < rows.Len()
 	lowest, highest := int64(math.MaxInt64), int64(math.MinInt64)
-	for row := range rows.All() {
+	if someAreFar {
+		lowest, highest = 0, 0
+	}
+	for row := range near.All() {
 		sum := e.sum(row)
 		lowest, highest = min(lowest, sum), max(highest, sum)
 	}
 	if lowest >= highest {
 		return
 	}
-	for row := range rows.All() {
-		// Whole numbers would round differently from kube-scheduler: 29 of 100 is 28.
-		scores[row] = uint8(byrow.MaxScore * (float64(e.sum(row)-lowest) / float64(highest-lowest)))
+	if someAreFar {
+		byrow.Fill(scores, normalize(0, lowest, highest))
 	}
+	for row := range near.All() {
+		scores[row] = normalize(e.sum(row), lowest, highest)
+	}
+}
+
+func normalize(sum, lowest, highest int64) uint8 {
+	// Whole numbers would round differently from kube-scheduler: 29 of 100 is 28.
+	return uint8(byrow.MaxScore * (float64(sum-lowest) / float64(highest-lowest)))
 }
 
 // Sum returns kube-scheduler's raw score for a node: the sum of the weights in its

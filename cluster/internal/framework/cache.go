@@ -17,8 +17,7 @@ const maxMemos = 256
 // was worked out for one holds for the next, except on the nodes where something moved.
 //
 // Its owner must report every pod that comes or goes, and start a new cache when
-// anything else changes. A decision's scores hold only until the next decision.
-// A nil Cache keeps nothing.
+// anything else changes. A nil Cache keeps nothing.
 type Cache struct {
 	// pod is the last one to be decided on, as it was asked about in state.
 	pod   *v1.Pod
@@ -29,8 +28,6 @@ type Cache struct {
 	// similarity is that of the current pod to the one before it.
 	similarity similarity
 	memos      map[memoKey]*memo
-	// scratch holds arrays for the scores that cannot be kept.
-	scratch map[string][]uint8
 }
 
 type memoKey struct {
@@ -80,7 +77,7 @@ func (c *Cache) start(s *state.State, pod *v1.Pod) {
 		c.last = nil
 	}
 	if c.memos == nil || len(c.memos) > maxMemos {
-		c.memos, c.scratch = map[memoKey]*memo{}, map[string][]uint8{}
+		c.memos = map[memoKey]*memo{}
 	}
 	for key, m := range c.memos {
 		if c.similarity == unlike && key.signature == "" {
@@ -120,37 +117,28 @@ func (c *Cache) unknown(key memoKey, rows nodeset.Rows) (*memo, nodeset.Rows) {
 // filter removes the rows that do not pass.
 func (c *Cache) filter(f *byrow.Filter, signature string, rows nodeset.Rows) {
 	if c == nil || !f.Local && signature == "" {
-		rows.Keep(f.Passes)
+		f.Keep(rows)
 		return
 	}
 	m, unknown := c.unknown(memoKey{plugin: f.Plugin, signature: signature, early: f.Early}, rows)
 	m.passed.Subtract(unknown)
-	unknown.Keep(f.Passes)
+	f.Keep(unknown)
 	m.passed.Unite(unknown)
 	rows.Intersect(m.passed)
 }
 
-// score returns a plugin's scores by row, in a table of this size.
-func (c *Cache) score(scorer byrow.Scorer, signature string, rows nodeset.Rows, size int) (scores []uint8) {
-	switch {
-	case c == nil:
-		scores = make([]uint8, size)
-	case scorer.Local || signature != "":
-		var m *memo
-		m, rows = c.unknown(memoKey{plugin: scorer.Plugin, signature: signature, scores: true}, rows)
-		if m.scores == nil {
-			m.scores = make([]uint8, size)
-		}
-		scores = m.scores
-	default:
-		if c.scratch[scorer.Plugin] == nil {
-			c.scratch[scorer.Plugin] = make([]uint8, size)
-		}
-		scores = c.scratch[scorer.Plugin]
-		clear(scores)
+// scores returns a plugin's scores by row, until the next decision. It returns nil if
+// they cannot be kept.
+func (c *Cache) scores(scorer *byrow.Scorer, signature string, rows nodeset.Rows) []uint8 {
+	if c == nil || !scorer.Local && signature == "" {
+		return nil
 	}
-	if rows.Len() > 0 {
-		scorer.Score(rows, scores)
+	m, unknown := c.unknown(memoKey{plugin: scorer.Plugin, signature: signature, scores: true}, rows)
+	if m.scores == nil {
+		m.scores = make([]uint8, c.state.Core.Nodes.Size())
 	}
-	return scores
+	if unknown.Len() > 0 {
+		scorer.Score(unknown, m.scores)
+	}
+	return m.scores
 }

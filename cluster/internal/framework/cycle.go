@@ -63,7 +63,7 @@ func (c *Cycle) FilterByName(plugin string, filter func(node string) (reason str
 
 // ScorerByName makes a plugin of a scorer that does not share the node table.
 func (c *Cycle) ScorerByName(plugin string, score func(nodes []string) []int64) byrow.Scorer {
-	return byrow.Scorer{Plugin: plugin, Score: func(rows nodeset.Rows, byRow []uint8) {
+	return byrow.Scorer{Plugin: plugin, Once: true, Score: func(rows nodeset.Rows, byRow []uint8) {
 		names := c.nodes().Names(rows)
 		scores := score(names)
 		outOfRange := func(score int64) bool { return score < 0 || score > byrow.MaxScore }
@@ -138,7 +138,7 @@ func (c *Cycle) evaluate(results []result, cache *Cache) []result {
 
 func (d *Decision) chooseCandidates(names []string) {
 	if names == nil {
-		d.candidates = d.nodes().All()
+		d.candidates = d.nodes().Occupied()
 		return
 	}
 	rows, unknown := d.nodes().Rows(names), map[string]bool{}
@@ -192,28 +192,6 @@ func (d *Decision) nominatedRows() iter.Seq[int32] {
 		for node := range d.State.NominatedNodes() {
 			if row := d.nodes().Row(node); d.feasible.Has(row) && !yield(row) {
 				return
-			}
-		}
-	}
-}
-
-// A column is one plugin's scores, by row.
-type column struct {
-	plugin string
-	result int
-	weight int64
-	scores []uint8
-}
-
-func (d *Decision) score(cache *Cache) {
-	if d.feasible.Len() == 0 {
-		return
-	}
-	for i := range d.chain.results {
-		r := &d.chain.results[i]
-		for _, scorer := range r.Scorers {
-			if weight := d.profile.Weight(scorer.Plugin); weight > 0 {
-				d.columns = append(d.columns, column{scorer.Plugin, i, weight, cache.score(scorer, r.Signature, d.feasible, d.nodes().Size())})
 			}
 		}
 	}

@@ -28,7 +28,10 @@ type Decision struct {
 	// unknown counts the candidates that the state lacks.
 	unknown         int
 	heldForNominees bool
-	columns         []column
+	// best is the row with the highest total, and columns returns every plugin's scores.
+	// Both are set only if the pod fits.
+	best    int32
+	columns func() []column
 	// failed is the error of a filter that ended the attempt, or nil.
 	failed *result
 	// undecided are the rows that a filter refused because it could not judge them.
@@ -49,69 +52,26 @@ func (d *Decision) IsCandidate(node string) bool { return d.candidates.Has(d.nod
 
 // Totals returns the weighted sum of the plugins' scores for each feasible node.
 func (d *Decision) Totals() map[string]int64 {
-	totals := make(map[string]int64, d.feasible.Len())
+	if !d.Fits() {
+		return map[string]int64{}
+	}
+	totals, columns := make(map[string]int64, d.feasible.Len()), d.columns()
 	for row := range d.feasible.All() {
-		totals[d.nodes().Name(row)] = d.total(row)
+		totals[d.nodes().Name(row)] = total(columns, row)
 	}
 	return totals
-}
-
-func (d *Decision) total(row int32) (total int64) {
-	for i := range d.columns {
-		total += d.columns[i].weight * int64(d.columns[i].scores[row])
-	}
-	return total
 }
 
 // Best returns the pod's nominated node if it fits there, or else the node with the
 // highest total, and of several the first by name.
 func (d *Decision) Best() (node string, ok bool) {
-	nodes := d.nodes()
-	if name := d.Pod.Status.NominatedNodeName; name != "" && d.feasible.Has(nodes.Row(name)) {
+	if name := d.Pod.Status.NominatedNodeName; name != "" && d.feasible.Has(d.nodes().Row(name)) {
 		return name, true
 	}
 	if !d.Fits() {
 		return "", false
 	}
-	tied := d.highest()
-	for row := range nodes.ByName() {
-		if tied.Has(row) {
-			return nodes.Name(row), true
-		}
-	}
-	return "", false
-}
-
-// highest returns the feasible rows with the highest total.
-func (d *Decision) highest() nodeset.Rows {
-	// Summing a column at a time, over a block of rows, is much quicker than row by row.
-	const block = 512
-	var totals [block]int64
-	tied, highest, size := d.nodes().NoRows(), int64(-1), d.nodes().Size()
-	for first := 0; first < size; first += block {
-		sums := totals[:min(block, size-first)]
-		d.sumColumns(sums, first)
-		for i, total := range sums {
-			if row := int32(first + i); total >= highest && d.feasible.Has(row) {
-				if total > highest {
-					clear(tied)
-				}
-				tied.Add(row)
-				highest = total
-			}
-		}
-	}
-	return tied
-}
-
-// sumColumns writes the totals of the rows from the first on.
-func (d *Decision) sumColumns(totals []int64, first int) {
-	clear(totals)
-	for _, c := range d.columns {
-		for i, score := range c.scores[first:][:len(totals)] {
-			totals[i] += c.weight * int64(score)
-		}
-	}
+	return d.nodes().Name(d.best), true
 }
 
 // Bind returns the pod as it is on a feasible node, and the other objects that change

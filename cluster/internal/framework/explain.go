@@ -96,10 +96,11 @@ func (d *Decision) addPolicies(report *NodeReport, row int32, details [][]Detail
 	if report.Refusal != nil {
 		return
 	}
-	report.Total, report.Scores = d.total(row), make(map[string]int64, len(d.columns))
-	for _, c := range d.columns {
+	columns := d.columns()
+	report.Total, report.Scores = total(columns, row), make(map[string]int64, len(columns))
+	for _, c := range columns {
 		score, p := int64(c.scores[row]), &report.Policies[c.result]
-		report.Scores[c.plugin], p.Points = score, p.Points+c.weight*score
+		report.Scores[c.Plugin], p.Points = score, p.Points+c.weight*score
 		if d.chain.results[c.result].policy.Custom {
 			p.Score = score
 		}

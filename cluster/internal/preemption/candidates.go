@@ -43,7 +43,7 @@ func MayPreempt(d *framework.Decision) bool {
 	if policy, _ := d.Rejection(); policy != "" || NeverPreempts(d.Pod) {
 		return false
 	}
-	for range d.State.PodsBelow(podstate.Priority(d.Pod)) {
+	for range d.State.NodesWithPodsBelow(podstate.Priority(d.Pod)) {
 		return true
 	}
 	return false
@@ -58,8 +58,8 @@ func NeverPreempts(pod *v1.Pod) bool {
 func NewSearch(d *framework.Decision, view *budgets.View) *Search {
 	table := &d.State.Core.Nodes
 	rows := table.NoRows()
-	for pod := range d.State.PodsBelow(podstate.Priority(d.Pod)) {
-		if row := table.Row(pod.Spec.NodeName); row != nodeset.None {
+	for node := range d.State.NodesWithPodsBelow(podstate.Priority(d.Pod)) {
+		if row := table.Row(node); row != nodeset.None {
 			rows.Add(row)
 		}
 	}

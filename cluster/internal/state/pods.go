@@ -20,33 +20,54 @@ type podIndex struct {
 	// nominees are the waiting pods, by the node that is nominated for them.
 	nominees    immutable.Groups[string, *v1.Pod]
 	terminating immutable.Map[*v1.Pod, struct{}]
-	// byPriority holds the pods that take room on a node.
-	byPriority immutable.Groups[int32, *v1.Pod]
+	// byPriority counts, on each node, the pods that take room there.
+	byPriority immutable.Map[int32, immutable.Counts[string]]
 }
 
-func (x *podIndex) add(b *immutable.Batch, pod *v1.Pod) {
-	x.byController.Add(b, ControllerOf(pod), pod)
-	if podstate.Terminating(pod) {
-		x.terminating.Set(b, pod, struct{}{})
+// replace follows a change to the pod of one name. Either may be nil.
+func (x *podIndex) replace(b *immutable.Batch, old, pod *v1.Pod) {
+	if old != nil {
+		x.byController.Remove(b, ControllerOf(old), old)
+		x.terminating.Delete(b, old)
+		if isNominee(old) {
+			x.nominees.Remove(b, old.Status.NominatedNodeName, old)
+		}
 	}
-	switch {
-	case podstate.Finished(pod):
-	case pod.Spec.NodeName != "":
-		x.byPriority.Add(b, podstate.Priority(pod), pod)
-	case pod.Status.NominatedNodeName != "":
-		x.nominees.Add(b, pod.Status.NominatedNodeName, pod)
+	if pod != nil {
+		x.byController.Add(b, ControllerOf(pod), pod)
+		if podstate.Terminating(pod) {
+			x.terminating.Set(b, pod, struct{}{})
+		}
+		if isNominee(pod) {
+			x.nominees.Add(b, pod.Status.NominatedNodeName, pod)
+		}
+	}
+	if before, after := standingOf(old), standingOf(pod); before != after {
+		x.count(b, before, -1)
+		x.count(b, after, +1)
 	}
 }
 
-func (x *podIndex) remove(b *immutable.Batch, pod *v1.Pod) {
-	x.byController.Remove(b, ControllerOf(pod), pod)
-	x.terminating.Delete(b, pod)
-	switch {
-	case podstate.Finished(pod):
-	case pod.Spec.NodeName != "":
-		x.byPriority.Remove(b, podstate.Priority(pod), pod)
-	case pod.Status.NominatedNodeName != "":
-		x.nominees.Remove(b, pod.Status.NominatedNodeName, pod)
+func isNominee(pod *v1.Pod) bool {
+	return pod.Status.NominatedNodeName != "" && pod.Spec.NodeName == "" && !podstate.Finished(pod)
+}
+
+// A standing is where a pod takes room, and with what priority. It is zero if it takes none.
+type standing struct {
+	node     string
+	priority int32
+}
+
+func standingOf(pod *v1.Pod) standing {
+	if pod == nil || pod.Spec.NodeName == "" || podstate.Finished(pod) {
+		return standing{}
+	}
+	return standing{pod.Spec.NodeName, podstate.Priority(pod)}
+}
+
+func (x *podIndex) count(b *immutable.Batch, s standing, delta int32) {
+	if s != (standing{}) {
+		immutable.Edit(b, &x.byPriority, s.priority, func(nodes *immutable.Counts[string]) { nodes.Add(b, s.node, delta) })
 	}
 }
 
@@ -106,12 +127,26 @@ func (s *State) Nominees(node string) []*v1.Pod {
 // this, in no particular order.
 func (s *State) PodsBelow(priority int32) iter.Seq[*v1.Pod] {
 	return func(yield func(*v1.Pod) bool) {
-		for lower := range s.pods.byPriority.Keys() {
+		for _, node := range slices.Compact(slices.Sorted(s.NodesWithPodsBelow(priority))) {
+			for entry, pod := range s.Core.Pods.On(node) {
+				if entry.Placed() && podstate.Priority(pod) < priority && !yield(pod) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// NodesWithPodsBelow yields the nodes on which a pod of a lower priority than this takes
+// room, in no particular order. A node may come more than once.
+func (s *State) NodesWithPodsBelow(priority int32) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for lower, nodes := range s.pods.byPriority.All() {
 			if lower >= priority {
 				continue
 			}
-			for pod := range s.pods.byPriority.Members(lower) {
-				if !yield(pod) {
+			for node := range nodes.All() {
+				if !yield(node) {
 					return
 				}
 			}

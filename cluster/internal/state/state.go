@@ -38,20 +38,22 @@ func (s *State) With(objects Objects) *State {
 	}
 	next, b := *s, new(immutable.Batch)
 	next.Core = *s.Core.With(core.AllParts, objects.Nodes, objects.Pods)
-	for _, pod := range objects.Pods {
-		if next.Pod(pod.Namespace, pod.Name) != pod {
-			continue // A later pod in the list has the same name.
-		}
-		if old := s.Pod(pod.Namespace, pod.Name); old != nil {
-			next.pods.remove(b, old)
-		}
-		next.pods.add(b, pod)
+	for _, pod := range lastOfEachName(objects.Pods, &next) {
+		next.pods.replace(b, s.Pod(pod.Namespace, pod.Name), pod)
 	}
 	for _, o := range objects.Others {
 		next.store.put(b, o)
 	}
 	next.updateIndexes(objects, Objects{})
 	return &next
+}
+
+// lastOfEachName returns, once each, those of the pods that the state has kept.
+func lastOfEachName(pods []*v1.Pod, s *State) []*v1.Pod {
+	if len(pods) == 1 {
+		return pods
+	}
+	return held(pods, func(pod *v1.Pod) *v1.Pod { return s.Pod(pod.Namespace, pod.Name) })
 }
 
 // Without returns a state without the objects of these kinds, namespaces and names.
@@ -68,7 +70,7 @@ func (s *State) Without(objects Objects) *State {
 	next, b := *s, new(immutable.Batch)
 	next.Core = *s.Core.Without(core.AllParts, removed.Nodes, removed.Pods)
 	for _, pod := range removed.Pods {
-		next.pods.remove(b, pod)
+		next.pods.replace(b, pod, nil)
 	}
 	for _, o := range removed.Others {
 		next.store.remove(b, o)

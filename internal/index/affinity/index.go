@@ -28,7 +28,13 @@ type Index struct {
 }
 
 // Owners counts how often each pod has a term.
-type Owners = immutable.Counts[*podindex.Entry]
+type Owners = immutable.Counts[Owner]
+
+// An Owner is a placed pod, with the row of its node.
+type Owner struct {
+	Entry *podindex.Entry
+	Row   int32
+}
 
 type indexedTerm struct {
 	*Term
@@ -48,14 +54,14 @@ func idOf(t *Term) termID {
 }
 
 // CountPod adds the terms of a placed pod, or for sign -1 takes them away.
-func (x *Index) CountPod(b *immutable.Batch, entry *podindex.Entry, pod *v1.Pod, sign int32) {
+func (x *Index) CountPod(b *immutable.Batch, owner Owner, pod *v1.Pod, sign int32) {
 	terms, _ := TermsOf(pod) // A malformed term selects nothing.
 	for _, t := range terms {
 		id := idOf(t)
 		if x.owners.Peek(id) == nil {
 			x.file(b, indexedTerm{t, id})
 		}
-		immutable.Edit(b, &x.owners, id, func(owners *Owners) { owners.Add(b, entry, sign) })
+		immutable.Edit(b, &x.owners, id, func(owners *Owners) { owners.Add(b, owner, sign) })
 		if x.owners.Peek(id) == nil {
 			x.drop(b, indexedTerm{t, id})
 		}

@@ -62,13 +62,13 @@ func TestReplicasShareATermUntilTheLastIsGone(t *testing.T) {
 		return counts
 	}
 	b := new(immutable.Batch)
-	index.CountPod(b, first, replica, +1)
-	index.CountPod(b, second, replica, +1)
-	index.CountPod(b, third, everywhere, +1)
+	index.CountPod(b, affinity.Owner{Entry: first}, replica, +1)
+	index.CountPod(b, affinity.Owner{Entry: second}, replica, +1)
+	index.CountPod(b, affinity.Owner{Entry: third}, everywhere, +1)
 	full := index
-	index.CountPod(new(immutable.Batch), first, replica, -1)
+	index.CountPod(new(immutable.Batch), affinity.Owner{Entry: first}, replica, -1)
 	cf.Same(t, "owners without one replica", ownersByTerm(index, replica), []int{1, 1})
-	index.CountPod(new(immutable.Batch), second, replica, -1)
+	index.CountPod(new(immutable.Batch), affinity.Owner{Entry: second}, replica, -1)
 	cf.Same(t, "owners without both", ownersByTerm(index, replica), []int{1})
 
 	cf.Same(t, "owners in the fork", ownersByTerm(full, replica), []int{1, 2})
@@ -79,7 +79,7 @@ func TestReplicasShareATermUntilTheLastIsGone(t *testing.T) {
 func TestANamespaceSelectorGoesByTheNamespacesLabelsAlone(t *testing.T) {
 	var index affinity.Index
 	owner, entry := avoiding("{"+web+", namespaces: [named], namespaceSelector: {matchLabels: {app: shop}}}"), new(podindex.Entry)
-	index.CountPod(new(immutable.Batch), entry, owner, +1)
+	index.CountPod(new(immutable.Batch), affinity.Owner{Entry: entry}, owner, +1)
 	for name, c := range map[string]struct {
 		namespace, itsApp, podLabels string
 		terms                        int
@@ -111,7 +111,7 @@ func TestNamespacesAreNeededUntilTheLastSuchTermIsGone(t *testing.T) {
 		sign   int32
 	}{{v1.LabelMetadataName + ": a", +1}, {"team: a", +1}, {"team: b", +1}, {"team: a", -1}, {"team: b", -1}} {
 		owner := avoiding("{" + web + ", namespaceSelector: {matchLabels: {" + step.labels + "}}}")
-		index.CountPod(new(immutable.Batch), entry, owner, step.sign)
+		index.CountPod(new(immutable.Batch), affinity.Owner{Entry: entry}, owner, step.sign)
 		needed = append(needed, index.NeedsNamespaces(owner))
 		cf.Same(t, "needed for other labels", index.NeedsNamespaces(cf.Pod("db", "", "")), false)
 	}

@@ -20,6 +20,8 @@ type Filter struct {
 	// Local is as for a [Scorer].
 	Local  bool
 	Passes func(row int32) bool
+	// Sweep, if set, is a quicker way to remove all the rows that do not pass.
+	Sweep func(rows nodeset.Rows)
 	// Refusal gives kube-scheduler's words for a row that does not pass, and
 	// whether preempting pods could help.
 	Refusal func(row int32) (messages []string, resolvable bool)
@@ -31,6 +33,15 @@ type Filter struct {
 	Fails func(row int32) bool
 	// Undecided is set together with Fails. It reports whether a row is refused only because it could not be judged.
 	Undecided func(row int32) bool
+}
+
+// Keep removes the rows that do not pass.
+func (f *Filter) Keep(rows nodeset.Rows) {
+	if f.Sweep != nil {
+		f.Sweep(rows)
+	} else {
+		rows.Keep(f.Passes)
+	}
 }
 
 // FilterOf returns the filter of a plugin whose reasons are kube-scheduler's words.
@@ -52,9 +63,16 @@ func FilterOf[Reason interface {
 type Scorer struct {
 	Plugin string
 	// Local is set if a row's score depends on nothing but the pod's spec, the nodes
-	// and the pods in that row. Score then leaves the other rows alone.
+	// and the pods in that row. Score then gives any other row its right score, or leaves it alone.
 	Local bool
-	// Score writes the score of each of the rows into a zeroed array by row.
+	// Uniform is set if all rows get the same score.
+	Uniform bool
+	// Span, unless 0, is the most by which the scores of two rows differ. It is only for a
+	// local scorer, which is then not asked about rows that are too far behind to win.
+	Span int64
+	// Once is set if Score must not be called again for the same decision, as a caller's own may be costly.
+	Once bool
+	// Score writes the score of each of the rows into a zeroed array by row. It may write to other rows too.
 	Score func(rows nodeset.Rows, scores []uint8)
 }
 
@@ -105,6 +123,13 @@ func ScoreNames(nodes *nodeset.Table, names []string, score func(nodeset.Rows, [
 		}
 	}
 	return scores
+}
+
+// Fill gives every row the same score.
+func Fill(scores []uint8, score uint8) {
+	for filled := copy(scores, []uint8{score}); filled < len(scores); {
+		filled += copy(scores[filled:], scores[:filled])
+	}
 }
 
 // A Rejection is a plugin's verdict that no node can take the pod.

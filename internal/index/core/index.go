@@ -5,6 +5,7 @@ package core
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -15,6 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // Parts says which of an index's optional parts are kept. The first update of an
@@ -135,46 +137,81 @@ func (u update) nodeChanged(row int32, old, node *v1.Node) {
 }
 
 func (u update) countPodsOn(node string, sign int32) {
-	for entry := range u.Pods.On(node) {
-		u.countPod(entry, sign)
+	for entry, pod := range u.Pods.On(node) {
+		u.countPod(u.parts, entry, pod, sign)
+		if sign > 0 {
+			u.setSpot(entry, u.spotOf(entry, pod))
+		} else {
+			u.setSpot(entry, podindex.Nowhere())
+		}
 	}
 }
 
 func (u update) putPod(pod *v1.Pod, node string) {
-	entry := podindex.EntryOf(pod, node)
+	filed := podindex.EntryOf(pod, node)
 	if u.parts&PodLabels == 0 {
-		entry.Labels = nil
+		filed.Labels = nil
 	}
-	if u.parts == PodLabels {
-		u.Pods.Put(u.batch, entry, pod)
-		return
+	oldEntry := u.Pods.Find(filed.NamespacedName)
+	old := u.Pods.Value(oldEntry)
+	entry, parts := u.Pods.Put(u.batch, filed, pod), u.parts
+	if entry == oldEntry {
+		parts = partsThatDiffer(parts, old, pod)
 	}
-	u.countPod(u.Pods.Find(entry.NamespacedName), -1)
-	u.countPod(u.Pods.Put(u.batch, entry, pod), +1)
+	u.countPod(parts, oldEntry, old, -1)
+	u.countPod(parts, entry, pod, +1)
+	u.setSpot(entry, u.spotOf(entry, pod))
+}
+
+// partsThatDiffer returns those of the parts in which two versions of a pod may count
+// differently, given that their labels are equal. A new status mostly leaves none.
+func partsThatDiffer(parts Parts, old, pod *v1.Pod) Parts {
+	if parts&Usage != 0 && usage.Same(old, pod) {
+		parts &^= Usage
+	}
+	if parts&Terms != 0 && object.IsManifest(old) == object.IsManifest(pod) && reflect.DeepEqual(old.Spec.Affinity, pod.Spec.Affinity) {
+		parts &^= Terms
+	}
+	if parts&Mounts != 0 && reflect.DeepEqual(&old.Spec.Volumes, &pod.Spec.Volumes) {
+		parts &^= Mounts
+	}
+	return parts
+}
+
+func (u update) setSpot(entry *podindex.Entry, spot podindex.Spot) {
+	if u.parts&PodLabels != 0 {
+		u.Pods.SetSpot(u.batch, entry, spot)
+	}
 }
 
 func (u update) deletePod(entry *podindex.Entry) {
-	u.countPod(entry, -1)
+	u.countPod(u.parts, entry, u.Pods.Value(entry), -1)
 	u.Pods.Delete(u.batch, entry)
 }
 
-// countPod adds a pod that the index holds to the optional parts, or for sign -1
-// takes it out. The entry may be nil.
-func (u update) countPod(entry *podindex.Entry, sign int32) {
+// countPod adds a pod to these parts, or for sign -1 takes it out. The entry may be nil.
+func (u update) countPod(parts Parts, entry *podindex.Entry, pod *v1.Pod, sign int32) {
 	row := u.RowOf(entry)
 	if row == nodeset.None {
 		return
 	}
-	pod := u.Pods.Value(entry)
-	if u.parts&Usage != 0 {
+	if parts&Usage != 0 {
 		u.Usage.CountPod(u.batch, row, pod, sign)
 	}
-	if u.parts&Terms != 0 {
-		u.Terms.CountPod(u.batch, entry, pod, sign)
+	if parts&Terms != 0 {
+		u.Terms.CountPod(u.batch, affinity.Owner{Entry: entry, Row: row}, pod, sign)
 	}
-	if u.parts&Mounts != 0 {
+	if parts&Mounts != 0 {
 		u.Mounts.countPod(u.batch, row, entry, pod, sign)
 	}
+}
+
+// spotOf takes a pod with its entry, or nil for both.
+func (x *Index) spotOf(entry *podindex.Entry, pod *v1.Pod) podindex.Spot {
+	if row := x.RowOf(entry); row != nodeset.None {
+		return podindex.Spot{Row: row, Terminating: podstate.Terminating(pod)}
+	}
+	return podindex.Nowhere()
 }
 
 // RowOf returns the row in which a pod takes up room, or None. The entry may be nil.

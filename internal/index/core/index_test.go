@@ -12,6 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/clustertest"
 	"github.com/schedpolicy/schedpolicy/internal/index/affinity"
 	"github.com/schedpolicy/schedpolicy/internal/index/core"
+	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
@@ -87,6 +88,9 @@ func modelled(holds cluster.Objects, probe *v1.Pod) facts {
 
 func (f facts) addPod(pod, probe *v1.Pod) {
 	node := pod.Spec.NodeName
+	if pod.Namespace == probe.Namespace && pod.DeletionTimestamp == nil {
+		f.add(1, node, "runs pods of the namespace")
+	}
 	for _, name := range resources() {
 		f.addUsage(node, name, usage.Of(pod, name))
 	}
@@ -98,7 +102,7 @@ func (f facts) addPod(pod, probe *v1.Pod) {
 	terms, _ := affinity.TermsOf(pod)
 	for _, t := range terms {
 		if t.Selector.Matches(probe.Labels) && t.Covers(probe.Namespace, nil) {
-			f.add(1, object.Key(pod), "has the term", *t)
+			f.add(1, object.Key(pod), "on", node, "has the term", *t)
 		}
 	}
 	f.add(int64(core.Attachable(pod)), node, "may attach")
@@ -106,7 +110,7 @@ func (f facts) addPod(pod, probe *v1.Pod) {
 		if core.IsDisk(&v) {
 			f.add(1, object.Key(pod), "has disks")
 		}
-		if v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == "claim0" {
+		if v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == "claim0" && pod.Namespace == probe.Namespace {
 			f.add(1, object.Key(pod), "uses claim0")
 		}
 	}
@@ -127,12 +131,15 @@ func (s snapshot) indexed(probe *v1.Pod) facts {
 		f.add(s.Usage.Image("web:1").At(row), s.Nodes.Name(row), "has the image")
 		f.add(int64(s.Mounts.Attachable.At(row)), s.Nodes.Name(row), "may attach")
 	}
+	s.Pods.Namespace(probe.Namespace).CountByRow(nil, podindex.Running, func(row, n int32) {
+		f.add(int64(n), s.Nodes.Name(row), "runs pods of the namespace")
+	})
 	for binding, n := range s.Usage.Bindings(usage.Port{Protocol: v1.ProtocolTCP, Number: 80}) {
 		f.add(int64(n), s.Nodes.Name(binding.Row), "has port 80 open on", binding.IP)
 	}
 	for t, owners := range s.Terms.Selecting(probe, func(string) map[string]string { return nil }) {
-		for entry, n := range owners.All() {
-			f.add(int64(n), entry.NamespacedName, "has the term", *t)
+		for owner, n := range owners.All() {
+			f.add(int64(n), owner.Entry.NamespacedName, "on", s.Nodes.Name(owner.Row), "has the term", *t)
 		}
 	}
 	for entry, n := range s.Mounts.WithDisks() {
@@ -153,6 +160,27 @@ func TestEveryVersionEqualsItsModel(t *testing.T) {
 			cf.Same(t, "facts", snap.indexed(s.Pod), modelled(holds, s.Pod))
 			cf.Same(t, "facts once all is removed", snap.Without(cf.Narrow[objects](holds)).indexed(s.Pod), facts{})
 		})
+	})
+}
+
+// A pod that keeps its node and labels keeps its entry, and only what differs is counted again.
+func TestAPodThatChangesInPlaceIsCountedAnew(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := clustertest.Scenarios().Draw(t, "scenario")
+		snap, holds := empty().With(cf.Narrow[objects](s.Objects)), s.Objects
+		holds.Pods = nil
+		for _, pod := range s.Objects.Pods {
+			next, other := *pod, rapid.SampledFrom(s.Objects.Pods).Draw(t, "other")
+			rapid.SampledFrom([]func(){
+				func() { next.Spec.Containers, next.Status = other.Spec.Containers, v1.PodStatus{} },
+				func() { next.Spec.Affinity = other.Spec.Affinity },
+				func() { next.Spec.Volumes = other.Spec.Volumes },
+				func() { next.Status = v1.PodStatus{Phase: other.Status.Phase} },
+				func() { next.DeletionTimestamp = other.DeletionTimestamp },
+			}).Draw(t, "change")()
+			holds.Pods = append(holds.Pods, &next)
+		}
+		cf.Same(t, "facts", snap.With(objects{Pods: holds.Pods}).indexed(s.Pod), modelled(holds, s.Pod))
 	})
 }
 

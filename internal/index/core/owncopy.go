@@ -25,8 +25,9 @@ type OwnCopy struct {
 // OwnCopy finds the pod's copy, if that is one of the pods that count.
 func (x *Index) OwnCopy(pod *v1.Pod, which podindex.Which) OwnCopy {
 	entry := x.Pods.Find(object.Key(pod))
-	if row := x.RowOf(entry); row != nodeset.None && which.Includes(entry) {
-		return OwnCopy{Entry: entry, Pod: x.Pods.Value(entry), Row: row}
+	held := x.Pods.Value(entry)
+	if spot := x.spotOf(entry, held); which.Includes(spot) {
+		return OwnCopy{Entry: entry, Pod: held, Row: spot.Row}
 	}
 	return OwnCopy{Row: nodeset.None}
 }

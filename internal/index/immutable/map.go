@@ -40,8 +40,8 @@ type node[K comparable, V any] struct {
 
 type entry[K comparable, V any] struct {
 	value V // first, so that an empty V takes no room
-	key   K
 	hash  uint32
+	key   K
 }
 
 // The seed keeps chosen keys from piling up in one leaf. It decides nothing
@@ -163,7 +163,13 @@ func (n *node[K, V]) ownedBy(b *Batch) *node[K, V] {
 	case n.owner == b:
 		return n
 	case n.children != nil:
-		return &node[K, V]{owner: b, children: new(*n.children)}
+		// One allocation for both is cheaper to make, and to read through.
+		branch := &struct {
+			node     node[K, V]
+			children [fanOut]*node[K, V]
+		}{children: *n.children}
+		branch.node.owner, branch.node.children = b, &branch.children
+		return &branch.node
 	default:
 		return &node[K, V]{owner: b, entries: slices.Clone(n.entries)}
 	}

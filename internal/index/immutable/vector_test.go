@@ -11,7 +11,7 @@ func TestEveryVersionOfAVectorEqualsItsSlice(t *testing.T) {
 		got  Vector[int]
 		want []int
 	}
-	const length = 10 * chunkSize
+	const length = 10 * ChunkSize
 	random := rand.New(rand.NewPCG(1, 1))
 	versions := []version{{want: make([]int, length)}}
 	for n := range 200 {
@@ -45,7 +45,7 @@ func TestAWriteCopiesOneChunk(t *testing.T) {
 	var old Vector[int]
 	b := new(Batch)
 	old.Set(b, 0, 1)
-	old.Set(b, 5*chunkSize, 2)
+	old.Set(b, 5*ChunkSize, 2)
 	next := old
 	next.Set(new(Batch), 1, 3)
 	if next.chunks[0] == old.chunks[0] || next.chunks[5] != old.chunks[5] || next.chunks[1] != nil {

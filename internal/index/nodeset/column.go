@@ -22,6 +22,8 @@ type Column struct {
 type domain struct {
 	value string
 	nodes int32
+	// rows is the XOR of its rows. So for a domain of one node, such as a host, it is that row.
+	rows int32
 }
 
 // A vacancy is the head of a list of unused domain numbers. Forks share the tail.
@@ -76,7 +78,7 @@ func (c *Column) set(b *immutable.Batch, row int32, value string) {
 		c.byValue.Set(b, value, id)
 	}
 	d := c.domains.Slot(b, id)
-	d.value, d.nodes = value, d.nodes+1
+	d.value, d.nodes, d.rows = value, d.nodes+1, d.rows^row
 	c.byRow.Set(b, row, id+1)
 	c.nodes++
 }
@@ -98,7 +100,7 @@ func (c *Column) clear(b *immutable.Batch, row int32) {
 	c.byRow.Set(b, row, 0)
 	c.nodes--
 	d := c.domains.Slot(b, id)
-	d.nodes--
+	d.nodes, d.rows = d.nodes-1, d.rows^row
 	if d.nodes == 0 {
 		c.byValue.Delete(b, d.value)
 		d.value, c.vacant = "", &vacancy{id, c.vacant}

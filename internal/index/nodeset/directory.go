@@ -85,6 +85,9 @@ func (d *directory) Rows(names []string) []int32 {
 	return rows
 }
 
+// Occupied returns the rows that hold a node, for reading only.
+func (d *directory) Occupied() Rows { return d.occupied }
+
 // All returns a new set of the rows that hold a node.
 func (d *directory) All() Rows { return slices.Clone(d.occupied) }
 
@@ -104,6 +107,21 @@ func (d *directory) SetOf(rows []int32) Rows {
 
 // ByName yields the rows that hold a node, sorted by its name.
 func (d *directory) ByName() iter.Seq[int32] { return slices.Values(d.byName) }
+
+// FirstByName returns that of the rows whose node has the least name, or None.
+func (d *directory) FirstByName(rows Rows) int32 {
+	// Among many rows, one comes early in byName. A few are quicker to compare.
+	const few = 16
+	if n := rows.Len(); n > 0 && n <= few {
+		return slices.MinFunc(slices.Collect(rows.All()), func(a, b int32) int { return cmp.Compare(d.Name(a), d.Name(b)) })
+	}
+	for _, row := range d.byName {
+		if rows.Has(row) {
+			return row
+		}
+	}
+	return None
+}
 
 // Names returns the names of the nodes in these rows, sorted.
 func (d *directory) Names(rows Rows) []string {

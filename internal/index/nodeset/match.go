@@ -29,31 +29,15 @@ func (t *Table) narrow(rows Rows, r *Requirement) {
 		return
 	}
 	column := t.Column(r.Key)
-	accepted := acceptedDomains(column, r)
-	for row := range rows.All() {
-		if !accepted[column.At(row)+1] {
-			rows.Remove(row)
-		}
-	}
-}
-
-// acceptedDomains says which domains meet the requirement. It is indexed by domain plus
-// one, so that entry 0 is for the nodes without the label, whose domain is None.
-func acceptedDomains(column *Column, r *Requirement) []bool {
-	accepted := make([]bool, 1+column.Size())
-	accepted[0] = r.accepts("", false)
 	if r.Operator != v1.NodeSelectorOpIn {
-		for domain := range column.size {
-			accepted[1+domain] = r.accepts(column.Value(domain), true)
-		}
-		return accepted
+		column.Keep(rows, func(domain int32) bool { return r.accepts(column.Value(domain), domain != None) })
+		return
 	}
-	for _, value := range r.Values {
-		if domain := column.Domain(value); domain != None {
-			accepted[1+domain] = true
-		}
+	named := make([]int32, len(r.Values))
+	for i, value := range r.Values {
+		named[i] = column.Domain(value)
 	}
-	return accepted
+	copy(rows, column.Within(rows, slices.Values(named)))
 }
 
 // A Finder matches many selectors against one table. Where [Table.Match] sweeps

@@ -3,9 +3,13 @@ package nodeset
 import (
 	"iter"
 	"math/bits"
+	"slices"
+
+	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
-const wordBits = 64
+// A word of [Rows] covers one chunk of a Vector by row.
+const wordBits = immutable.ChunkSize
 
 // Rows is a set of one table's rows, with a bit for each.
 type Rows []uint64
@@ -17,10 +21,10 @@ func (r Rows) Has(row int32) bool {
 }
 
 // Add puts the row in the set.
-func (r Rows) Add(row int32) { r[row/wordBits] |= 1 << (row % wordBits) }
+func (r Rows) Add(row int32) { r[uint32(row)/wordBits] |= 1 << (uint32(row) % wordBits) }
 
 // Remove takes the row out of the set.
-func (r Rows) Remove(row int32) { r[row/wordBits] &^= 1 << (row % wordBits) }
+func (r Rows) Remove(row int32) { r[uint32(row)/wordBits] &^= 1 << (uint32(row) % wordBits) }
 
 // Len returns the number of rows in the set.
 func (r Rows) Len() int {
@@ -59,6 +63,19 @@ func (r Rows) Intersect(other Rows) {
 	for i := range r {
 		r[i] &= other[i]
 	}
+}
+
+// Common returns the rows that are in both sets, for reading only. It saves a copy where
+// that is all of r.
+func (r Rows) Common(other Rows) Rows {
+	for i := range r {
+		if r[i]&^other[i] != 0 {
+			common := slices.Clone(r)
+			common.Intersect(other)
+			return common
+		}
+	}
+	return r
 }
 
 // Subtract removes the rows of the other set.

@@ -16,26 +16,28 @@ import (
 )
 
 // An Entry is what a pod is filed under. It outlives the updates that change
-// none of its fields, so a new status does not touch the index of labels.
+// none of its fields, such as a new status or the start of the pod's deletion.
 type Entry struct {
 	types.NamespacedName
 	// Node is empty for a pod that waits for one.
 	Node string
 	// Labels may be left nil where nothing selects by them.
-	Labels                map[string]string
-	Finished, Terminating bool
+	Labels   map[string]string
+	Finished bool
+
+	cohort cohortID
 }
 
 // EntryOf returns the entry of a pod on this node.
 func EntryOf(pod *v1.Pod, node string) Entry {
-	return Entry{object.Key(pod), node, pod.Labels, podstate.Finished(pod), podstate.Terminating(pod)}
+	return Entry{NamespacedName: object.Key(pod), Node: node, Labels: pod.Labels, Finished: podstate.Finished(pod)}
 }
 
 // Placed reports whether the pod takes up room on a node. The entry may be nil.
 func (e *Entry) Placed() bool { return e != nil && e.Node != "" && !e.Finished }
 
 func (e *Entry) equal(other *Entry) bool {
-	return e.Node == other.Node && e.Finished == other.Finished && e.Terminating == other.Terminating && maps.Equal(e.Labels, other.Labels)
+	return e.Node == other.Node && e.Finished == other.Finished && maps.Equal(e.Labels, other.Labels)
 }
 
 // An Index holds a value for each pod. It forks by assignment, as an
@@ -98,6 +100,13 @@ func (x *Index[V]) Put(b *immutable.Batch, entry Entry, value V) *Entry {
 	}
 	x.byNode.Slot(b, e.Node).Set(b, e, value)
 	return e
+}
+
+// SetSpot says where an entry that the index holds is to be counted. A new one is [Nowhere].
+func (x *Index[V]) SetSpot(b *immutable.Batch, e *Entry, spot Spot) {
+	if x.Namespace(e.Namespace).spotOf(e) != spot {
+		x.namespaces.Slot(b, e.Namespace).move(b, e, spot)
+	}
 }
 
 // Delete removes an entry that the index holds. A nil one changes nothing.

@@ -39,6 +39,15 @@ func drawPod(t *rapid.T) *v1.Pod {
 	return pod
 }
 
+func nodeNames() []string { return []string{"n0", "n1"} }
+
+func spotOf(pod *v1.Pod) podindex.Spot {
+	if pod.Spec.NodeName == "" || pod.Status.Phase == v1.PodFailed {
+		return podindex.Nowhere()
+	}
+	return podindex.Spot{Row: int32(slices.Index(nodeNames(), pod.Spec.NodeName)), Terminating: pod.DeletionTimestamp != nil}
+}
+
 // A version is an index with its plain model.
 type version struct {
 	index podindex.Index[*v1.Pod]
@@ -56,7 +65,7 @@ func TestEveryVersionEqualsItsModel(t *testing.T) {
 					next.index.Delete(b, next.index.Find(key))
 					delete(next.pods, key)
 				} else {
-					next.index.Put(b, podindex.EntryOf(pod, pod.Spec.NodeName), pod)
+					next.index.SetSpot(b, next.index.Put(b, podindex.EntryOf(pod, pod.Spec.NodeName), pod), spotOf(pod))
 					next.pods[key] = pod
 				}
 			}
@@ -113,7 +122,7 @@ func (v version) checkSelector(t *rapid.T, api *metav1.LabelSelector) {
 		for entry := range v.index.Namespace("a").Selected(sel) {
 			got = append(got, entry.Name)
 		}
-		v.index.Namespace("a").CountByNode(sel, which, func(node string, n int32) { gotCounts[node] += n })
+		v.index.Namespace("a").CountByRow(sel, which, func(row, n int32) { gotCounts[nodeNames()[row]] += n })
 		maps.DeleteFunc(gotCounts, func(_ string, n int32) bool { return n == 0 })
 		cf.Same(t, "selected pods", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 		cf.Same(t, "counts", gotCounts, wantCounts)

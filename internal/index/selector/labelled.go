@@ -62,18 +62,23 @@ func (l Labelled[M]) Rarest(s Selector) (index, fewest int) {
 		if r.Negated {
 			continue
 		}
-		k, members := l.byKey.At(r.Key), 0
-		if r.AnyValue {
-			members = k.total
-		}
-		for _, value := range r.Values {
-			members += k.byValue.Count(value)
-		}
-		if index < 0 || members < fewest {
+		if members := l.Count(r); index < 0 || members < fewest {
 			index, fewest = i, members
 		}
 	}
 	return index, fewest
+}
+
+// Count returns how many members [Labelled.Having] yields.
+func (l Labelled[M]) Count(r Requirement) (members int) {
+	k := l.byKey.At(r.Key)
+	if r.AnyValue {
+		return k.total
+	}
+	for _, value := range r.Values {
+		members += k.byValue.Count(value)
+	}
+	return members
 }
 
 // Having yields the members that have the label which r asks for or rules out. A member

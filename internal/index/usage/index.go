@@ -3,6 +3,7 @@ package usage
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -11,41 +12,25 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
-// A Usage is one resource on one node.
-type Usage struct {
-	Allocatable int64
-	Requested   int64
-	// NonZero is Requested with the assumed requests of heldOrAssumed.
-	NonZero int64
-}
-
-// Plus returns u with the other's amounts added, or for sign -1 taken off.
-func (u Usage) Plus(other Usage, sign int32) Usage {
-	n := int64(sign)
-	return Usage{u.Allocatable + n*other.Allocatable, u.Requested + n*other.Requested, u.NonZero + n*other.NonZero}
-}
-
 // An Index holds what is offered and taken in each row of a node table. It forks
 // by assignment, and the zero Index is empty.
 type Index struct {
-	resources immutable.Map[v1.ResourceName, column]
+	resources immutable.Map[v1.ResourceName, countedColumn]
 	ports     immutable.Map[Port, immutable.Counts[Binding]]
 	images    immutable.Map[string, immutable.Map[int32, int64]] // sizes by name and row
 	unsized   immutable.Counts[int32]
 }
 
-type column struct {
-	byRow immutable.Vector[Usage]
+type countedColumn struct {
+	Column
 	// entries counts the nodes and pods that have added to the column.
 	entries int
 }
 
-func (c column) Len() int { return c.entries }
+func (c countedColumn) Len() int { return c.entries }
 
 // Resource returns a resource's usage by row. Each pod is one of the resource "pods".
-func (x *Index) Resource(name v1.ResourceName) immutable.Vector[Usage] {
-	return x.resources.At(name).byRow
-}
+func (x *Index) Resource(name v1.ResourceName) Column { return x.resources.At(name).Column }
 
 // Unsized reports whether the node was written by hand without a status, so that
 // its room is unknown.
@@ -68,6 +53,14 @@ func (x *Index) CountPod(b *immutable.Batch, row int32, pod *v1.Pod, sign int32)
 	for port := range HostPorts(pod) {
 		immutable.Edit(b, &x.ports, port.Port, func(uses *immutable.Counts[Binding]) { uses.Add(b, Binding{row, port.IP}, sign) })
 	}
+}
+
+// Same reports whether two pods take the same resources and ports from a node.
+func Same(a, b *v1.Pod) bool {
+	differs := func(name v1.ResourceName) bool { return Of(a, name) != Of(b, name) }
+	names := Requested(a)
+	return slices.Equal(names, Requested(b)) && !slices.ContainsFunc(names, differs) &&
+		slices.Equal(slices.Collect(HostPorts(a)), slices.Collect(HostPorts(b)))
 }
 
 // ReplaceNode follows a change of a row's node. Either may be nil.
@@ -103,8 +96,8 @@ func (x *Index) add(b *immutable.Batch, name v1.ResourceName, row int32, u Usage
 	if u == (Usage{}) {
 		return
 	}
-	immutable.Edit(b, &x.resources, name, func(c *column) {
-		c.byRow.Set(b, row, c.byRow.At(row).Plus(u, sign))
+	immutable.Edit(b, &x.resources, name, func(c *countedColumn) {
+		c.Add(b, row, u, sign)
 		c.entries += int(sign)
 	})
 }

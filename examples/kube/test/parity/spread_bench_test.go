@@ -24,6 +24,7 @@ func BenchmarkSpreadCycle(b *testing.B) {
 		{name: "honor", nodes: 5000, namespaces: 100, honor: true},
 		{name: "giant-workload", nodes: 5000, namespaces: 100, giant: true},
 		{name: "not-in", nodes: 5000, namespaces: 1, notIn: true},
+		{name: "exists", nodes: 5000, namespaces: 1, exists: true},
 		{name: "stateful", nodes: 5000, namespaces: 100, stateful: true},
 		{name: "500-nodes", nodes: 500, namespaces: 100},
 	} {

@@ -31,6 +31,8 @@ type spreadCluster struct {
 	giant bool
 	// notIn makes each selector exclude one workload instead of naming it.
 	notIn bool
+	// exists makes each selector ask only for a key that every pod has.
+	exists bool
 	// stateful gives every pod labels of its own.
 	stateful bool
 }
@@ -117,6 +119,9 @@ func (c spreadCluster) incoming(i int) *v1.Pod {
 		selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: "app", Operator: metav1.LabelSelectorOpNotIn, Values: []string{fmt.Sprint("app-", workload+1)}},
 		}}
+	}
+	if c.exists {
+		selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpExists}}}
 	}
 	var taintsPolicy *v1.NodeInclusionPolicy
 	if c.honor {
