@@ -50,7 +50,7 @@ func compile(source string) (expression.Program, error) {
 	if issues.Err() != nil {
 		return nil, errors.New("compilation failed: " + issues.String())
 	}
-	if t := ast.OutputType(); !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.AnyType) {
+	if t := ast.OutputType(); !t.IsExactType(cel.BoolType) && !t.IsExactType(cel.AnyType) && !t.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("must evaluate to bool or the unknown type, not %v", t)
 	}
 	program, err := env.Program(ast,
