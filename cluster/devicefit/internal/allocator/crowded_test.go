@@ -118,9 +118,8 @@ func crowded(seed uint64) (s devicedraw.Scenario) {
 func TestPruningChangesNoAnswerOnCrowdedNodes(t *testing.T) {
 	for seed := range *crowdedSeeds {
 		s := crowded(seed)
-		snap := devicefit.NewSnapshot(s.Objects)
 		explain := func(plainWork int) (explanations []devicefit.Explanation) {
-			eval, err := snap.Evaluate(s.Pod, devicefit.Options{})
+			eval, err := devicefit.NewSnapshot(s.Objects).Evaluate(s.Pod, devicefit.Options{}) // An old one remembers.
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -130,5 +129,48 @@ func TestPruningChangesNoAnswerOnCrowdedNodes(t *testing.T) {
 		if pruned, plain := explain(-1), explain(allocator.MaxWork); !reflect.DeepEqual(pruned, plain) {
 			t.Fatalf("seed %d:\npruned %v\nplain  %v%#v", seed, pruned, plain, s)
 		}
+	}
+}
+
+// The nodes remember the outcomes of earlier pods, most of which differ only a little.
+func TestEarlierPodsChangeNoAnswer(t *testing.T) {
+	for seed := range *crowdedSeeds / 100 {
+		s := crowded(seed)
+		used := devicefit.NewSnapshot(s.Objects)
+		for round := range uint64(300) {
+			c := crowd{rand.New(rand.NewPCG(seed, round/2)), 1, round%8 < 4, false}
+			s.ResourceClaims[0] = c.claim("c0")
+			if x := s.ResourceClaims[0].Spec.Devices.Requests[0].Exactly; x != nil && round%2 == 1 {
+				vary(x, c.request("other"), c.IntN(5))
+			}
+			used = used.With(devicefit.Objects{ResourceClaims: s.ResourceClaims[:1]})
+			var answers [2][]devicefit.Explanation
+			for i, snap := range []*devicefit.Snapshot{used, devicefit.NewSnapshot(s.Objects)} {
+				eval, err := snap.Evaluate(s.Pod, devicefit.Options{})
+				if err != nil {
+					t.Fatal(err)
+				}
+				answers[i] = eval.Explain(devicedraw.NodeNames())
+			}
+			if !reflect.DeepEqual(answers[0], answers[1]) {
+				t.Fatalf("seed %d, round %d:\nused %v\nnew  %v", seed, round, answers[0], answers[1])
+			}
+		}
+	}
+}
+
+// vary changes one field of a request.
+func vary(x *resourcev1.ExactDeviceRequest, other resourcev1.DeviceSubRequest, field int) {
+	switch field {
+	case 0:
+		x.Count++
+	case 1:
+		x.Selectors = other.Selectors
+	case 2:
+		x.Capacity = other.Capacity
+	case 3:
+		x.AdminAccess = new(!*x.AdminAccess)
+	default:
+		x.AllocationMode = resourcev1.DeviceAllocationModeAll
 	}
 }

@@ -41,6 +41,7 @@ type Demand struct {
 	varies bool
 	// badConstraints has the error of each claim that has a constraint of no known kind.
 	badConstraints map[int]error
+	signature      inventory.Signature
 
 	// What one node shows is kept for the next.
 	mutex    sync.Mutex
@@ -97,7 +98,18 @@ func NewDemand(claims []*resourcev1.ResourceClaim, classOf func(name string) *re
 		}
 		d.addConstraints(c, d.options[first:])
 	}
+	d.signature = inventory.SignatureOf(d.describe())
 	return d
+}
+
+// describe writes out all that decides a search, and so no name of a claim or a request.
+func (d *Demand) describe() string {
+	text := fmt.Appendf(nil, "%#v %v", d.constraints, slices.Sorted(maps.Keys(d.badConstraints)))
+	for _, o := range d.options {
+		text = fmt.Appendln(text, o.claim, o.request, o.score, o.all, o.admin, o.count, o.constraints, o.invalid != nil)
+		text = fmt.Appendf(text, "%q %#v %#v", o.selectors, o.tolerations, o.capacity)
+	}
+	return string(text)
 }
 
 func (d *Demand) addRequest(claim int, api *resourcev1.DeviceRequest, classOf func(string) *resourcev1.DeviceClass) {

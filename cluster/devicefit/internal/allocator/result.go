@@ -17,6 +17,16 @@ import (
 
 // Judge searches on the node in a row. score is the sum of [ScoreOf] over a solution's prioritized lists.
 func (d *Demand) Judge(finder *inventory.Finder, row int32) (status Status, score int64) {
+	views := finder.Views(make([]*inventory.View, 0, 4), row)
+	if packed, known := inventory.Recall(views, d.signature); known {
+		return Status(packed), int64(packed >> 8)
+	}
+	status, score = d.search(finder, row)
+	inventory.Remember(views, d.signature, uint32(score)<<8|uint32(status))
+	return status, score
+}
+
+func (d *Demand) search(finder *inventory.Finder, row int32) (status Status, score int64) {
 	s := d.start(finder, row, false)
 	defer s.release()
 	status = s.run()

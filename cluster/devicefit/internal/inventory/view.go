@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/utils/ptr"
 )
 
-// A View is a pool as one node sees it. It never changes.
+// A View is a pool as one node sees it. It never changes, but for the outcomes that it remembers.
 type View struct {
 	// Offers are in the order in which they are tried. A pool that is incomplete or invalid has none.
 	Offers []Offer
@@ -28,7 +29,8 @@ type View struct {
 	// outdated is set if a newer generation of the pool does not reach the node.
 	outdated bool
 	// waits is set if some device has binding conditions.
-	waits bool
+	waits    bool
+	outcomes [keptOutcomes]atomic.Pointer[outcome]
 }
 
 // A Counter is a shared counter, less what allocated devices draw from it.
