@@ -7,10 +7,10 @@ import (
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/amount"
-	"github.com/schedpolicy/schedpolicy/internal/index/deviceclass"
 )
 
 // deviceCharge is for a quota on the devices of a class, or on an extended resource that a class backs.
@@ -25,16 +25,16 @@ func deviceCharge(s *state.State, claim *resourcev1.ResourceClaim, name v1.Resou
 	if !hasPrefix || !isExtended(requested) {
 		return charge, false
 	}
-	class := deviceclass.Backing(state.All[*resourcev1.DeviceClass](s), requested)
-	if class == nil || class.Spec.ExtendedResourceName == nil {
-		return charge, false
+	for class := range state.All[*resourcev1.DeviceClass](s) {
+		if name := string(requested); name == resourcev1.ResourceDeviceClassPrefix+class.Name || name == ptr.Deref(class.Spec.ExtendedResourceName, "") {
+			charge, counted = larger(charge, devicesOf(class.Name)), true
+		}
 	}
-	charge = devicesOf(class.Name)
 	// The claim that stands for a pod's extended resources takes only what the pod has not paid for.
 	if pod := s.Pod(claim.Namespace, state.ControllerOf(claim).Name); pod != nil && claim.Annotations[resourcev1.ExtendedResourceClaimAnnotation] == "true" {
 		charge = larger(minus(charge, heldRequest(pod, requested)), count(0))
 	}
-	return charge, true
+	return charge, counted
 }
 
 // mostDevices returns how many devices of a class a claim could get.

@@ -3,7 +3,6 @@ package deviceclass
 
 import (
 	"cmp"
-	"iter"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -41,27 +40,13 @@ func (x *Index) Len() int { return x.byName.Len() }
 // Named returns the class of this name, or nil.
 func (x *Index) Named(name string) *resourcev1.DeviceClass { return x.byName.At(name) }
 
-// Backing is [Backing] among the classes of the index.
-func (x *Index) Backing(resource v1.ResourceName) *resourcev1.DeviceClass {
+// Backing returns the class that supplies a resource to the nodes that have none of it,
+// or nil. Of several that name the resource, the newest wins, and then the first by name.
+func (x *Index) Backing(resource v1.ResourceName) (winner *resourcev1.DeviceClass) {
 	if name, implicit := strings.CutPrefix(string(resource), resourcev1.ResourceDeviceClassPrefix); implicit {
 		return x.Named(name)
 	}
-	if x.byName.Len() == 0 {
-		return nil
-	}
-	return Backing(x.byResource.Members(string(resource)), resource)
-}
-
-// Backing returns the class that supplies a resource to the nodes that have none of it,
-// or nil. Of several that name the resource, the newest wins, and then the first by name.
-func Backing(classes iter.Seq[*resourcev1.DeviceClass], resource v1.ResourceName) (winner *resourcev1.DeviceClass) {
-	for class := range classes {
-		if name, implicit := strings.CutPrefix(string(resource), resourcev1.ResourceDeviceClassPrefix); implicit && name == class.Name {
-			return class
-		}
-		if own := class.Spec.ExtendedResourceName; own == nil || *own != string(resource) {
-			continue
-		}
+	for class := range x.byResource.Members(string(resource)) {
 		if winner == nil || cmp.Or(winner.CreationTimestamp.Compare(class.CreationTimestamp.Time), cmp.Compare(class.Name, winner.Name)) < 0 {
 			winner = class
 		}
