@@ -21,7 +21,7 @@ import (
 
 // upstreamPolicies leaves out the storage policies that kube-scheduler lacks.
 func upstreamPolicies() []string {
-	return []string{cluster.PolicyNodeFit, cluster.PolicyVolumeFit, cluster.PolicyTopologySpread, cluster.PolicyPodAffinity}
+	return []string{cluster.PolicyNodeFit, cluster.PolicyVolumeFit, cluster.PolicyTopologySpread, cluster.PolicyPodAffinity, cluster.PolicyDeviceFit}
 }
 
 func TestClusterAgreesWithTheDefaultProfile(t *testing.T) {

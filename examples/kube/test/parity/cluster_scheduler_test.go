@@ -20,10 +20,12 @@ type idleScheduler struct {
 	*scheduler.Scheduler
 	snapshot  *cache.Snapshot
 	informers informers.SharedInformerFactory
+	devices   deviceInformers
 }
 
 func newIdleScheduler(ctx context.Context, options ...scheduler.Option) (*idleScheduler, error) {
 	s := &idleScheduler{snapshot: cache.NewEmptySnapshot(), informers: scheduler.NewInformerFactory(idleClient, 0, nil)}
+	s.devices = newDeviceInformers(s.informers)
 	recorders := func(string) events.EventRecorderLogger { return new(events.FakeRecorder) }
 	var err error
 	s.Scheduler, err = scheduler.New(ctx, idleClient, s.informers, nil, recorders, append(options, scheduler.WithNodeInfoSnapshot(s.snapshot))...)
@@ -45,6 +47,7 @@ func (s *idleScheduler) setListed(t fataler, o cluster.Objects) {
 	refillStore(t, storage.CSIStorageCapacities().Informer(), o.CSIStorageCapacities)
 	refillStore(t, storage.CSINodes().Informer(), o.CSINodes)
 	refillStore(t, storage.VolumeAttachments().Informer(), o.VolumeAttachments)
+	s.devices.replace(t, o)
 }
 
 func refillStore[T any](t fataler, informer toolscache.SharedIndexInformer, objects []*T) {
