@@ -27,8 +27,8 @@ func gpuRequest(more string) string {
 	return "{devices: {requests: [{name: r, exactly: {deviceClassName: gpu, " + more + "}}]}}"
 }
 
-func gpuTemplate(name, more string) string {
-	return fmt.Sprintf("{kind: ResourceClaimTemplate, metadata: {name: %s}, spec: {spec: %s}}", name, gpuRequest(more))
+func gpuTemplate(more string) string {
+	return fmt.Sprintf("{kind: ResourceClaimTemplate, metadata: {name: one}, spec: {spec: %s}}", gpuRequest(more))
 }
 
 // gpuNode is a node with so many GPUs, each with these fields.
@@ -56,7 +56,7 @@ func byResource(document string) string {
 
 func gpuCluster(t *testing.T, documents ...string) *cluster.Snapshot {
 	t.Helper()
-	return snapshot(t, append(documents, gpuClass, gpuTemplate("one", ""))...)
+	return snapshot(t, append(documents, gpuClass, gpuTemplate(""))...)
 }
 
 func simulateOn(t *testing.T, snap *cluster.Snapshot, changes ...cluster.Change) *cluster.Result {
@@ -192,8 +192,8 @@ func TestQuotasCountDevices(t *testing.T) {
 
 func TestAClaimTemplateCannotChange(t *testing.T) {
 	snap := gpuCluster(t, gpuNode("a1", 1, ""))
-	wantEnd(t, applyTo(t, snap, gpuTemplate("one", "count: 1, allocationMode: ExactCount")), verdict.Yes, "", "")
-	wantEnd(t, applyTo(t, snap, gpuTemplate("one", "count: 2")), verdict.No, "", "spec.spec")
+	wantEnd(t, applyTo(t, snap, gpuTemplate("count: 1, allocationMode: ExactCount")), verdict.Yes, "", "")
+	wantEnd(t, applyTo(t, snap, gpuTemplate("count: 2")), verdict.No, "", "spec.spec")
 }
 
 func TestATaintRuleEvicts(t *testing.T) {
@@ -202,7 +202,7 @@ func TestATaintRuleEvicts(t *testing.T) {
 		{"NoSchedule", "", "a1/g0"},
 		{"NoExecute", "{operator: Exists}", "a1/g0"},
 	} {
-		snap := gpuCluster(t, gpuNode("a1", 1, ""), gpuNode("b1", 1, "")).With(parse(t, gpuTemplate("one", "tolerations: ["+c.tolerations+"]")))
+		snap := gpuCluster(t, gpuNode("a1", 1, ""), gpuNode("b1", 1, "")).With(parse(t, gpuTemplate("tolerations: ["+c.tolerations+"]")))
 		snap = applyTo(t, snap, workload("Deployment", "train", 1, "", oneGPU)).Snapshot
 		rule := "{kind: DeviceTaintRule, metadata: {name: r}, spec: {deviceSelector: {pool: a1}, taint: {key: k, effect: " + c.effect + "}}}"
 		wantEnd(t, applyTo(t, snap, rule), verdict.Yes, c.held, "")
@@ -210,7 +210,7 @@ func TestATaintRuleEvicts(t *testing.T) {
 }
 
 func TestAnErrorOnOneNodeEndsTheAttempt(t *testing.T) {
-	selecting := gpuTemplate("one", `selectors: [{cel: {expression: "device.attributes['d'].big"}}]`)
+	selecting := gpuTemplate(`selectors: [{cel: {expression: "device.attributes['d'].big"}}]`)
 	snap := gpuCluster(t, gpuNode("a1", 1, "attributes: {big: {bool: true}}"), gpuNode("b1", 1, "")).With(parse(t, selecting))
 	decide := func(spec, status string) *cluster.Decision {
 		return must(snap.Decide(t.Context(), parse(t, pod("p", "", 1, spec+oneGPU, status)).Pods[0], cluster.Options{}))
@@ -239,7 +239,7 @@ func TestASearchThatIsGivenUpLeavesTheVerdictUnknown(t *testing.T) {
 }
 
 func TestDevicesThatWereNotJudged(t *testing.T) {
-	chart := []string{gpuTemplate("one", ""), pending("p", 1, oneGPU)}
+	chart := []string{gpuTemplate(""), pending("p", 1, oneGPU)}
 	wantEnd(t, applyTo(t, snapshot(t, node("a1", 8, "")), chart...), verdict.Unknown, "", "no DeviceClasses or ResourceSlices")
 	wantEnd(t, applyTo(t, snapshot(t, node("a1", 8, ""), gpuClass), chart...), verdict.No, "", "there are no ResourceSlices")
 	off := cluster.Options{Policies: []string{cluster.PolicyNodeFit}}

@@ -47,8 +47,8 @@ func (s *Snapshot) CreateClaims(pod *v1.Pod) (*v1.Pod, []*resourcev1.ResourceCla
 		}
 		if claim != nil {
 			pod = new(*pod)
-			others := slices.DeleteFunc(slices.Clone(pod.Status.ResourceClaimStatuses), func(s v1.PodResourceClaimStatus) bool { return s.Name == entry.Name })
-			pod.Status.ResourceClaimStatuses = append(others, v1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: &claim.Name})
+			pod.Status.ResourceClaimStatuses = slices.DeleteFunc(slices.Clone(pod.Status.ResourceClaimStatuses), func(s v1.PodResourceClaimStatus) bool { return s.Name == entry.Name })
+			pod.Status.ResourceClaimStatuses = append(pod.Status.ResourceClaimStatuses, v1.PodResourceClaimStatus{Name: entry.Name, ResourceClaimName: &claim.Name})
 		}
 	}
 	return pod, created

@@ -104,7 +104,7 @@ func (e *Evaluation) NotChecked() []string {
 		gaps = append(gaps, "resource requests on nodes without a status")
 	}
 	for _, r := range e.requests {
-		if r.backedByDevices && !e.options.devices.Allocated {
+		if r.backedByDevices && !e.options.Allocated {
 			gaps = append(gaps, fmt.Sprintf("the resource %s on nodes that get it from a DeviceClass", e.resources[r.resource]))
 		}
 	}

@@ -56,10 +56,10 @@ func (n *needs) listResources(s *Snapshot) {
 }
 
 func (n *needs) deviceCounter(name v1.ResourceName) func(node string) (total, allocated int64) {
-	if n.options.devices.Counter == nil || usage.Basic(name) {
+	if n.options.Counter == nil || usage.Basic(name) {
 		return nil
 	}
-	return n.options.devices.Counter(name)
+	return n.options.Counter(name)
 }
 
 func countsDevices(requests []request) bool {

@@ -49,7 +49,8 @@ func (f *Finder) pools(buffer []*pool, row int32) []*pool {
 		return named
 	}
 	f.once.Do(f.matchSelectors)
-	pools := append(buffer, f.everywhere...)
+	pools := buffer
+	pools = append(pools, f.everywhere...)
 	if f.selected != nil {
 		pools = append(pools, f.selected[row]...)
 	}
