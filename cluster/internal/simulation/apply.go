@@ -183,7 +183,6 @@ func (sim *Simulation) update(old, manifest state.Object) *verdict.Finding {
 	sim.warnOfOwner(old)
 	stored, templateChanged := controllers.Revise(sim.state, old, updated)
 	sim.state, w.templateChanged, w.deleted = sim.state.Put(stored...), w.templateChanged || templateChanged, false
-	sim.workloadChanged(w.ref)
 	return nil
 }
 

@@ -6,7 +6,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
@@ -33,7 +32,6 @@ func (sim *Simulation) Scale(ref state.Ref, replicas int32) error {
 	sim.name(controllers.TopOf(o))
 	sim.warnOfOwner(o)
 	sim.state = sim.state.Put(controllers.Scaled(controllers.Find(sim.state, ref), replicas))
-	sim.workloadChanged(controllers.TopOf(o))
 	return nil
 }
 
@@ -110,15 +108,6 @@ func (sim *Simulation) warnOfOwner(o state.Object) {
 			Code: verdict.Operator, Object: state.RefOf(o).String(), Effect: verdict.EffectUnknown,
 			Message: fmt.Sprintf("it belongs to the %s %s, whose operator may undo the change", owner.Kind, owner.Name),
 		})
-	}
-}
-
-// workloadChanged marks the budgets that go by the workload's scale.
-func (sim *Simulation) workloadChanged(ref state.Ref) {
-	for p := range controllers.EachPod(sim.state, ref) {
-		for _, key := range budgets.Covering(sim.state, p) {
-			sim.staleBudgets[key] = true
-		}
 	}
 }
 

@@ -140,7 +140,13 @@ func (sim *Simulation) Run() (*Outcome, error) {
 	if err := sim.checkSize(); err != nil {
 		return nil, err
 	}
-	sim.evictWave()
+	if sim.drain != nil {
+		// A budget learns of a new scale only when one of its pods changes.
+		if err := sim.runControllers(); err != nil {
+			return nil, err
+		}
+		sim.evictWave()
+	}
 	if err := sim.settle(); err != nil {
 		return nil, err
 	}
