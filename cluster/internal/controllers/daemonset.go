@@ -41,9 +41,11 @@ func (set daemonSet) sync(m *Manager) (actions Actions) {
 	surge, unavailable := set.limits(nodes.desired)
 	// inProgress counts the nodes that lack an available pod, or with surge those that have two.
 	inProgress := 0
+	var rollout Actions
 	for _, name := range slices.Sorted(maps.Keys(nodes.busy)) {
 		step, busy := set.syncNode(nodes, name, surge > 0)
 		actions.add(step.Actions)
+		rollout.add(step.rollout)
 		if step.takesSlot {
 			inProgress++
 		}
@@ -51,6 +53,11 @@ func (set daemonSet) sync(m *Manager) (actions Actions) {
 			delete(nodes.busy, name)
 		}
 	}
+	// The missing pods come first, so one that is refused halts the rollout.
+	if len(actions.Create) > 0 {
+		return actions
+	}
+	actions.add(rollout)
 	for room := cmp.Or(surge, unavailable) - inProgress; room > 0 && !set.onDelete(); room-- {
 		name, old := nodes.nextOutdated(set.s)
 		switch {
@@ -69,6 +76,8 @@ func (set daemonSet) sync(m *Manager) (actions Actions) {
 // A nodeStep is what a DaemonSet does on one node, whatever happens on the others.
 type nodeStep struct {
 	Actions
+	// rollout replaces an old pod that is unavailable.
+	rollout Actions
 	// takesSlot is set if the node counts against the rollout's limit.
 	takesSlot bool
 }
@@ -98,11 +107,11 @@ func (set daemonSet) syncNode(nodes *daemonNodes, name string, surges bool) (ste
 	case state.Available(on.old):
 		nodes.queue(name)
 	case surges: // The old pod is of no use, so its successor need not wait for a slot.
-		step.Create = []state.Object{nodes.newPod(set.s, name)}
+		step.rollout.Create = []state.Object{nodes.newPod(set.s, name)}
 	default:
-		step.Delete, step.takesSlot = append(step.Delete, on.old), true
+		step.rollout.Delete, step.takesSlot = []state.Object{on.old}, true
 	}
-	return step, step.takesSlot || len(step.Create)+len(step.Delete) > 0
+	return step, step.takesSlot || len(step.Create)+len(step.Delete)+len(step.rollout.Create) > 0
 }
 
 func (set daemonSet) pattern() (*metav1.LabelSelector, *v1.PodTemplateSpec) {
