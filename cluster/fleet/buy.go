@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -45,8 +46,8 @@ func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes .
 		}
 	}
 	for try := 1; err == nil && len(plan.rounds) > MaxRounds; try++ {
-		last := slices.Concat(plan.rounds[MaxRounds-1:]...)
-		plan, err = b.play(ctx, append(plan.rounds[:MaxRounds-1:MaxRounds-1], last), try < MaxRounds)
+		isLastTry := try == MaxRounds
+		plan, err = b.play(ctx, withLateRoundsJoined(plan.rounds), !isLastTry)
 	}
 	if err == nil {
 		plan, err = b.withoutIdleNodes(ctx, plan)
@@ -55,6 +56,12 @@ func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes .
 		return nil, err
 	}
 	return b.order(plan), nil
+}
+
+// withLateRoundsJoined makes the last round that is allowed take in those after it.
+func withLateRoundsJoined(rounds [][]int) [][]int {
+	const last = MaxRounds - 1
+	return append(rounds[:last:last], slices.Concat(rounds[last:]...))
 }
 
 type buyer struct {
@@ -81,10 +88,12 @@ func (b *buyer) play(ctx context.Context, rounds [][]int, mayChoose bool) (*play
 	var before []*v1.Pod
 	options.Autoscaler = func(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod) (_ []cluster.NewNode, err error) {
 		var offers []int
-		switch n := len(plan.rounds); {
+		n := len(plan.rounds)
+		lastChoiceHelpedNobody := n > len(rounds) && slices.Equal(waiting, before)
+		switch {
 		case n < len(rounds):
 			offers = rounds[n]
-		case mayChoose && !(n > len(rounds) && slices.Equal(waiting, before)): // Else the last round helped no pod.
+		case mayChoose && !lastChoiceHelpedNobody:
 			offers, err = b.choose(ctx, snap, waiting, MaxRounds-n)
 		}
 		if before = waiting; err != nil || len(offers) == 0 {
@@ -121,7 +130,7 @@ func (b *buyer) packFor(ctx context.Context, snap *cluster.Snapshot, pods []*v1.
 		}
 	}
 	left := allowanceOf(b.options.NodePools, snap)
-	items, err := b.market.waitingItems(ctx, snap, classes, left)
+	items, err := b.market.waitingItems(ctx, snap, b.market.bundled(classes), left)
 	if roughly && len(items) > 0 {
 		items = packing.Blend(items, packing.Rates(b.market.machines, packing.Problem{Items: items}.Demand()), blend)
 	}
@@ -141,7 +150,8 @@ func (b *buyer) choose(ctx context.Context, snap *cluster.Snapshot, waiting []*v
 	if err != nil || len(bins) == 0 {
 		return nil, err
 	}
-	if roundsLeft == 1 {
+	// On too few nodes, a gang would leave all of them empty.
+	if hasGang := slices.ContainsFunc(waiting, isInGroup); roundsLeft == 1 || hasGang && roundsLeft > 0 {
 		return b.enoughFor(ctx, snap, waiting, offersOf(bins))
 	}
 	if len(bins) <= fewNodes || roundsLeft < 1 {
@@ -162,9 +172,15 @@ func (b *buyer) choose(ctx context.Context, snap *cluster.Snapshot, waiting []*v
 	return offers, nil
 }
 
+func isInGroup(pod *v1.Pod) bool {
+	name, _ := podgroup.Of(pod)
+	return name != ""
+}
+
 // enoughFor adds to the offers until the scheduler places every pod that some machine takes.
 func (b *buyer) enoughFor(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod, offers []int) ([]int, error) {
-	const mostTries = 20
+	const mostTries, mostInVain = 20, 2
+	fewestLeft, inVain := len(waiting), 0
 	for range mostTries {
 		grown, err := snap.WithNewNodes(b.market.newNodes(offers, func(name string) bool { return snap.Node(name) != nil })...)
 		if err != nil {
@@ -180,7 +196,10 @@ func (b *buyer) enoughFor(ctx context.Context, snap *cluster.Snapshot, waiting [
 				left = append(left, pod)
 			}
 		}
-		if len(left) == 0 {
+		if len(left) >= fewestLeft {
+			inVain++
+		}
+		if fewestLeft = min(fewestLeft, len(left)); fewestLeft == 0 || inVain > mostInVain {
 			break
 		}
 		more, err := b.packFor(ctx, placed.Snapshot, left, false)
@@ -262,9 +281,13 @@ func (b *buyer) order(plan *playedPlan) *Order {
 	}
 	o.Answer = withFindings(o.Answer, notes...)
 	o.NotChecked = verdict.Unjudged(o.Findings)
+	notFound := "one would take it, but no purchase was found after which the scheduler places it"
+	if len(allowanceOf(b.options.NodePools, o.Snapshot)) > 0 {
+		notFound += ", within the NodePools' limits"
+	}
 	for i, p := range o.Pods {
 		if p.Node == "" && b.market != nil {
-			o.Pods[i].OnNewNode = map[string]string{AnyMachine: cmp.Or(b.refusals[p.Workload], "none that the NodePools' limits allow lets it be placed")}
+			o.Pods[i].OnNewNode = map[string]string{AnyMachine: cmp.Or(b.refusals[p.Workload], notFound)}
 		}
 	}
 	return o

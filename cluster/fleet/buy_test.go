@@ -47,6 +47,22 @@ func TestWhatIsBought(t *testing.T) {
 		"spread":               {[]string{deployment("web", 2, "100m", spread("web"))}, nil, "yes small small"},
 		"one pod at a time":    {[]string{workload("StatefulSet", "db", "replicas: 12,", "cpu: 2", "")}, nil, "yes large large"},
 		"volume limits":        {[]string{workload("StatefulSet", "db", "replicas: 8, podManagementPolicy: Parallel, "+disks, "cpu: 100m", "")}, storage, "yes large"},
+		"a gang": {
+			[]string{deployment("train", 4, "11", "schedulingGroup: {podGroupName: g}")},
+			[]string{"{apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: g}, spec: {schedulingPolicy: {gang: {minCount: 4}}}}"}, "yes large large large large",
+		},
+		"pods that share a node": {[]string{deployment("web", 6, "1", beside("web"))}, nil, "yes large"},
+		"followers":              {[]string{deployment("db", 1, "1", ""), deployment("web", 2, "1", beside("db"))}, nil, "yes large"},
+		"spread over nodes":      {[]string{deployment("web", 8, "500m", strings.Replace(spread("web"), v1.LabelTopologyZone, v1.LabelHostname, 1))}, nil, "yes small small"},
+		"a DaemonSet for Linux":  {[]string{deployment("web", 2, "1", ""), workload("DaemonSet", "agent", "", "cpu: 100m", "nodeSelector: {kubernetes.io/os: linux}")}, nil, "yes small small"},
+		"a DaemonSet's label is not in the catalogue": {
+			[]string{deployment("web", 2, "1", ""), workload("DaemonSet", "agent", "", "cpu: 100m", "nodeSelector: {kubernetes.io/arch: amd64}")}, nil, "unknown small",
+		},
+		"a static pool": {[]string{deployment("web", 1, "1", "")}, []string{pool("a", "replicas: 1", "")}, "no "},
+		"a pool that excludes what it lists": {
+			[]string{deployment("web", 1, "1", "nodeSelector: {kind: spot}")},
+			[]string{pool("a", "", "spec: {requirements: [{key: kind, operator: NotIn, values: [spot]}, {key: kind, operator: In, values: [spot, other]}]}")}, "no ",
+		},
 		"nothing for a misfit": {[]string{deployment("web", 1, "1", ""), deployment("huge", 1, "99", "")}, nil, "no small"},
 		"a pool's weight":      {[]string{deployment("web", 1, "1", "")}, []string{pool("a", "", only("small")), pool("b", "weight: 9", only("large"))}, "yes b/large"},
 		"a pool's limit": {

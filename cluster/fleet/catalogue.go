@@ -134,6 +134,8 @@ func readRow(columns, cells []string) ([]Machine, error) {
 		case strings.HasPrefix(column, resourcePrefix) || slices.Contains(requiredColumns, column):
 			name := v1.ResourceName(strings.TrimPrefix(column, resourcePrefix))
 			m.Node.Status.Allocatable[name], err = parseAmount(name, cell)
+		case strings.HasSuffix(column, "/gpu") && strings.Trim(cell, "0123456789") == "":
+			err = fmt.Errorf("that would be a label; call the column %s%s", resourcePrefix, column)
 		default:
 			values := strings.Fields(cell)
 			for _, value := range values {
@@ -147,6 +149,11 @@ func readRow(columns, cells []string) ([]Machine, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s is %.80q: %w", column, cell, err)
 		}
+	}
+	// No machine has hundreds of CPUs and so little memory for each.
+	const manyCPUs, leastMemoryEach = 500, 128 << 20
+	if size := m.Node.Status.Allocatable; size.Cpu().Value() >= manyCPUs && size.Memory().Value()/size.Cpu().Value() < leastMemoryEach {
+		return nil, fmt.Errorf("cpu is %d whole CPUs: for thousandths, write %[1]dm", size.Cpu().Value())
 	}
 	var machines []Machine
 	for _, own := range withEach(sets, v1.LabelInstanceTypeStable, []string{m.Node.Name}) {

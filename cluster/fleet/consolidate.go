@@ -8,6 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
@@ -16,8 +19,8 @@ import (
 // node's price is its number of CPUs.
 type ConsolidateOptions struct {
 	Options
-	// MaxEvictions, unless 0, is the most evictions over all steps.
-	MaxEvictions int
+	// MaxEvictions, unless nil, is the most evictions over all steps.
+	MaxEvictions *int
 	// MinSaving is the least that a step must save.
 	MinSaving float64
 }
@@ -55,10 +58,10 @@ func Consolidate(ctx context.Context, snap *cluster.Snapshot, options Consolidat
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	if options.MaxEvictions < 0 || !(options.MinSaving >= 0) {
+	if ptr.Deref(options.MaxEvictions, 0) < 0 || !(options.MinSaving >= 0) {
 		return nil, fmt.Errorf("%w: MaxEvictions or MinSaving is negative", cluster.ErrInvalidOptions)
 	}
-	c := &consolidation{ConsolidateOptions: &options, start: snap, prices: newPriceList(options.Machines), stays: map[string]string{}}
+	c := &consolidation{ConsolidateOptions: &options, start: snap, prices: newPriceList(options.Machines), stays: map[string]string{}, removed: map[string]bool{}}
 	c.snap = snap.Without(cluster.Objects{Doubts: snap.Doubts()}) // They are about the whole plan, and are in its answer.
 	err := c.search(ctx)
 	if err != nil && ctx.Err() == nil {
@@ -75,7 +78,9 @@ type consolidation struct {
 	*survey
 	lowerBound float64
 	steps      []*trial
-	stays      map[string]string
+	// stays says why a node was kept, and removed has the nodes that are gone, whose names are not used again.
+	stays   map[string]string
+	removed map[string]bool
 }
 
 // A trial is a proposal that has been simulated.
@@ -85,11 +90,41 @@ type trial struct {
 	result *cluster.Result
 }
 
-func (t *trial) holds() bool { return t.result.Verdict == verdict.Yes }
+// objection says why the step may not be taken, or is "". A drain can have the verdict yes and
+// still cost pods: by preemption, which heeds no annotation, or if their priority is negative.
+func (t *trial) objection() string {
+	findings := t.result.Findings
+	switch preempts := slices.IndexFunc(findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }); {
+	case t.result.Verdict != verdict.Yes:
+		return "its drain has the verdict " + string(t.result.Verdict) + ": " + findings[0].String()
+	case preempts >= 0:
+		return "its drain would cost other pods their nodes: " + findings[preempts].String()
+	case t.result.Unplaced() > 0:
+		return "its drain would leave pods without a node"
+	default:
+		return ""
+	}
+}
+
+// placePending gives their nodes to the Pending pods that fit, so that no step takes their room.
+func (c *consolidation) placePending(ctx context.Context) error {
+	isPending := func(pod *v1.Pod) bool { return pod.Spec.NodeName == "" }
+	if !slices.ContainsFunc(c.snap.Objects().Pods, isPending) {
+		return nil
+	}
+	result, err := c.snap.Simulate(ctx, c.simulateOptions())
+	if err == nil {
+		c.snap = result.Snapshot
+	}
+	return err
+}
 
 // search passes over the nodes until one pass finds nothing. That last pass remembers
 // nothing of the earlier ones, so a new search on its result finds nothing either.
 func (c *consolidation) search(ctx context.Context) (err error) {
+	if err := c.placePending(ctx); err != nil {
+		return err
+	}
 	for pass, found := 0, true; found; pass++ {
 		if c.survey, err = c.newSurvey(ctx); err != nil {
 			return err
@@ -98,10 +133,10 @@ func (c *consolidation) search(ctx context.Context) (err error) {
 			c.lowerBound = c.leastPrice()
 		}
 		found = false
-		for head := c.nextHead(); head != nil; head = c.nextHead() {
+		for candidate := c.nextCandidate(); candidate != nil; candidate = c.nextCandidate() {
 			c.report(c.countTried(), len(c.nodes))
-			head.tried = true
-			step, err := c.firstThatHolds(ctx, head)
+			candidate.tried = true
+			step, err := c.firstThatHolds(ctx, candidate)
 			if err != nil {
 				return err
 			}
@@ -116,8 +151,8 @@ func (c *consolidation) search(ctx context.Context) (err error) {
 
 // firstThatHolds tries the proposals that remove a node, one on each core. It takes the
 // first in their order, whichever ends first.
-func (c *consolidation) firstThatHolds(ctx context.Context, head *node) (*trial, error) {
-	proposals, why := c.propose(head)
+func (c *consolidation) firstThatHolds(ctx context.Context, candidate *node) (*trial, error) {
+	proposals, why := c.propose(candidate)
 	for batch := range slices.Chunk(proposals, runtime.GOMAXPROCS(0)) {
 		trials, errs := make([]*trial, len(batch)), make([]error, len(batch))
 		var wg sync.WaitGroup
@@ -126,22 +161,22 @@ func (c *consolidation) firstThatHolds(ctx context.Context, head *node) (*trial,
 		}
 		wg.Wait()
 		for i, t := range trials {
-			if errs[i] != nil || t.holds() {
+			if errs[i] != nil || t.objection() == "" {
 				return t, errs[i]
 			}
 			if len(t.remove) == 1 {
-				why = "its drain has the verdict " + string(t.result.Verdict) + ": " + t.result.Findings[0].String()
+				why = t.objection()
 			}
 		}
 	}
-	c.stays[head.name] = why
+	c.stays[candidate.name] = why
 	return nil, nil //nolint:nilnil // no step removes the node
 }
 
 func (c *consolidation) try(ctx context.Context, p *proposal) (*trial, error) {
 	t := &trial{proposal: p}
 	nodes := c.market.newNodes(p.add, func(name string) bool {
-		return c.snap.Node(name) != nil || c.start.Node(name) != nil || c.stays[name] == removed
+		return c.snap.Node(name) != nil || c.start.Node(name) != nil || c.removed[name]
 	})
 	for i, node := range nodes {
 		t.bought = append(t.bought, c.market.purchase(node, p.add[i], 0))
@@ -156,13 +191,10 @@ func (c *consolidation) try(ctx context.Context, p *proposal) (*trial, error) {
 	return t, err
 }
 
-// removed stands in the reasons for a node that is gone, so that its name is not used again.
-const removed = "removed"
-
 func (c *consolidation) take(t *trial) {
 	c.snap, c.steps = t.result.Snapshot, append(c.steps, t)
 	for _, n := range t.remove {
-		c.stays[n.name] = removed
+		c.removed[n.name] = true
 	}
 	c.update(c.snap, t)
 	t.result.Snapshot = nil // Only the last is needed.

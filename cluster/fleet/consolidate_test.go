@@ -77,10 +77,40 @@ func TestWhyANodeStays(t *testing.T) {
 	}
 }
 
+func TestNoPodLosesItsRoom(t *testing.T) {
+	pod := func(name, spec string) string {
+		return fmt.Sprintf(`{kind: Pod, metadata: {name: %s, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: %[1]s, uid: %[1]s, controller: true}]},
+			spec: {%s containers: [{name: c, resources: {requests: {cpu: 8}}}]}}`, name, spec)
+	}
+	// The third node has room by requests, so the drain is tried.
+	nodes := []string{nodeOf("n1", "large", 12, ""), nodeOf("n2", "large", 12, ""), strings.Replace(nodeOf("n3", "large", 12, "annotations: {karpenter.sh/do-not-disrupt: 'true'}"), "status:", "spec: {taints: [{key: k, effect: NoSchedule}]}, status:", 1)}
+	for name, pods := range map[string][]string{
+		"by preemption":           {pod("high", "nodeName: n1, priority: 9,"), pod("low", "nodeName: n2, tolerations: [{operator: Exists}], nodeSelector: {node.kubernetes.io/instance-type: large},")},
+		"while it is Pending":     {pod("web", "nodeName: n1,"), pod("waiting", "")},
+		"if its priority is tiny": {pod("web", "nodeName: n1,"), pod("spare", "nodeName: n2, priority: -1,")},
+	} {
+		plan := must(fleet.Consolidate(t.Context(), cluster.NewSnapshot(parse(append(pods, nodes...)...)), fleet.ConsolidateOptions{}))
+		for _, f := range plan.Findings {
+			want(t, name+": a pod is preempted", f.Code == verdict.Preempted, false)
+		}
+		running := 0
+		for _, node := range plan.Snapshot.Nodes() {
+			running += len(plan.Snapshot.PodsOn(node.Name))
+		}
+		want(t, name+": pods that run", running, 2)
+	}
+}
+
+func TestANodeThatTwoRowsFitHasNoPrice(t *testing.T) {
+	machines := catalogue("name,cpu,memory,pods,price,kind\nlarge,12,48Gi,110,0.2,spot\nlarge,12,48Gi,110,0.5,on-demand\n")
+	plan := must(fleet.Consolidate(t.Context(), running(nodeOf("n1", "large", 12, "")), fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}}))
+	want(t, "the reason", strings.Contains(plan.Stays["n1"], "several rows"), true)
+}
+
 func TestLimitsOnAPlan(t *testing.T) {
 	base := fleet.Options{Machines: ec2()}
 	snap := loose(t, 0, base.Machines)
-	capped := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MaxEvictions: 10}))
+	capped := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MaxEvictions: new(10)}))
 	want(t, "within the cap", capped.Evicted > 0 && capped.Evicted <= 10, true)
 	want(t, "steps that save more than there is", len(must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MinSaving: 99})).Steps), 0)
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -64,14 +65,17 @@ func (m *market) classify(ctx context.Context, snap *cluster.Snapshot, pods []*v
 				c.limits[places[name]] = unlimited
 			}
 			if _, fits := decision.Best(); !fits {
-				c.refusal = decision.Summary()
+				c.refusal = strings.TrimSuffix(decision.Summary(), ".")
+			}
+			if len(names) == 0 {
+				c.refusal = "no machine is on offer"
 			}
 			byKey[k], classes = c, append(classes, c)
 		}
 		c.pods = append(c.pods, pod)
 	}
 	for _, c := range classes {
-		if err := m.findLimits(ctx, showroom, names, c); err != nil {
+		if err := m.findLimits(ctx, snap, names, c); err != nil {
 			return nil, err
 		}
 	}
@@ -113,7 +117,7 @@ func mayCrowd(pod *v1.Pod) bool {
 
 // findLimits fills nodes with the class's pods, to see how many they take. Only volumes and
 // devices make that depend on the type, and for other pods the roomiest offer stands for all.
-func (m *market) findLimits(ctx context.Context, showroom *cluster.Snapshot, names []string, c *class) error {
+func (m *market) findLimits(ctx context.Context, snap *cluster.Snapshot, names []string, c *class) error {
 	const mostTried, mostTypes = 128, 32
 	if c.refusal != "" || len(c.pods) == 1 || !mayCrowd(c.pods[0]) {
 		return nil
@@ -136,7 +140,12 @@ func (m *market) findLimits(ctx context.Context, showroom *cluster.Snapshot, nam
 			}
 			options := m.options.simulateOptions().Options
 			options.Nodes = names[i : i+1]
-			placed, err := showroom.Place(ctx, pods, options)
+			// Beside other empty nodes, pods that must spread would hardly fill this one.
+			grown, err := snap.WithNewNodes(cluster.NewNode{Name: names[i], Template: m.offers[i].Node})
+			if err != nil {
+				return err
+			}
+			placed, err := grown.Place(ctx, pods, options)
 			if err != nil {
 				return err
 			}

@@ -89,7 +89,8 @@ func newPriceList(machines []Machine) priceList {
 }
 
 // of returns the price of the node's type. If the catalogue lists the type more than once, as for
-// spot and on-demand, it takes the row whose labels differ least from the node's.
+// spot and on-demand, it takes the row whose labels differ least from the node's. If two such
+// rows have different prices, the node has none.
 func (list priceList) of(node *v1.Node) (price float64, listed bool) {
 	rows := list[node.Labels[v1.LabelInstanceTypeStable]]
 	if len(rows) == 0 {
@@ -103,7 +104,11 @@ func (list priceList) of(node *v1.Node) (price float64, listed bool) {
 		}
 		return n
 	}
-	return slices.MinFunc(rows, func(a, b Machine) int { return cmp.Compare(differences(a), differences(b)) }).Price, true
+	closest := slices.MinFunc(rows, func(a, b Machine) int { return cmp.Compare(differences(a), differences(b)) })
+	if slices.ContainsFunc(rows, func(m Machine) bool { return m.Price != closest.Price && differences(m) == differences(closest) }) {
+		return 0, false
+	}
+	return closest.Price, true
 }
 
 // total returns the price of the snapshot's nodes, and a note if some have none.
@@ -116,7 +121,7 @@ func (list priceList) total(snap *cluster.Snapshot) (total float64, notes []verd
 		}
 	}
 	if len(unlisted) > 0 {
-		what := fmt.Sprintf("the price of nodes whose type is not in the catalogue: %d, such as %s", len(unlisted), unlisted[0])
+		what := fmt.Sprintf("the price of nodes whose type is not in the catalogue, or has several rows that fit their labels equally: %d, such as %s", len(unlisted), unlisted[0])
 		notes = append(notes, verdict.NotChecked(verdict.Unpriced, verdict.EffectNone, what))
 	}
 	return rounded(total), notes

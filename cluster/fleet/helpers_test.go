@@ -65,6 +65,10 @@ func apart(app string) string {
 	return "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: " + app + "}}}]}}"
 }
 
+func beside(app string) string {
+	return strings.Replace(apart(app), "podAntiAffinity", "podAffinity", 1)
+}
+
 func spread(app string) string {
 	return "topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone, maxSkew: 1, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: " + app + "}}}]"
 }

@@ -56,6 +56,10 @@ func newMarket(snap *cluster.Snapshot, options *Options, pods []*v1.Pod) (*marke
 			}
 		}
 	}
+	for i := range m.offers {
+		m.offers[i].Node = withOS(m.offers[i].Node)
+	}
+	m.doubts = append(m.doubts, unjudgedDaemons(snap, m.offers)...)
 	if !slices.ContainsFunc(pods, mayNeedItsType) {
 		m.dropBeaten()
 	}

@@ -30,6 +30,8 @@ type NodePoolSpec struct {
 	Template NodeTemplate    `json:"template"`
 	Weight   int32           `json:"weight,omitempty"`
 	Limits   v1.ResourceList `json:"limits,omitempty"`
+	// Replicas makes a pool static: it gains no node, and loses none.
+	Replicas *int64 `json:"replicas,omitempty"`
 }
 
 // A NodeTemplate has the labels of a pool's nodes, and their requirements and taints.
@@ -48,15 +50,22 @@ type NodeSpec struct {
 // For any other, it labels a node with a value that the pool allows.
 func describesTheMachine(key string) bool {
 	domain, _, _ := strings.Cut(key, "/")
-	return strings.HasPrefix(domain, "karpenter.") && domain != "karpenter.sh"
+	return key == v1.LabelArchStable || strings.HasPrefix(domain, "karpenter.") && domain != "karpenter.sh"
 }
 
 // shape returns the machines that the pool allows, with its labels and taints. A finding names
 // each requirement that the catalogue cannot answer.
 func (p *NodePool) shape(machines []Machine) (shaped []Machine, doubts []verdict.Finding, err error) {
+	if p.Spec.Replicas != nil {
+		return nil, nil, nil
+	}
 	template, unanswered := &p.Spec.Template, map[string]bool{}
-	selectors := make([]*nodeaffinity.NodeSelector, len(template.Spec.Requirements))
-	for i, r := range template.Spec.Requirements {
+	// Those that list values come first, since they may make the label that another one narrows.
+	requirements := slices.SortedStableFunc(slices.Values(template.Spec.Requirements), func(a, b v1.NodeSelectorRequirement) int {
+		return compareBools(b.Operator == v1.NodeSelectorOpIn, a.Operator == v1.NodeSelectorOpIn)
+	})
+	selectors := make([]*nodeaffinity.NodeSelector, len(requirements))
+	for i, r := range requirements {
 		if selectors[i], err = selectorOf(r); err != nil {
 			return nil, nil, fmt.Errorf("%w: NodePool %s: %w", cluster.ErrInvalidOptions, p.Name, err)
 		}
@@ -66,7 +75,7 @@ func (p *NodePool) shape(machines []Machine) (shaped []Machine, doubts []verdict
 			continue
 		}
 		variants := []map[string]string{labels.Merge(labels.Merge(m.Node.Labels, template.Labels), labels.Set{poolLabel: p.Name})}
-		for i, r := range template.Spec.Requirements {
+		for i, r := range requirements {
 			if len(variants) == 0 {
 				break
 			}

@@ -38,34 +38,36 @@ const (
 )
 
 // propose returns steps that remove a node, the best first, and why it stays if there are none.
-func (c *consolidation) propose(head *node) (proposals []*proposal, why string) {
+func (c *consolidation) propose(candidate *node) (proposals []*proposal, why string) {
 	why = "the other nodes lack room for its pods"
 	if len(c.market.offers) > 0 {
 		why += ", and no cheaper machines were found for them"
 	}
-	evictionsLeft := c.MaxEvictions - c.evicted()
+	if len(c.allowance) > 0 {
+		why += " within the NodePools' limits"
+	}
 	consider := func(group []*node, add []int) {
-		p, evictions, before := &proposal{add: add, remove: group}, 0, 0.0
+		var before, after, worth float64
+		evictions := c.evicted()
 		for _, n := range group {
-			before, evictions, p.efficiency = before+n.price, evictions+len(n.pods), p.efficiency+n.demand.Dot(c.rates)
+			before, worth, evictions = before+n.price, worth+n.demand.Dot(c.rates), evictions+len(n.pods)
 		}
-		after := 0.0
 		for _, offer := range add {
 			after += c.market.offers[offer].Price
 		}
-		p.saving, p.efficiency = before-after, p.efficiency/max(after, 1e-12)+groupBonus*math.Log(float64(len(group)))
+		p := &proposal{add: add, remove: group, saving: before - after, efficiency: worth/max(after, 1e-12) + groupBonus*math.Log(float64(len(group)))}
 		switch {
 		case p.saving <= leastShareSaved*before:
 		case p.saving < c.MinSaving:
 			why = fmt.Sprintf("no step that removes it saves %g", c.MinSaving)
-		case c.MaxEvictions > 0 && evictions > evictionsLeft:
-			why = fmt.Sprintf("removing it would take more than %d evictions in all", c.MaxEvictions)
+		case c.MaxEvictions != nil && evictions > *c.MaxEvictions:
+			why = fmt.Sprintf("removing it would take more than %d evictions in all", *c.MaxEvictions)
 		case !slices.ContainsFunc(proposals, func(other *proposal) bool { return len(other.remove) == len(group) && slices.Equal(other.add, add) }):
 			proposals = append(proposals, p)
 		}
 	}
 	if len(c.market.offers) > 0 {
-		group := c.groupOf(head)
+		group := c.groupOf(candidate)
 		for _, size := range groupSizes {
 			size = min(size, len(group))
 			for _, margin := range margins {
@@ -80,32 +82,32 @@ func (c *consolidation) propose(head *node) (proposals []*proposal, why string) 
 		slices.SortStableFunc(proposals, func(a, b *proposal) int { return cmp.Compare(b.efficiency, a.efficiency) })
 		proposals = proposals[:min(len(proposals), mostReplacements)]
 	}
-	if replacements := proposals; c.othersHaveRoom(head) {
+	if replacements := proposals; c.othersHaveRoom(candidate) {
 		proposals = nil
-		consider([]*node{head}, nil)
+		consider([]*node{candidate}, nil)
 		proposals = append(proposals, replacements...)
 	}
 	return proposals, why
 }
 
 // groupOf returns the node, and the most promising others of its zone. Many pods must stay in their zone.
-func (s *survey) groupOf(head *node) []*node {
+func (s *survey) groupOf(candidate *node) []*node {
 	others := slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool {
-		return n == head || n.tried || n.held != "" || n.labels[v1.LabelTopologyZone] != head.labels[v1.LabelTopologyZone] || s.waste(n) < leastShareSaved*n.price
+		return n == candidate || n.tried || n.whyKept != "" || n.labels[v1.LabelTopologyZone] != candidate.labels[v1.LabelTopologyZone] || s.waste(n) < leastShareSaved*n.price
 	})
 	slices.SortFunc(others, s.byPromise)
-	return append([]*node{head}, others...)
+	return append([]*node{candidate}, others...)
 }
 
 // othersHaveRoom is a quick check by requests alone, which spares most drains that would fail.
-func (s *survey) othersHaveRoom(head *node) bool {
+func (s *survey) othersHaveRoom(candidate *node) bool {
 	var rooms []packing.Amounts
 	for _, n := range s.nodes {
-		if n != head && n.open {
+		if n != candidate && n.schedulable {
 			rooms = append(rooms, slices.Clone(n.free))
 		}
 	}
-	largestFirst := slices.SortedFunc(slices.Values(head.requests), func(a, b packing.Amounts) int { return slices.Compare(b, a) })
+	largestFirst := slices.SortedFunc(slices.Values(candidate.requests), func(a, b packing.Amounts) int { return slices.Compare(b, a) })
 	for _, request := range largestFirst {
 		i := slices.IndexFunc(rooms, func(room packing.Amounts) bool { return room.Holds(request) > 0 })
 		if i < 0 {
@@ -131,7 +133,7 @@ func (s *survey) replacement(group []*node, margin float64) (offers []int, found
 			}
 			k := key{c, n.labels[c.spreadKey]}
 			if _, seen := places[k]; !seen {
-				item := s.market.item(c, 0, k.domain, s.left)
+				item := s.market.item(c, 0, k.domain, s.allowance)
 				item.Request = slices.Clone(item.Request)
 				item.Request[0], item.Request[1] = item.Request[0]*(1+margin), item.Request[1]*(1+margin) // CPU and memory
 				places[k], items = len(items), append(items, item)
@@ -140,7 +142,7 @@ func (s *survey) replacement(group []*node, margin float64) (offers []int, found
 			pods++
 		}
 	}
-	bins := s.market.pack(packing.Blend(items, s.rates, blend), s.left)
+	bins := s.market.pack(packing.Blend(items, s.rates, blend), s.allowance)
 	for _, bin := range bins {
 		for _, n := range bin.Counts {
 			pods -= n

@@ -20,8 +20,9 @@ type survey struct {
 	rates   packing.Amounts
 	nodes   []*node
 	classes map[classKey]*class
-	left    allowance
-	priceOf func(*v1.Node) (price float64, listed bool)
+	// allowance is what is left of the pools' limits.
+	allowance allowance
+	priceOf   func(*v1.Node) (price float64, listed bool)
 }
 
 // A classKey finds the class of a pod, and of the pod that replaces it.
@@ -40,10 +41,10 @@ type node struct {
 	classes      []*class
 	requests     []packing.Amounts
 	demand, free packing.Amounts
-	// held says why the node may not go, or is "".
-	held string
-	// open is set if the node takes more pods, and tried once it has had its turn in this pass.
-	open, tried bool
+	// whyKept says why the node may not go, or is "".
+	whyKept string
+	// schedulable is set if the node takes more pods, and tried once it has had its turn in this pass.
+	schedulable, tried bool
 }
 
 func namesOf(nodes []*node) []string {
@@ -79,7 +80,7 @@ func (c *consolidation) priceOf(node *v1.Node) (price float64, listed bool) {
 }
 
 func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
-	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, left: allowanceOf(c.NodePools, c.snap)}
+	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, allowance: allowanceOf(c.NodePools, c.snap)}
 	var pods []*v1.Pod
 	for _, node := range c.snap.Nodes() {
 		pods = append(pods, movable(c.snap, node.Name)...)
@@ -101,8 +102,8 @@ func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
 	demand, machines := make(packing.Amounts, len(s.market.resources)), slices.Clone(s.market.machines)
 	for _, object := range c.snap.Nodes() {
 		n := s.inspect(c.snap, object.Name)
-		if s.nodes = append(s.nodes, n); n.held != "" {
-			c.stays[n.name] = n.held
+		if s.nodes = append(s.nodes, n); n.whyKept != "" {
+			c.stays[n.name] = n.whyKept
 		}
 		// A node that exists may be kept, so it is one more machine to choose from.
 		if room := slices.Clone(n.free); n.price > 0 {
@@ -117,7 +118,7 @@ func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
 
 func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 	object := snap.Node(name)
-	n := &node{name: name, labels: object.Labels, pods: movable(snap, name), open: !object.Spec.Unschedulable}
+	n := &node{name: name, labels: object.Labels, pods: movable(snap, name), schedulable: !object.Spec.Unschedulable}
 	n.free, n.demand = atLeastZero(s.market.amounts(snap.Free(name))), make(packing.Amounts, len(s.market.resources))
 	for _, pod := range n.pods {
 		request := s.market.amounts(snap.Requests(pod))
@@ -125,8 +126,11 @@ func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 		n.demand.Add(request, 1)
 	}
 	price, listed := s.priceOf(object)
-	if n.price, n.held = price, whyHeld(object, snap.PodsOn(name)); n.held == "" && !listed {
-		n.held = "its type is not in the catalogue, so it has no price"
+	if n.price, n.whyKept = price, whyKept(object, snap.PodsOn(name)); n.whyKept == "" && !listed {
+		n.whyKept = "it has no price: its type is not in the catalogue, or has several rows that fit its labels equally"
+	}
+	if slices.ContainsFunc(s.market.options.NodePools, func(p *NodePool) bool { return p.Spec.Replicas != nil && p.Name == n.labels[poolLabel] }) {
+		n.whyKept = "its NodePool has a fixed number of replicas"
 	}
 	return n
 }
@@ -138,7 +142,7 @@ const (
 	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 )
 
-func whyHeld(node *v1.Node, pods []*v1.Pod) string {
+func whyKept(node *v1.Node, pods []*v1.Pod) string {
 	// Karpenter also takes a duration, which may not have run out.
 	forbids := func(meta *metav1.ObjectMeta, key string) bool {
 		return cmp.Or(meta.Annotations[key], "false") != "false"
@@ -180,7 +184,7 @@ func (s *survey) update(snap *cluster.Snapshot, t *trial) {
 		n := s.inspect(snap, p.Node)
 		n.tried, s.nodes = true, append(s.nodes, n)
 	}
-	s.left = allowanceOf(s.market.options.NodePools, snap)
+	s.allowance = allowanceOf(s.market.options.NodePools, snap)
 }
 
 // leastPrice bounds the price of any fleet for the pods. Nodes without a price count as free room.
@@ -204,19 +208,19 @@ func (s *survey) byPromise(a, b *node) int {
 	return cmp.Or(cmp.Compare(promise(b), promise(a)), cmp.Compare(a.name, b.name))
 }
 
-// nextHead returns the most promising node that has not had its turn, or nil.
-func (s *survey) nextHead() (head *node) {
+// nextCandidate returns the most promising node that has not had its turn, or nil.
+func (s *survey) nextCandidate() (candidate *node) {
 	for _, n := range s.nodes {
-		if !n.tried && n.held == "" && (head == nil || s.byPromise(n, head) < 0) {
-			head = n
+		if !n.tried && n.whyKept == "" && (candidate == nil || s.byPromise(n, candidate) < 0) {
+			candidate = n
 		}
 	}
-	return head
+	return candidate
 }
 
 func (s *survey) countTried() (tried int) {
 	for _, n := range s.nodes {
-		if n.tried || n.held != "" {
+		if n.tried || n.whyKept != "" {
 			tried++
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ type options struct {
 
 	machines, save string
 	consolidate    bool
-	maxEvictions   int
+	maxEvictions   *int
 	minSaving      float64
 
 	evict                         []cluster.Key
@@ -173,7 +174,11 @@ func (o *options) defineEviction(flags *flag.FlagSet) {
 func (o *options) defineFleet(flags *flag.FlagSet) {
 	flags.StringVar(&o.machines, "machines", "", "buy nodes from the priced catalogue in this CSV `FILE`")
 	flags.BoolVar(&o.consolidate, "consolidate", false, "plan a cheaper fleet; without -machines, only remove nodes")
-	flags.IntVar(&o.maxEvictions, "max-evictions", 0, "with -consolidate: evict at most `N` pods in all (default: any number)")
+	flags.Func("max-evictions", "with -consolidate: evict at most `N` pods in all (default: any number)", func(text string) error {
+		n, err := strconv.ParseUint(text, 10, 31)
+		o.maxEvictions = new(int(n))
+		return errors.Unwrap(err)
+	})
 	flags.Float64Var(&o.minSaving, "min-saving", 0, "with -consolidate: take only steps that save this `PRICE`")
 	flags.StringVar(&o.save, "save", "", "write the cluster that results to this `FILE`, as a JSON List")
 }
@@ -211,7 +216,7 @@ func (o *options) checkCombination(flags *flag.FlagSet) error {
 		return usageErrorf("-each needs -drain, -fail or one of their selectors")
 	case (o.each || o.eachZone) && o.drain.given() && o.fail.given():
 		return usageErrorf("-each and -each-zone take the nodes of -drain or those of -fail: give one")
-	case (given["max-evictions"] || given["min-saving"]) && !o.consolidate || o.maxEvictions < 0 || !(o.minSaving >= 0):
+	case (given["max-evictions"] || given["min-saving"]) && !o.consolidate || !(o.minSaving >= 0):
 		return usageErrorf("-max-evictions and -min-saving need -consolidate, and cannot be negative")
 	case o.consolidate:
 		return nil
