@@ -28,6 +28,11 @@ func (r *Reader) Options() (cluster.Options, error) {
 	var options cluster.Options
 	var findings []verdict.Finding
 	profiles := map[string]cluster.Profile{}
+	for _, e := range r.current(deployedKind) {
+		if r.isIdle(e) {
+			findings = append(findings, doubt(verdict.UnknownScheduler, "", e.source+": it is left out, as it is for the default scheduler but no pod mounts it: if it is in use, give the file itself"))
+		}
+	}
 	for _, e := range r.configurations() {
 		parsed, err := cluster.ParseConfiguration(e.text)
 		if e.kind == deployedKind && err != nil { // Perhaps no scheduler uses it.
@@ -81,7 +86,21 @@ func (r *Reader) configurations() []entry {
 	// Kustomize leaves the old versions of a ConfigMap behind, under other names.
 	all := slices.SortedStableFunc(slices.Values(r.current(deployedKind)), func(a, b entry) int { return cmp.Compare(age(a.object), age(b.object)) })
 	given := r.entries[configurationKind]
-	return append(all, given[max(len(given)-1, 0):]...)
+	return append(slices.DeleteFunc(all, r.isIdle), given[max(len(given)-1, 0):]...)
+}
+
+// isIdle is true of a configuration for the default scheduler in a dumped ConfigMap that no
+// pod mounts. Anybody may create such a ConfigMap, and it must not change every answer.
+func (r *Reader) isIdle(deployed entry) bool {
+	c, err := schedconfig.Parse(deployed.text)
+	if err != nil || isManifest(deployed.object) || !slices.ContainsFunc(c.Profiles, func(p schedconfig.Profile) bool { return p.SchedulerName == v1.DefaultSchedulerName }) {
+		return false
+	}
+	name, _, _ := strings.Cut(deployed.object.GetName(), "/")
+	return !slices.ContainsFunc(r.entries[builtIn["Pod"]], func(e entry) bool {
+		pod, _ := e.object.(*v1.Pod)
+		return pod.Namespace == deployed.object.GetNamespace() && slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == name })
+	})
 }
 
 // age orders objects by their creation. A manifest is yet to be created.

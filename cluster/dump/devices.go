@@ -2,6 +2,7 @@ package dump
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	v1 "k8s.io/api/core/v1"
@@ -50,14 +51,38 @@ func mapsAt(object map[string]any, path ...string) (items []map[string]any) {
 
 // missingDeviceClaims finds a dump that has devices and pods that use them, but not the claims that say which.
 func (r *Reader) missingDeviceClaims() string {
-	if !r.Has("ResourceSlice") || r.Has("ResourceClaim") {
+	if !r.Has("ResourceSlice") {
 		return ""
+	}
+	present := map[identity]bool{}
+	for _, e := range r.entries[builtIn["ResourceClaim"]] {
+		present[identityOf(e.object)] = true
 	}
 	for _, e := range r.entries[builtIn["Pod"]] {
 		pod, _ := e.object.(*v1.Pod)
-		if pod.Spec.NodeName != "" && !isManifest(pod) && !podstate.Finished(pod) && (len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil) {
+		if pod.Spec.NodeName == "" || isManifest(pod) || podstate.Finished(pod) || podstate.Terminating(pod) {
+			continue
+		}
+		isMissing := func(name *string) bool {
+			return name != nil && !present[identity{namespace: pod.Namespace, name: *name}]
+		}
+		if len(pod.Spec.ResourceClaims) > 0 && len(present) == 0 || slices.ContainsFunc(claimNamesOf(pod), isMissing) {
 			return "the ResourceClaims that name the devices of " + describe(e.kind, pod) + " and its like: add resourceclaims to the dump"
 		}
 	}
 	return ""
+}
+
+// claimNamesOf has nil for an entry that names no claim.
+func claimNamesOf(pod *v1.Pod) (names []*string) {
+	for _, entry := range pod.Spec.ResourceClaims {
+		names = append(names, entry.ResourceClaimName)
+	}
+	for _, status := range pod.Status.ResourceClaimStatuses {
+		names = append(names, status.ResourceClaimName)
+	}
+	if status := pod.Status.ExtendedResourceClaimStatus; status != nil {
+		names = append(names, &status.ResourceClaimName)
+	}
+	return names
 }

@@ -27,6 +27,18 @@ func TestDevicesWithoutTheirClaimsAreDoubted(t *testing.T) {
 	const pod = "{kind: Pod, metadata: {name: p, uid: p}, spec: {nodeName: a, resourceClaims: [{name: gpu, resourceClaimName: c}]}}\n---\n"
 	const slice, claim = "{kind: ResourceSlice, metadata: {name: s}}\n---\n", "{kind: ResourceClaim, metadata: {name: c}}"
 	wantFinding(t, read(t, pod+slice), verdict.IncompleteInput, "the devices of Pod default/p")
+	wantFinding(t, read(t, pod+slice+"{kind: ResourceClaim, metadata: {name: another}}"), verdict.IncompleteInput, "the devices of Pod default/p")
 	wantFinding(t, read(t, pod+slice+claim), "", "")
 	wantFinding(t, read(t, pod), "", "")
+}
+
+func TestTyposInRulesAndGroupsAreRefused(t *testing.T) {
+	const group = "{apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: g}, spec: {workloadRef: {workloadName: w}, %s}}"
+	for text, cause := range map[string]string{
+		"{kind: DeviceTaintRule, metadata: {name: r}, spec: {deviceSelector: {pol: a}}}": "misplaced: spec.deviceSelector.pol",
+		fmt.Sprintf(group, "schedulingConstraint: {}"):                                   "misplaced: spec.schedulingConstraint",
+		"{kind: Pod, metadata: {name: p}, spec: {schedulingGroup: {podgroupName: g}}}":   "podgroupName",
+	} {
+		wantError(t, overlay(t, read(t, nodeJSON), text), cause)
+	}
 }

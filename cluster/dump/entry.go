@@ -40,7 +40,7 @@ func (w *walker) addEntry(kind Kind, t metav1.TypeMeta, text []byte) error {
 		}
 		t.APIVersion, text = devicesV1, upgraded
 	}
-	object, err := w.decode(kind, text)
+	object, err := w.decode(kind, groupOf(t), text)
 	if node, ok := object.(*v1.Node); ok && err == nil {
 		err = keepDeclaredFeatures(node, text)
 	}

@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // ReadPath adds the objects in a file as [Reader.Read] does, or in a directory as
@@ -41,7 +43,9 @@ func (r *Reader) ReadPath(ctx context.Context, name string) error {
 // tree by the name.
 func (r *Reader) ReadFS(ctx context.Context, name string, tree fs.FS) error {
 	d := directory{reader: r, name: name}
-	return d.finish(fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
+	var walked []fs.FileInfo
+	var linked []string
+	err := fs.WalkDir(tree, ".", func(file string, entry fs.DirEntry, err error) error {
 		// An fs.FS cannot open such a name.
 		if !utf8.ValidString(file) && err == nil {
 			d.badNames = append(d.badNames, strings.ToValidUTF8(file, "?"))
@@ -56,13 +60,28 @@ func (r *Reader) ReadFS(ctx context.Context, name string, tree fs.FS) error {
 		}
 		mode := entry.Type()
 		// Stat follows a link. One that leads nowhere, in a circle or to a directory is skipped.
-		if info, err := fs.Stat(tree, file); err == nil && !info.IsDir() {
-			mode = info.Mode()
-		} else if errors.Is(err, fs.ErrPermission) {
+		switch info, err := fs.Stat(tree, file); {
+		case errors.Is(err, fs.ErrPermission):
 			return err
+		case err != nil:
+		case !info.IsDir():
+			mode = info.Mode()
+		case entry.IsDir():
+			walked = append(walked, info)
+		default:
+			linked = append(linked, file)
 		}
 		return d.add(ctx, file, mode, func() (io.ReadCloser, error) { return tree.Open(file) })
-	}))
+	})
+	for _, link := range linked {
+		info, _ := fs.Stat(tree, link) // It has been followed once already.
+		files, _ := fs.ReadDir(tree, link)
+		if !slices.ContainsFunc(walked, func(other fs.FileInfo) bool { return os.SameFile(info, other) }) &&
+			slices.ContainsFunc(files, func(file fs.DirEntry) bool { return isManifestName(file.Name()) }) {
+			d.doubt(link, "it links to a directory of manifests, which is read only if it is given by itself")
+		}
+	}
+	return d.finish(err)
 }
 
 // A directory is a tree or an archive that is being read.
@@ -70,6 +89,8 @@ type directory struct {
 	reader *Reader
 	name   string
 	files  []parsedFile
+	// findings are about the files that were skipped though they seem to hold objects.
+	findings []verdict.Finding
 
 	// These name the files that were skipped.
 	empty, kindless, faulty, archives, badNames []string
@@ -78,6 +99,10 @@ type directory struct {
 type parsedFile struct {
 	path []string
 	found
+}
+
+func (d *directory) doubt(file, why string) {
+	d.findings = append(d.findings, doubt(verdict.IncompleteInput, "", filepath.Join(d.name, file)+": "+why))
 }
 
 // add reads one file, or notes why not.
@@ -127,7 +152,9 @@ func (d *directory) read(ctx context.Context, name string, stream io.Reader) err
 		}
 		d.faulty = append(d.faulty, name)
 	case p.sawKindless: // as support bundles save some kinds
-		d.kindless = append(d.kindless, name)
+		if d.kindless = append(d.kindless, name); d.reader.base != nil && strings.Contains(head, "apiVersion") {
+			d.doubt(name, "it is skipped, as its object has no kind")
+		}
 	default:
 		d.empty = append(d.empty, name)
 	}
@@ -146,6 +173,7 @@ func (d *directory) finish(err error) error {
 	for _, file := range d.files {
 		d.reader.keep(file.found)
 	}
+	d.reader.findings = append(d.reader.findings, d.findings...)
 	d.warnOf(d.empty, "skipped 1 file that holds no objects", "skipped %d files that hold no objects")
 	d.warnOf(d.kindless, "skipped 1 file whose objects have no kind", "skipped %d files whose objects have no kind")
 	d.warnOf(d.faulty, "skipped 1 faulty file that starts with a kind that is not read", "skipped %d faulty files that start with a kind that is not read")
@@ -164,10 +192,14 @@ func isLog(name string) bool {
 // mayHoldObjects is for a file that does not parse. Its name and its first key are all that is known.
 func mayHoldObjects(name, head string) bool {
 	text := strings.TrimLeft(head, "-{[\" \n")
-	isManifestName := slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(strings.TrimSuffix(name, ".gz"))))
+	likely := isManifestName(name) || strings.HasPrefix(text, "Warning:") // as kubectl starts its output
 	return slices.ContainsFunc([]string{"apiVersion", "kind"}, func(key string) bool {
-		return strings.HasPrefix(text, key) || isManifestName && (strings.Contains(text, key+":") || strings.Contains(text, key+`"`))
+		return strings.HasPrefix(text, key) || likely && (strings.Contains(text, key+":") || strings.Contains(text, key+`"`))
 	})
+}
+
+func isManifestName(name string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(strings.TrimSuffix(name, ".gz"))))
 }
 
 func (r *Reader) startsWithUnreadGroup(head string) bool {

@@ -1,12 +1,16 @@
 package dump_test
 
 import (
+	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 func tree(files map[string]string) fstest.MapFS {
@@ -55,6 +59,7 @@ func TestFaultyFileOfObjectsFailsItsDirectory(t *testing.T) {
 		"cut.yaml":           {"apiVersion: v1\nitems:\n- metadata: {name: p}\n", "may be truncated"},
 		"pods":               {listYAML(podYAML + "a: b: c\n"), "invalid YAML"},
 		"warned.json":        {"Warning: deprecated\n{\n\"kind\": \"List\"}\n", "line 1 is a warning from kubectl"},
+		"warned.txt":         {"Warning: deprecated\n{\n\"kind\": \"List\"}\n", "line 1 is a warning from kubectl"},
 		"kustomization.yaml": {"resources: [a.json]\n", "kubectl kustomize"},
 		"component.yaml":     {"apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n", "kubectl kustomize"},
 		"mixed.yaml":         {"apiVersion: example.com/v1\nkind: Widget\n---\n" + podYAML + "---\na: b: c\n", "invalid YAML"},
@@ -75,6 +80,25 @@ func TestFaultyFileOfObjectsFailsItsDirectory(t *testing.T) {
 func TestAnOverlaySkipsNoFaultyFile(t *testing.T) {
 	files := tree(map[string]string{"db.yaml": "apiVersion: example.com/v1\nkind: Database\na: b: c\n"})
 	wantError(t, new(dump.Reader).Overlay().ReadFS(t.Context(), "top", files), "top: db.yaml: from line 1: invalid YAML: line 3")
+}
+
+func TestSkippedObjectsLeaveADoubt(t *testing.T) {
+	r := new(dump.Reader).Overlay()
+	if err := r.ReadFS(t.Context(), "top", tree(map[string]string{"web.yaml": "apiVersion: v1\nKind: Pod\nmetadata: {name: p}\n"})); err != nil {
+		t.Fatal(err)
+	}
+	wantFinding(t, r, verdict.IncompleteInput, "web.yaml: it is skipped")
+
+	top, elsewhere := t.TempDir(), t.TempDir()
+	r = new(dump.Reader)
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(top, "node.yaml"), []byte(nodeYAML), 0o600), os.Symlink(".", filepath.Join(top, "loop")),
+		os.WriteFile(filepath.Join(elsewhere, "pod.yaml"), []byte(podYAML), 0o600), os.Symlink(elsewhere, filepath.Join(top, "pods")),
+		r.ReadPath(t.Context(), top),
+	); err != nil {
+		t.Fatal(err)
+	}
+	wantFinding(t, r, verdict.IncompleteInput, "pods: it links to a directory of manifests")
 }
 
 func TestDirectoryWarnsOfCopiesThatDiffer(t *testing.T) {

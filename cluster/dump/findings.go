@@ -8,8 +8,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
@@ -63,6 +65,8 @@ func (r *Reader) reportedPods(workload metav1.Object) (pods int, labels map[stri
 		if owner := metav1.GetControllerOfNoCopy(o); owner == nil || owner.Kind != "Deployment" || !r.Has("Deployment") {
 			return report(o.Spec.Selector, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas)
 		}
+	case *batchv1.Job:
+		return report(o.Spec.Selector, o.Generation, 0, ptr.Deref(o.Status.Ready, 0))
 	case *v1.ReplicationController:
 		return report(&metav1.LabelSelector{MatchLabels: o.Spec.Selector}, o.Status.ObservedGeneration, o.Status.Replicas, o.Status.ReadyReplicas)
 	}
@@ -74,7 +78,7 @@ func (r *Reader) missingPods() string {
 	var reported, missing int
 	var examples []string
 	countPods := sync.OnceValues(r.countPods)
-	for _, kind := range []string{"DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "ReplicationController"} {
+	for _, kind := range []string{"DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "ReplicationController", "Job"} {
 		for _, e := range r.current(builtIn[kind]) {
 			pods, labels := r.reportedPods(e.object)
 			counts, newest := countPods()

@@ -125,6 +125,7 @@ func TestPodsThatWorkloadsReportMustBeThere(t *testing.T) {
 
 		"no pods at all":      {ready("web", 1, 0), "Deployment default/web (1 of 1)"},
 		"a DaemonSet's":       {ready("web", 3, 3) + workload("DaemonSet", "agent", early, `"currentNumberScheduled":2`, 0), "DaemonSet default/agent (2 of 2)"},
+		"a Job's":             {workload("Job", "batch", early, `"active":3,"ready":3`, 0), "Job default/batch (3 of 3)"},
 		"most of a few":       {ready("web", 3, 1), "Deployment default/web (2 of 3)"},
 		"those of one node":   {ready("web", 10, 2), "Deployment default/web (8 of 10)"},
 		"a tenth of many":     {ready("web", 450, 450) + workload("StatefulSet", "db", early, `"replicas":50`, 0), "StatefulSet default/db (50 of 50)"},
@@ -146,7 +147,8 @@ func TestConfigurationsInConfigMaps(t *testing.T) {
 	configuration := func(scheduler string, weight int) string {
 		return fmt.Sprintf("kind: KubeSchedulerConfiguration\nprofiles:\n- {schedulerName: %s, pluginConfig: [{name: InterPodAffinity, args: {hardPodAffinityWeight: %d}}]}\n", scheduler, weight)
 	}
-	r := read(t, configMap("new", "2026", configuration("packer", 2))+configMap("old", "2025", configuration("packer", 3))+
+	const mounting = `{"kind":"Pod","metadata":{"name":"scheduler"},"spec":{"volumes":[{"name":"v","configMap":{"name":"a"}}]}}`
+	r := read(t, mounting+configMap("new", "2026", configuration("packer", 2))+configMap("old", "2025", configuration("packer", 3))+
 		configMap("a", "2025", configuration("default-scheduler", 4))+configMap("b", "2025", configuration("given", 5))+"---\n"+configuration("given", 6))
 	options, err := r.Options()
 	if err != nil {
@@ -167,6 +169,11 @@ func TestConfigurationsInConfigMaps(t *testing.T) {
 	}
 
 	wantFinding(t, read(t, configMap("a", "2025", configuration("packer", -1))), verdict.UnknownScheduler, "in: ConfigMap default/a: config.yaml: KubeSchedulerConfiguration: ")
+	idle := read(t, configMap("a", "2025", configuration("default-scheduler", 4)))
+	wantFinding(t, idle, verdict.UnknownScheduler, "no pod mounts it")
+	if options, _ := idle.Options(); options.PodAffinity.HardPodAffinityWeight != nil {
+		t.Error("a ConfigMap that no pod mounts configures the default scheduler")
+	}
 	script := read(t, configMap("a", "2025", "cat <<END\nkind: KubeSchedulerConfiguration\nEND\n"))
 	if script.Has("KubeSchedulerConfiguration") || len(script.Warnings()) != 1 {
 		t.Errorf("a script gave the warnings %q", script.Warnings())

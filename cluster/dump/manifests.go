@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -23,7 +24,7 @@ var (
 	newerHarmlessFields = strings.Fields(`emptyDir.mode secret.defaultUser configMap.defaultUser projected.defaultUser downwardAPI.defaultUser
 		items.user serviceAccountToken.user clusterTrustBundle.user podCertificate.user podCertificate.userAnnotations
 		volumeMounts.bindMountOptions httpGet.protocol grpc.mode spec.serviceAccountTokenInSecrets spec.skipNodeOperations
-		spec.schedulingGroup`)
+		spec.schedulingGroup spec.workloadRef spec.podGroupTemplateRef`)
 	// These may change an answer.
 	newerFields = strings.Fields(`spec.evictionResponders spec.scheduling spec.podPreemptionPolicy
 		spec.preventPodSchedulingIfMissing spec.partitionTypeAttribute devices.nodeAllocatableResources consumesCounters.compatibilityGroups
@@ -37,13 +38,14 @@ func isManifest(object metav1.Object) bool {
 
 // decode returns the object, in its namespace. As a rule it has no unknown field, and
 // then it is decoded just once.
-func (w *walker) decode(kind Kind, text []byte) (metav1.Object, error) {
+func (w *walker) decode(kind Kind, group string, text []byte) (metav1.Object, error) {
 	r, t := w.reader, cmp.Or(goTypes[kind], reflect.TypeFor[metav1.PartialObjectMetadata]())
 	if r.strict == nil {
 		r.strict, r.tolerant, r.newer = newSharingOptions(json.RejectUnknownMembers(true)), newSharingOptions(), map[Kind]bool{}
 	}
 	// The types of custom resources have only the fields that are read.
-	object, complete := newObject(t), strings.HasPrefix(t.PkgPath(), "k8s.io/api/")
+	ownComplete := kind.Name == "DeviceTaintRule" || kind.Name == "PodGroup" && group == string(podgroup.Kubernetes)
+	object, complete := newObject(t), ownComplete || strings.HasPrefix(t.PkgPath(), "k8s.io/api/")
 	allKnown := complete && !r.newer[kind] && json.Unmarshal(text, object, r.strict) == nil
 	if !allKnown {
 		object = newObject(t)
@@ -75,8 +77,8 @@ func (w *walker) checkFields(object string, t reflect.Type, text []byte) error {
 		names := strings.Split("."+field.FieldPath(), ".")
 		parent, _, _ := strings.Cut(names[len(names)-2], "[")
 		switch name := parent + "." + names[len(names)-1]; {
-		case names[1] == "status" && (len(names) > 2 || t.Name() == "CSINode"), slices.Contains(newerHarmlessFields, name):
-		case slices.Contains(newerFields, name):
+		case names[1] == "status" && (len(names) > 2 || slices.Contains([]string{"CSINode", "DeviceTaintRule", "PodGroup"}, t.Name())), slices.Contains(newerHarmlessFields, name):
+		case slices.Contains(newerFields, name), name == "spec.preemptionPolicy" && t.Name() == "PodGroup":
 			w.findings = append(w.findings, doubt(verdict.UnknownField, object, field.FieldPath()+" is newer than the Kubernetes API that this program was built with"))
 		default:
 			unknown = append(unknown, fmt.Sprintf("%.320s", field.FieldPath()))

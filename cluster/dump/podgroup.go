@@ -2,7 +2,9 @@ package dump
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	appsv1 "k8s.io/api/apps/v1"
@@ -17,22 +19,20 @@ import (
 // A groupMember is a pod, or something with a template that leads to one.
 type groupMember struct {
 	Spec struct {
-		SchedulingGroup struct {
-			PodGroupName string `json:"podGroupName"`
-		} `json:"schedulingGroup"`
-		Template    *groupMember `json:"template"`
-		JobTemplate *groupMember `json:"jobTemplate"`
+		SchedulingGroup map[string]string `json:"schedulingGroup"`
+		Template        *groupMember      `json:"template"`
+		JobTemplate     *groupMember      `json:"jobTemplate"`
 	} `json:"spec"`
 }
 
-func (m *groupMember) groupName() string {
+func (m *groupMember) group() map[string]string {
 	switch {
 	case m.Spec.JobTemplate != nil:
-		return m.Spec.JobTemplate.groupName()
+		return m.Spec.JobTemplate.group()
 	case m.Spec.Template != nil:
-		return m.Spec.Template.groupName()
+		return m.Spec.Template.group()
 	default:
-		return m.Spec.SchedulingGroup.PodGroupName
+		return m.Spec.SchedulingGroup
 	}
 }
 
@@ -44,11 +44,15 @@ func keepPodGroup(object metav1.Object, text []byte) error {
 		return nil
 	}
 	var member groupMember
-	if err := json.Unmarshal(text, &member, lenient); err != nil || member.groupName() == "" {
+	if err := json.Unmarshal(text, &member, lenient); err != nil || len(member.group()) == 0 {
 		return err
 	}
+	name := member.group()["podGroupName"]
+	if name == "" {
+		return fmt.Errorf("schedulingGroup needs a podGroupName, but has %.80q", slices.Sorted(maps.Keys(member.group())))
+	}
 	pod.Annotations = maps.Clone(pod.Annotations) // Objects share their equal parts.
-	metav1.SetMetaDataAnnotation(pod, podgroup.Annotation, member.groupName())
+	metav1.SetMetaDataAnnotation(pod, podgroup.Annotation, name)
 	return nil
 }
 

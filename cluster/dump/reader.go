@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -65,6 +66,9 @@ func (r *Reader) Read(ctx context.Context, name string, stream io.Reader) error 
 	}
 	p := r.newParser(name, &meter{ctx, r, file})
 	if err := p.parse(); err != nil {
+		if !p.sawObject && slices.Contains(kustomizationNames, filepath.Base(name)) {
+			err = errKustomization
+		}
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if !p.sawObject { // as when a failed kubectl leaves an empty file
