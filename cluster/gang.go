@@ -13,6 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/gang"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
@@ -94,7 +95,8 @@ func (p *GangPlacement) carryOut(ctx context.Context, g gang.Gang, plan *gang.Pl
 		return err
 	}
 	// The caller has said what the group is.
-	p.Answer = p.Snapshot.newAnswer(&options, slices.DeleteFunc(outcome.Findings, func(f verdict.Finding) bool { return f.Code == verdict.PodGroup }))
+	findings := slices.DeleteFunc(outcome.Findings, func(f verdict.Finding) bool { return f.Code == verdict.PodGroup })
+	p.Answer = p.Snapshot.newAnswer(&options, append(findings, p.Snapshot.splitGroups(plan.Victims)...))
 	if p.Verdict == verdict.No {
 		for _, seat := range plan.Seats {
 			p.Pods[seat.Pod].Summary = p.Findings[0].Message
@@ -110,4 +112,28 @@ func (p *GangPlacement) carryOut(ctx context.Context, g gang.Gang, plan *gang.Pl
 	}
 	p.Domain, p.Victims, p.Snapshot = plan.Domain, keysOf(plan.Victims), &Snapshot{objects: outcome.State}
 	return nil
+}
+
+// splitGroups has a finding for each PodGroup that may go only as a whole, and of which
+// the victims are only a part. Its other pods may have budgets that nobody has asked.
+func (s *Snapshot) splitGroups(victims []*v1.Pod) (findings []verdict.Finding) {
+	seen := map[*podgroup.PodGroup]bool{nil: true}
+	for _, victim := range victims {
+		name, _ := podgroup.Of(victim)
+		group := state.Get[*podgroup.PodGroup](s.state(), victim.Namespace, name)
+		if seen[group] || group.Spec.DisruptionMode.All == nil {
+			continue
+		}
+		seen[group] = true
+		for pod := range s.state().PodsIn(group.Namespace) {
+			if own, _ := podgroup.Of(pod); own == name && pod.Spec.NodeName != "" && state.Active(pod) && !slices.Contains(victims, pod) {
+				findings = append(findings, verdict.Finding{
+					Code: verdict.PodGroup, Object: state.RefOf(group).String(), Effect: verdict.EffectUnknown,
+					Message: "it is disrupted only as a whole, but only some of its pods are among the victims",
+				})
+				break
+			}
+		}
+	}
+	return findings
 }

@@ -47,6 +47,13 @@ func TestPlaceGang(t *testing.T) {
 			[]string{low("x-0", "a1", 2), low("x-1", "a1", 2), low("x-2", "b1", 4), top("b2")}, []int{2, 2}, cluster.GangOptions{TopologyKey: "topology.kubernetes.io/zone"},
 			"yes [b1 b1] [default/x-2]",
 		},
+		"a victim whose group goes only as a whole": {
+			[]string{
+				"{apiVersion: scheduling.k8s.io/v1alpha2, kind: PodGroup, metadata: {name: x}, spec: {disruptionMode: PodGroup}}", top("b2"),
+				running("x-0", "", "a1", 4, "schedulingGroup: {podGroupName: x}"), running("x-1", "", "b1", 4, "schedulingGroup: {podGroupName: x}"),
+			},
+			[]int{4}, cluster.GangOptions{}, "unknown [a1] [default/x-0]",
+		},
 		"a quota": {[]string{"{kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 1}}}"}, []int{1, 1}, cluster.GangOptions{}, "no [ ] []"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,4 +78,10 @@ func TestPlaceGang(t *testing.T) {
 	if _, err := new(cluster.Snapshot).PlaceGang(t.Context(), nil, cluster.GangOptions{}); !errors.Is(err, cluster.ErrInvalidOptions) {
 		t.Errorf("without pods: got %v", err)
 	}
+}
+
+func TestAGangOfMixedPrioritiesListsAllItsVictims(t *testing.T) {
+	snap := snapshot(t, node("a1", 4, ""), running("x-0", "ReplicaSet", "a1", 3, "priority: 5"))
+	pods := parse(t, pending("g-0", 1, "priority: 1"), pending("g-1", 3, "priority: 9")).Pods
+	same(t, fmt.Sprint(must(snap.PlaceGang(t.Context(), pods, cluster.GangOptions{})).Victims), "[default/x-0]")
 }

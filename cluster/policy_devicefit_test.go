@@ -206,7 +206,31 @@ func TestATaintRuleEvicts(t *testing.T) {
 		snap = applyTo(t, snap, workload("Deployment", "train", 1, "", oneGPU)).Snapshot
 		rule := "{kind: DeviceTaintRule, metadata: {name: r}, spec: {deviceSelector: {pool: a1}, taint: {key: k, effect: " + c.effect + "}}}"
 		wantEnd(t, applyTo(t, snap, rule), verdict.Yes, c.held, "")
+		wantEnd(t, applyTo(t, snap, gpuNode("a1", 1, "taints: [{key: k, effect: "+c.effect+"}]")), verdict.Yes, c.held, "")
 	}
+}
+
+func TestFaultyDeviceManifestsAreRefused(t *testing.T) {
+	snap := gpuCluster(t, "{kind: Namespace, metadata: {name: default}}")
+	claim := func(devices string) string {
+		return "{kind: ResourceClaim, metadata: {name: c}, spec: {devices: {" + devices + "}}}"
+	}
+	const request = "{name: r, exactly: {deviceClassName: gpu}}"
+	for manifest, field := range map[string]string{
+		gpuTemplate("t", "adminAccess: true"):                                                        "exactly.adminAccess needs the label",
+		gpuTemplate("t", "allocationMode: All, count: 2"):                                            "exactly.count",
+		gpuTemplate("t", "selectors: [{cel: {expression: 'device.driver =='}}]"):                     "selectors[0].cel.expression does not compile",
+		"{kind: DeviceClass, metadata: {name: c}, spec: {selectors: [{cel: {expression: '('}}]}}":    "spec.selectors[0].cel.expression",
+		claim("requests: [{name: R_1, exactly: {deviceClassName: gpu}}]"):                            "requests[0].name",
+		claim("requests: [" + request + ", " + request + "]"):                                        "requests[1].name is used twice",
+		claim("requests: [{name: r}]"):                                                               "either exactly or firstAvailable",
+		claim("requests: [" + request + "], constraints: [{requests: [x], matchAttribute: a.io/b}]"): "constraints[0].requests[0] names no request",
+		claim("requests: [" + request + "], constraints: [{matchAttribute: b}]"):                     "with its domain",
+	} {
+		wantEnd(t, applyTo(t, snap, manifest), verdict.No, "", field)
+	}
+	allowed := "{kind: Namespace, metadata: {name: default, labels: {resource.kubernetes.io/admin-access: 'true'}}}"
+	wantEnd(t, applyTo(t, snap, allowed, gpuTemplate("t", "adminAccess: true")), verdict.Yes, "", "")
 }
 
 func TestAnErrorOnOneNodeEndsTheAttempt(t *testing.T) {

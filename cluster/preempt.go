@@ -98,7 +98,7 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 		p.Answer = s.newAnswer(&options, append(findings, noRoom))
 		return p, nil
 	}
-	p.Answer, p.Victims = s.newAnswer(&options, findings), keysOf(victims)
+	p.Answer, p.Victims = s.newAnswer(&options, append(findings, s.splitGroups(victims)...)), keysOf(victims)
 	free := *pod
 	free.Spec.NodeName, free.Spec.SchedulingGates = "", nil
 	options.Nodes, options.Progress = []string{p.Node}, nil

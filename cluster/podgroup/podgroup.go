@@ -5,6 +5,7 @@ package podgroup
 
 import (
 	"cmp"
+	"encoding/json"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,12 +74,29 @@ type DisruptionMode struct {
 	All    *struct{} `json:"all,omitzero"`
 }
 
+// UnmarshalJSON also reads the form of v1alpha2, which is "Pod" or "PodGroup".
+func (m *DisruptionMode) UnmarshalJSON(text []byte) error {
+	type fields DisruptionMode
+	switch string(text) {
+	case `"Pod"`:
+		m.Single = new(struct{})
+	case `"PodGroup"`:
+		m.All = new(struct{})
+	default:
+		return json.Unmarshal(text, (*fields)(m))
+	}
+	return nil
+}
+
 // A SharedClaim is a ResourceClaim that all of a group's pods use.
 type SharedClaim struct {
 	Name                      string `json:"name"`
 	ResourceClaimName         string `json:"resourceClaimName,omitempty"`
 	ResourceClaimTemplateName string `json:"resourceClaimTemplateName,omitempty"`
 }
+
+// System returns the group's system. Without an apiVersion, it is "".
+func (g *PodGroup) System() System { return System(g.GroupVersionKind().Group) }
 
 // MinCount returns how many of the group's pods must have a node together. It is at least 1.
 func (g *PodGroup) MinCount() int {

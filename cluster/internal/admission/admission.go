@@ -10,9 +10,11 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -68,6 +70,14 @@ func check(s *state.State, o state.Object) error {
 		return checkPriorityClass(s, o)
 	case *v1.LimitRange:
 		return validateLimitRange(o).refusal()
+	case *resourcev1.ResourceClaim:
+		return validateDeviceClaim(s, o.Namespace, &o.Spec).under("spec").refusal()
+	case *resourcev1.ResourceClaimTemplate:
+		return validateDeviceClaim(s, o.Namespace, &o.Spec.Spec).under("spec.spec").refusal()
+	case *resourcev1.DeviceClass:
+		return validateDeviceSelectors(o.Spec.Selectors).under("spec").refusal()
+	case *podgroup.PodGroup:
+		return checkPodGroup(s, o)
 	default:
 		return validateWorkload(o).refusal()
 	}

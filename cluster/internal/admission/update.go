@@ -18,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/merge"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
@@ -131,6 +132,8 @@ func updateSpec(s *state.State, old, o state.Object) error {
 		f = updateDeviceClaim(&as(old, o).Spec, &o.Spec)
 	case *resourcev1.ResourceClaimTemplate:
 		f = updateDeviceClaim(&as(old, o).Spec.Spec, &o.Spec.Spec).under("spec")
+	case *podgroup.PodGroup:
+		f = updatePodGroup(as(old, o), o)
 	case *storagev1.StorageClass:
 		f = changedStorageClass(as(old, o), o)
 	case *schedulingv1.PriorityClass:

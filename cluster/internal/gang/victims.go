@@ -2,6 +2,7 @@ package gang
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -31,7 +32,8 @@ func (g Gang) PlaceWithFewVictims(ctx context.Context, s *state.State, view *bud
 	})
 	if err == nil && plan.Found {
 		// A victim that one pod took may be needless once a later pod has taken its own.
-		plan.Victims, err = g.needed(ctx, s, plan.Seats, pdb.Candidates(g.Pods[0], plan.Victims))
+		aboveAll := &v1.Pod{Spec: v1.PodSpec{Priority: new(int32(math.MaxInt32))}} // The gang's pods may differ in priority.
+		plan.Victims, err = g.needed(ctx, s, plan.Seats, pdb.Candidates(aboveAll, plan.Victims))
 	}
 	return plan, exhaustive, err
 }

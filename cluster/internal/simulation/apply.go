@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
@@ -91,9 +90,7 @@ func (sim *Simulation) applyOne(manifest state.Object, upgrade bool) {
 		refusal = sim.create(manifest)
 	}
 	if refusal == nil {
-		if rule, isRule := manifest.(*devicefit.DeviceTaintRule); isRule {
-			sim.evictFor(rule)
-		}
+		sim.evictFromTaintedDevices(manifest)
 		return
 	}
 	refusal.Object, refusal.Message = state.RefOf(manifest).String(), "the API server refuses it: "+refusal.Message

@@ -37,13 +37,31 @@ func (sim *Simulation) createDeviceClaim(p *pod, reserved []state.Object) *verdi
 	return nil
 }
 
-// evictFor deletes the pods that a new rule drives off their devices.
-func (sim *Simulation) evictFor(rule *devicefit.DeviceTaintRule) {
-	for _, key := range devices.Snapshot(sim.state).EvictedBy(rule) {
-		if p := sim.state.Pod(key.Namespace, key.Name); p != nil && state.Active(p) {
-			sim.disrupt(p, affected, "its device is tainted")
+// evictFromTaintedDevices deletes the pods that an object's taints drive off their devices.
+func (sim *Simulation) evictFromTaintedDevices(applied state.Object) {
+	for _, rule := range taintRulesOf(applied) {
+		for _, key := range devices.Snapshot(sim.state).EvictedBy(rule) {
+			if p := sim.state.Pod(key.Namespace, key.Name); p != nil && state.Active(p) {
+				sim.disrupt(p, affected, "its device is tainted")
+			}
 		}
 	}
+}
+
+// taintRulesOf returns a rule itself, or one for each taint in a slice.
+func taintRulesOf(o state.Object) (rules []*devicefit.DeviceTaintRule) {
+	switch o := o.(type) {
+	case *devicefit.DeviceTaintRule:
+		rules = append(rules, o)
+	case *resourcev1.ResourceSlice:
+		for _, device := range o.Spec.Devices {
+			selector := &devicefit.DeviceTaintSelector{Driver: &o.Spec.Driver, Pool: &o.Spec.Pool.Name, Device: &device.Name}
+			for _, taint := range device.Taints {
+				rules = append(rules, &devicefit.DeviceTaintRule{Spec: devicefit.DeviceTaintRuleSpec{DeviceSelector: selector, Taint: taint}})
+			}
+		}
+	}
+	return rules
 }
 
 // withDaemons returns the state in which these pods run on a new node.

@@ -74,6 +74,12 @@ func (sim *Simulation) planGang(ref state.Ref, waiting []*v1.Pod) (g gang.Gang, 
 	if group == nil {
 		return g, new(gang.Plan), short("does not exist"), nil
 	}
+	if _, system := podgroup.Of(waiting[0]); cmp.Or(group.System(), system) != system {
+		// Only one group of a name is kept, so the right one may have been in the input too.
+		why = short("must be one of %s, but the input's is of %s", system, group.System())
+		why.Effect = verdict.EffectUnknown
+		return g, new(gang.Plan), why, nil
+	}
 	if fault := sim.faultOf(group, waiting); fault != "" {
 		return g, new(gang.Plan), short("%s", fault), nil
 	}

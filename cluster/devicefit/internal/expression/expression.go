@@ -36,6 +36,12 @@ func (e Expression) Run(driver string, device *resourcev1.Device) (bool, error) 
 	return program(driver, device)
 }
 
+// Check returns why the expression does not compile, or nil. It needs [Compile].
+func (e Expression) Check() error {
+	_, err := e.compiled()()
+	return err
+}
+
 // DoesNotCompile reports whether an error of [Expression.Run] is a [CompileError].
 func DoesNotCompile(err error) bool { return errors.As(err, new(CompileError)) }
 
