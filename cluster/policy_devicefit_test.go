@@ -217,9 +217,9 @@ func TestFaultyDeviceManifestsAreRefused(t *testing.T) {
 	}
 	const request = "{name: r, exactly: {deviceClassName: gpu}}"
 	for manifest, field := range map[string]string{
-		gpuTemplate("t", "adminAccess: true"):                                                        "exactly.adminAccess needs the label",
-		gpuTemplate("t", "allocationMode: All, count: 2"):                                            "exactly.count",
-		gpuTemplate("t", "selectors: [{cel: {expression: 'device.driver =='}}]"):                     "selectors[0].cel.expression does not compile",
+		gpuTemplate("adminAccess: true"):                                                             "exactly.adminAccess needs the label",
+		gpuTemplate("allocationMode: All, count: 2"):                                                 "exactly.count",
+		gpuTemplate("selectors: [{cel: {expression: 'device.driver =='}}]"):                          "selectors[0].cel.expression does not compile",
 		"{kind: DeviceClass, metadata: {name: c}, spec: {selectors: [{cel: {expression: '('}}]}}":    "spec.selectors[0].cel.expression",
 		claim("requests: [{name: R_1, exactly: {deviceClassName: gpu}}]"):                            "requests[0].name",
 		claim("requests: [" + request + ", " + request + "]"):                                        "requests[1].name is used twice",
@@ -230,7 +230,7 @@ func TestFaultyDeviceManifestsAreRefused(t *testing.T) {
 		wantEnd(t, applyTo(t, snap, manifest), verdict.No, "", field)
 	}
 	allowed := "{kind: Namespace, metadata: {name: default, labels: {resource.kubernetes.io/admin-access: 'true'}}}"
-	wantEnd(t, applyTo(t, snap, allowed, gpuTemplate("t", "adminAccess: true")), verdict.Yes, "", "")
+	wantEnd(t, applyTo(t, snap, allowed, gpuTemplate("adminAccess: true")), verdict.Yes, "", "")
 }
 
 func TestAnErrorOnOneNodeEndsTheAttempt(t *testing.T) {
