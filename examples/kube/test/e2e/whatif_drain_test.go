@@ -6,10 +6,7 @@ import (
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	whatif "github.com/schedpolicy/schedpolicy/cluster"
 )
@@ -82,9 +79,9 @@ func drainCases() []drainCase {
 }
 
 func TestRealDrainsEndAsPredicted(t *testing.T) {
-	plane := newPluginCluster(t)
+	plane := newLiveCluster(t)
 	for _, test := range drainCases() {
-		plane.runLive(test.name, test.run)
+		plane.run(test.name, test.run)
 	}
 }
 
@@ -92,6 +89,7 @@ func (test drainCase) run(c *liveCluster) {
 	c.apply(documents(test.running...))
 	c.settle()
 	c.apply(documents(test.later...))
+	c.settle()
 
 	predicted := must(c.snapshot().Drain(c.t.Context(), []string{"a1"}, whatif.DrainOptions{}))
 	predictedWaves, summaries := map[string]int{}, map[string]string{}
@@ -99,7 +97,8 @@ func (test drainCase) run(c *liveCluster) {
 		predictedWaves[e.Pod.Name], summaries[e.Replacement.Name] = e.Wave, e.WhyPending
 	}
 
-	waves := c.drain("a1")
+	c.cordon([]string{"a1"})
+	waves := c.drain([]string{"a1"}, false)
 	after := c.snapshot()
 	outcome, pending, numbers := whatif.DrainCompletes, len(after.PodsOn("")), slices.Collect(maps.Values(waves))
 	switch {
@@ -116,39 +115,6 @@ func (test drainCase) run(c *liveCluster) {
 	wantPredicted(c.t, "the pods that remain", namesOf(predicted.Snapshot.PodsOn("a1")), namesOf(after.PodsOn("a1")))
 	wantPredicted(c.t, "all pods", census(predicted.Snapshot, func(pod *v1.Pod) string { return summaries[pod.Name] }), census(after, filterMessage))
 	wantPredicted(c.t, "the budgets", budgetCounts(predicted.Snapshot), budgetCounts(after))
-}
-
-// drain does what kubectl drain --ignore-daemonsets --force does, but retries the
-// refused evictions only once the cluster is at rest, and ends when that frees none.
-// It returns the round in which each pod went, or 0.
-func (c *liveCluster) drain(node string) (waves map[string]int) {
-	// The taint is the node controller's part.
-	const cordon = `{"spec": {"unschedulable": true, "taints": [{"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}]}}`
-	must(c.client.CoreV1().Nodes().Patch(c.t.Context(), node, types.MergePatchType, []byte(cordon), metav1.PatchOptions{}))
-	c.restartScheduler() // so that it knows of the cordon before it sees a replacement
-
-	left := slices.DeleteFunc(c.pods(), func(pod v1.Pod) bool {
-		owner := metav1.GetControllerOf(&pod)
-		return pod.Spec.NodeName != node || owner != nil && owner.Kind == "DaemonSet"
-	})
-	waves = map[string]int{}
-	for wave := 1; ; wave++ {
-		var refused []v1.Pod
-		for _, pod := range left {
-			err := c.client.PolicyV1().Evictions(namespace).Evict(c.t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: namespace}})
-			if apierrors.IsTooManyRequests(err) {
-				waves[pod.Name], refused = 0, append(refused, pod)
-				continue
-			}
-			c.check(err)
-			waves[pod.Name] = wave
-		}
-		if len(refused) == len(left) {
-			return waves
-		}
-		left = refused
-		c.settle()
-	}
 }
 
 func namesOf[T metav1.Object](objects []T) (names []string) {

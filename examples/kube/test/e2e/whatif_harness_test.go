@@ -3,127 +3,108 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/scale"
-	"k8s.io/client-go/util/flowcontrol"
-	configv1 "k8s.io/kube-scheduler/config/v1"
-	"k8s.io/kubernetes/pkg/controller/daemon"
-	"k8s.io/kubernetes/pkg/controller/deployment"
-	"k8s.io/kubernetes/pkg/controller/disruption"
-	"k8s.io/kubernetes/pkg/controller/job"
-	"k8s.io/kubernetes/pkg/controller/replicaset"
-	"k8s.io/kubernetes/pkg/controller/statefulset"
-	"k8s.io/kubernetes/pkg/controller/volume/ephemeral"
-	"k8s.io/kubernetes/pkg/controller/volume/persistentvolume"
+	"k8s.io/kubernetes/pkg/scheduler"
 
 	whatif "github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/examples/kube/internal/controlplane"
 )
 
-// collections are what a snapshot is listed from, and what is emptied after a case.
-var collections = []string{
-	"/apis/apps/v1/namespaces/default/deployments", "/apis/apps/v1/namespaces/default/replicasets",
-	"/apis/apps/v1/namespaces/default/statefulsets", "/apis/apps/v1/namespaces/default/daemonsets",
-	"/apis/batch/v1/namespaces/default/jobs", "/apis/policy/v1/namespaces/default/poddisruptionbudgets",
-	"/api/v1/namespaces/default/pods", "/api/v1/namespaces/default/persistentvolumeclaims",
-	"/api/v1/persistentvolumes", "/apis/storage.k8s.io/v1/storageclasses", "/api/v1/nodes",
-}
-
-// A liveCluster also runs the default scheduler and the controllers of workloads,
-// budgets and volumes. Its kubelets act only during settle.
+// A liveCluster also has the default scheduler and the controllers of workloads, quotas,
+// budgets and volumes. Its scheduler, kubelets and CSI driver act only during settle.
 type liveCluster struct {
 	*cluster
-	stopScheduler func()
+	// ctx lasts as long as the control plane.
+	ctx       context.Context
+	informers informers.SharedInformerFactory
+	scheduler *scheduler.Scheduler
+	inCycle   *atomic.Bool
+	idle      *idleWatch
+
+	// began is when the test started.
+	began time.Time
+
+	// The rest belongs to one case.
+	order    order
+	deadline time.Time
+	// started counts the pods that were started, by app. The key "" counts them all.
+	started map[string]int
+	retries int
+	steps   []string
 }
 
-// runLive runs a subtest on the control plane, and empties that afterwards. Each
-// has a scheduler and controllers of its own, so none sees another's objects in a cache.
-func (c *cluster) runLive(name string, test func(*liveCluster)) {
+func newLiveCluster(t *testing.T) *liveCluster {
+	// No controller here would remove the finalizers that the admission plugin puts on volumes.
+	admin := controlplane.Start(t, "--disable-admission-plugins=StorageObjectInUseProtection", "--enable-priority-and-fairness=false")
+	c := &liveCluster{cluster: newClusterOn(t, admin), ctx: t.Context(), inCycle: new(atomic.Bool), idle: newIdleWatch(), began: time.Now()}
+	admin.Wrap(c.idle.countRequests)
+	c.client, c.informers = thriftyClient(admin)
+	c.schedulerName = v1.DefaultSchedulerName
+	var running sync.WaitGroup
+	t.Cleanup(func() { running.Wait(); c.informers.Shutdown() })
+	c.startControllers(&running)
+	c.scheduler = c.newScheduler()
+	return c
+}
+
+// run runs a case as a subtest, on an empty cluster. Cases must run one at a time, since
+// settle waits for the whole process.
+func (c *liveCluster) run(name string, test func(*liveCluster)) {
 	c.t.Run(name, func(t *testing.T) {
-		live := &liveCluster{cluster: new(*c), stopScheduler: func() {}}
-		live.t, live.schedulerName = t, v1.DefaultSchedulerName
-		t.Cleanup(c.empty)
-		// The controllers would give the installed scheduler pods, which take room on the nodes.
-		live.check(live.client.AppsV1().Deployments(metav1.NamespaceSystem).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
-		live.startControllers()
+		live := new(*c)
+		live.cluster = new(*c.cluster)
+		live.t = t
+		live.reset()
 		test(live)
 	})
 }
 
-func (c *cluster) empty() {
-	// A Job's pods and all volumes have finalizers, whose controllers are not running.
-	for _, path := range collections {
-		now := &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
-		api := c.client.CoreV1().RESTClient()
-		must(api.Delete().AbsPath(path).Body(now).DoRaw(c.t.Context()))
-		var left metav1.PartialObjectMetadataList
-		c.check(json.Unmarshal(c.list(path), &left))
-		for _, object := range left.Items {
-			must(api.Patch(types.MergePatchType).AbsPath(path, object.Name).Body([]byte(`{"metadata": {"finalizers": null}}`)).DoRaw(c.t.Context()))
+// reset deletes all but the namespaces and the classes.
+func (c *liveCluster) reset() {
+	now := &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	c.order, c.deadline, c.started, c.steps = startsFirst, time.Now().Add(2*patience), map[string]int{}, nil
+	c.waitUntilIdle()
+	// A controller may create one more pod before it learns that its workload is gone.
+	for deleted := true; deleted; c.waitUntilIdle() {
+		deleted = false
+		for _, resource := range caseResources {
+			namespaces := map[string]bool{}
+			for _, object := range c.cached(resource) {
+				namespaces[object.GetNamespace()] = true
+			}
+			for name := range namespaces {
+				c.checkUnlessStale(c.resource(resource).Namespace(name).DeleteCollection(c.ctx, *now, metav1.ListOptions{}))
+				deleted = true
+			}
 		}
 	}
 }
 
-func (c *liveCluster) startControllers() {
-	ctx, client := c.t.Context(), c.client
-	factory := informers.NewSharedInformerFactory(client, 0)
-	core, apps := factory.Core().V1(), factory.Apps().V1()
-	pods, claims := core.Pods(), core.PersistentVolumeClaims()
-	scales := must(scale.NewForConfig(rest.CopyConfig(c.admin), c.mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(client.Discovery())))
-
-	withWorkers := []interface{ Run(context.Context, int) }{
-		must(deployment.NewDeploymentController(ctx, apps.Deployments(), apps.ReplicaSets(), pods, client)),
-		replicaset.NewReplicaSetController(ctx, apps.ReplicaSets(), pods, client, replicaset.BurstReplicas),
-		statefulset.NewStatefulSetController(ctx, pods, apps.StatefulSets(), claims, apps.ControllerRevisions(), client),
-		must(daemon.NewDaemonSetsController(ctx, apps.DaemonSets(), apps.ControllerRevisions(), pods, core.Nodes(), client, flowcontrol.NewBackOff(time.Second, time.Minute))),
-		must(job.NewController(ctx, client, pods, factory.Batch().V1().Jobs(), nil, nil)),
-		must(ephemeral.NewController(ctx, client, pods, claims)),
-		disruption.NewDisruptionController(ctx, pods, factory.Policy().V1().PodDisruptionBudgets(), core.ReplicationControllers(),
-			apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(), client, c.mapper, scales, client.Discovery()),
+// checkUnlessStale allows for an object that has changed since the informers saw it.
+// The caller's next turn sees it as it is.
+func (c *liveCluster) checkUnlessStale(err error) {
+	c.t.Helper()
+	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && !apierrors.IsAlreadyExists(err) {
+		c.check(err)
 	}
-	volumes := must(persistentvolume.NewController(ctx, persistentvolume.ControllerParameters{
-		KubeClient: client, SyncPeriod: time.Second, VolumeInformer: core.PersistentVolumes(), ClaimInformer: claims,
-		ClassInformer: factory.Storage().V1().StorageClasses(), PodInformer: pods, NodeInformer: core.Nodes(),
-	}))
-	factory.Start(ctx.Done())
-
-	var running sync.WaitGroup
-	running.Go(func() { volumes.Run(ctx) })
-	for _, controller := range withWorkers {
-		running.Go(func() { controller.Run(ctx, 1) })
-	}
-	c.t.Cleanup(func() { running.Wait(); factory.Shutdown() })
 }
 
-// restartScheduler starts a scheduler with the default profile, which has seen all
-// that exists by now, and has yet to judge the pods that wait.
-func (c *liveCluster) restartScheduler() {
-	c.stopScheduler()
-	for _, pod := range c.pods() {
-		if pod.Spec.NodeName == "" {
-			must(c.client.CoreV1().Pods(namespace).Patch(c.t.Context(), pod.Name, types.MergePatchType, []byte(`{"status": {"conditions": null}}`), metav1.PatchOptions{}, "status"))
-		}
-	}
-	c.stopScheduler = c.startScheduler(schedulerSetup{config: basicConfig, serviceAccount: "schedpolicy-scheduler", withoutElection: true, edit: func(config *configv1.KubeSchedulerConfiguration) {
-		config.Profiles = nil
-		// A stopped scheduler's lease would keep the next one waiting.
-		config.LeaderElection.LeaderElect = new(false)
-	}})
+func (c *liveCluster) step(format string, args ...any) {
+	c.steps = append(c.steps, fmt.Sprintf(format, args...))
 }
 
 func (c *cluster) list(path string) []byte {
@@ -140,10 +121,10 @@ func (c *cluster) listed(paths ...string) whatif.Objects {
 }
 
 func (c *cluster) snapshot() *whatif.Snapshot {
-	return whatif.NewSnapshot(c.listed(collections...)).With(c.listed(priorityClasses))
+	var reader dump.Reader
+	c.check(reader.Read(c.t.Context(), "dump", bytes.NewReader(c.dump(namespace))))
+	return whatif.NewSnapshot(reader.Objects())
 }
-
-const priorityClasses = "/apis/scheduling.k8s.io/v1/priorityclasses"
 
 func documents(objects ...string) string { return "---\n" + strings.Join(objects, "\n---\n") }
 

@@ -11,7 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	whatif "github.com/schedpolicy/schedpolicy/cluster"
 )
@@ -58,9 +57,9 @@ func placeCases() []placeCase {
 }
 
 func TestAppliedWorkloadsArePlacedAsPredicted(t *testing.T) {
-	plane := newPluginCluster(t)
+	plane := newLiveCluster(t)
 	for _, test := range placeCases() {
-		plane.runLive(test.name, test.run)
+		plane.run(test.name, test.run)
 	}
 }
 
@@ -75,24 +74,23 @@ func (test placeCase) run(c *liveCluster) {
 }
 
 func TestScaledWorkloadsArePlacedAsPredicted(t *testing.T) {
-	newPluginCluster(t).runLive("a Deployment and then a StatefulSet", func(c *liveCluster) {
+	newLiveCluster(t).run("a Deployment and then a StatefulSet", func(c *liveCluster) {
 		c.apply(documents(
 			nodeYAML("a1", 8, ""), nodeYAML("b1", 3, ""), localClass, localVolumeYAML("first", "a1"), localVolumeYAML("second", "a1"),
 			workloadYAML("Deployment", "web", "replicas: 2", hardSpread(byZone, "web", "matchLabelKeys: [pod-template-hash]")),
 			workloadYAML("StatefulSet", "db", localClaims, ""),
 		))
 		c.settle()
-		scale := func(kind, resource, app string, replicas int32, created, pending int) {
+		scale := func(kind, app string, replicas int32, created, pending int) {
 			before := c.snapshot()
 			backlog, err := before.Scale(whatif.Workload{Kind: kind, Namespace: namespace, Name: app}, replicas)
 			c.check(err)
-			patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)
-			must(c.client.AppsV1().RESTClient().Patch(types.MergePatchType).Namespace(namespace).Resource(resource).Name(app).SubResource("scale").Body(patch).DoRaw(c.t.Context()))
+			c.scale(whatif.Workload{Kind: kind, Namespace: namespace, Name: app}, replicas)
 			others := slices.DeleteFunc(before.PodsOn(""), func(pod *v1.Pod) bool { return slices.Contains(backlog.Pods, pod) })
 			c.wantPlacedAsPredicted(before, backlog.Snapshot, append(others, backlog.Pods...), created, pending)
 		}
-		scale("Deployment", "deployments", "web", 9, 7, 2)
-		scale("StatefulSet", "statefulsets", "db", 5, 2, 3)
+		scale("Deployment", "web", 9, 7, 2)
+		scale("StatefulSet", "db", 5, 2, 3)
 	})
 }
 

@@ -16,7 +16,7 @@ type resident struct {
 }
 
 func TestTheFallbackIsWhatTheSchedulerDoes(t *testing.T) {
-	plane := newPluginCluster(t)
+	plane := newLiveCluster(t)
 	// The nodes a1 and b1 have four cores each, and the pod wants three.
 	for _, test := range []struct {
 		name      string
@@ -48,13 +48,12 @@ func TestTheFallbackIsWhatTheSchedulerDoes(t *testing.T) {
 		},
 		node: "a1",
 	}} {
-		plane.runLive(test.name, func(c *liveCluster) {
+		plane.run(test.name, func(c *liveCluster) {
 			c.apply(documents(append(test.budgets, nodeYAML("a1", 4, ""), nodeYAML("b1", 4, ""))...))
 			for _, r := range test.residents {
 				c.addPod(r.name, r.name[:1], runningOn(r.node), requesting(r.cpus), c.withPriority(r.priority))
 			}
 			c.settle()
-			c.stopScheduler()
 			options := []podOption{requesting(3), c.withPriority(100)}
 			if test.option != nil {
 				options = append(options, test.option)
@@ -67,7 +66,7 @@ func TestTheFallbackIsWhatTheSchedulerDoes(t *testing.T) {
 				c.t.Fatalf("got %q and the fallback %v, want only a fallback", predicted.Summary, predicted.Fallback)
 			}
 
-			c.restartScheduler()
+			c.settle()
 			c.wantNode("urgent", test.node)
 			after := c.snapshot()
 			actual := &whatif.Fallback{Node: after.Pod(namespace, "urgent").Spec.NodeName}

@@ -1,118 +1,129 @@
 package e2e
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/klog/v2"
 )
 
-// settle waits until nothing more will happen, without regard to any prediction. A
-// refusal may date from before other pods came or went, so it counts only once a new
-// scheduler has repeated it and has placed no other pod.
+// An order says which is quicker when some pods are starting and others are stopping.
+// A real cluster can take any of them.
+type order int
+
+const (
+	startsFirst order = iota
+	together
+	stopsFirst
+)
+
+// settle returns when nothing more will happen, without regard to any prediction.
+//
+// The quick parts of a cluster go before the slow ones: the controllers, then the
+// scheduler, then storage, then the kubelets. So a deleted pod is still terminating when
+// the scheduler first tries its successor, and the same scenario takes the same course
+// on a busy machine.
 func (c *liveCluster) settle() {
 	c.t.Helper()
-	for before := -1; ; {
-		c.restartScheduler()
-		var pods []v1.Pod
-		c.eventually("the pods and their controllers are at rest", func() bool {
-			pods = c.pods()
-			return c.playKubelets(pods) && c.workloadsRest(pods) && c.budgetsRest(pods)
-		})
-		bound := count(pods, func(pod *v1.Pod) bool { return pod.Spec.NodeName != "" })
-		if bound == len(pods) || bound == before {
-			return
-		}
-		before = bound
-	}
-}
-
-func count(pods []v1.Pod, matches func(*v1.Pod) bool) (n int) {
-	for i := range pods {
-		if matches(&pods[i]) {
-			n++
-		}
-	}
-	return n
-}
-
-func finished(pod *v1.Pod) bool { return podutil.IsPodTerminal(pod) }
-
-// playKubelets starts the pods that are bound, and stops those that are being
-// deleted. It reports whether each was already running, finished or refused.
-func (c *liveCluster) playKubelets(pods []v1.Pod) (atRest bool) {
-	ctx, client := c.t.Context(), c.client.CoreV1().Pods(namespace)
-	atRest = true
-	for _, pod := range pods {
-		var err error
-		switch {
-		case pod.DeletionTimestamp != nil && !finished(&pod):
-			pod.Status.Phase = v1.PodFailed
-			podutil.UpdatePodCondition(&pod.Status, &v1.PodCondition{Type: v1.PodReady, Status: v1.ConditionFalse})
-			_, err = client.UpdateStatus(ctx, &pod, metav1.UpdateOptions{})
-		case pod.DeletionTimestamp != nil:
-			err = client.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
-		case pod.Spec.NodeName != "" && pod.Status.Phase == v1.PodPending:
-			pod.Status.Phase, pod.Status.StartTime = v1.PodRunning, new(metav1.Now())
-			podutil.UpdatePodCondition(&pod.Status, &v1.PodCondition{Type: v1.PodReady, Status: v1.ConditionTrue})
-			_, err = client.UpdateStatus(ctx, &pod, metav1.UpdateOptions{})
-		case pod.Spec.NodeName == "" && (refusal(&pod) == "" || pod.Status.NominatedNodeName != ""):
-			// The scheduler is not done with it.
-		default:
+	c.deadline = time.Now().Add(2 * patience)
+	for retried := ""; ; {
+		c.waitUntilIdle()
+		if c.scheduleOne() || c.playDriver() {
 			continue
 		}
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			c.check(err)
+		if c.binding() || c.attaching() {
+			time.Sleep(attachPeriod)
+			continue
 		}
-		atRest = false
+		if c.playKubelets() {
+			continue
+		}
+		state := c.podStates()
+		if state == retried {
+			return
+		}
+		retried = state
+		c.retry()
 	}
-	return atRest
 }
 
-// workloadsRest reports whether each controller has created all the pods that it
-// will. A workload's pods have its name as their label app.
-func (c *liveCluster) workloadsRest(pods []v1.Pod) bool {
-	ctx, apps, all := c.t.Context(), c.client.AppsV1(), metav1.ListOptions{}
-	active := func(app string) int32 {
-		return int32(count(pods, func(pod *v1.Pod) bool { return pod.Labels["app"] == app && !finished(pod) }))
+func (c *liveCluster) waitUntilIdle() {
+	c.t.Helper()
+	if !c.idle.wait(c.deadline) {
+		c.t.Fatalf("the cluster does not come to rest:\n%s\nafter these steps:\n%s", c.podStates(), strings.Join(c.steps, "\n"))
 	}
-	for _, d := range must(apps.Deployments(namespace).List(ctx, all)).Items {
-		if active(d.Name) != *d.Spec.Replicas {
-			return false
-		}
-	}
-	for _, set := range must(apps.StatefulSets(namespace).List(ctx, all)).Items {
-		unready := slices.ContainsFunc(pods, func(pod v1.Pod) bool { return pod.Labels["app"] == set.Name && !podutil.IsPodReady(&pod) })
-		held := unready && set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
-		seen := set.Status.ObservedGeneration == set.Generation && set.Status.Replicas == active(set.Name)
-		if !seen || !held && active(set.Name) != *set.Spec.Replicas {
-			return false
-		}
-	}
-	for _, set := range must(apps.DaemonSets(namespace).List(ctx, all)).Items {
-		if set.Status.ObservedGeneration != set.Generation || active(set.Name) != set.Status.DesiredNumberScheduled {
-			return false
-		}
-	}
-	for _, job := range must(c.client.BatchV1().Jobs(namespace).List(ctx, all)).Items {
-		seen := job.Status.StartTime != nil || len(job.Status.Conditions) > 0
-		if !seen || active(job.Name) != job.Status.Active {
-			return false
-		}
-	}
-	return true
 }
 
-// budgetsRest reports whether each budget, which is named after its app, has caught up.
-func (c *liveCluster) budgetsRest(pods []v1.Pod) bool {
-	for _, budget := range must(c.client.PolicyV1().PodDisruptionBudgets(namespace).List(c.t.Context(), metav1.ListOptions{})).Items {
-		healthy := count(pods, func(pod *v1.Pod) bool { return pod.Labels["app"] == budget.Name && podutil.IsPodReady(pod) })
-		if status := budget.Status; status.ObservedGeneration != budget.Generation || int(status.CurrentHealthy) != healthy || len(status.DisruptedPods) > 0 {
-			return false
+func (c *liveCluster) playKubelets() (acted bool) {
+	switch c.order {
+	case startsFirst:
+		return c.startPods() || c.stopPods()
+	case stopsFirst:
+		return c.stopPods() || c.startPods()
+	default:
+		started := c.startPods()
+		return c.stopPods() || started
+	}
+}
+
+// retry does now what timers would do later. A controller whose pod was refused tries
+// again after a delay that grows to minutes, and so does the scheduler. A change to a
+// workload wakes its controller at once.
+func (c *liveCluster) retry() {
+	c.retries++
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {"retry": "%d"}}}`, c.retries)
+	wake := func(group, resource string, object metav1.Object, wanted, has int32) {
+		if wanted != has {
+			c.checkUnlessStale(c.client.CoreV1().RESTClient().Patch(types.MergePatchType).
+				AbsPath("/apis", group, "v1/namespaces", object.GetNamespace(), resource, object.GetName()).Body(patch).Do(c.ctx).Error())
 		}
 	}
-	return true
+	apps, all := c.informers.Apps().V1(), labels.Everything()
+	for _, d := range must(apps.Deployments().Lister().List(all)) {
+		wake("apps", "deployments", d, *d.Spec.Replicas+d.Status.Replicas, 2*d.Status.UpdatedReplicas)
+	}
+	for _, set := range must(apps.ReplicaSets().Lister().List(all)) {
+		wake("apps", "replicasets", set, *set.Spec.Replicas, set.Status.Replicas)
+	}
+	for _, set := range must(apps.StatefulSets().Lister().List(all)) {
+		wake("apps", "statefulsets", set, *set.Spec.Replicas, set.Status.UpdatedReplicas)
+	}
+	for _, set := range must(apps.DaemonSets().Lister().List(all)) {
+		wake("apps", "daemonsets", set, set.Status.DesiredNumberScheduled, set.Status.UpdatedNumberScheduled)
+	}
+	for _, job := range must(c.informers.Batch().V1().Jobs().Lister().List(all)) {
+		wake("batch", "jobs", job, *job.Spec.Parallelism, job.Status.Active)
+	}
+	waiting := map[string]*v1.Pod{}
+	for _, pod := range c.scheduler.SchedulingQueue.UnschedulablePods() {
+		waiting[string(pod.UID)] = pod
+	}
+	c.scheduler.SchedulingQueue.Activate(klog.FromContext(c.ctx), waiting)
+	// Shorter timers fire before this one: the attach-detach controller's, and those
+	// after which a controller repeats a write that met a conflict.
+	time.Sleep(3 * attachPeriod)
+}
+
+// allPods returns the pods of every namespace, by node and then by name.
+func (c *liveCluster) allPods() []*v1.Pod {
+	pods := must(c.informers.Core().V1().Pods().Lister().List(labels.Everything()))
+	slices.SortFunc(pods, func(a, b *v1.Pod) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Spec.NodeName, b.Spec.NodeName), cmp.Compare(a.Name, b.Name))
+	})
+	return pods
+}
+
+func (c *liveCluster) podStates() string {
+	var states strings.Builder
+	for _, pod := range c.allPods() {
+		fmt.Fprintf(&states, "%s %s: %s on %q, terminating %t\n", pod.Name, pod.UID, pod.Status.Phase, pod.Spec.NodeName, pod.DeletionTimestamp != nil)
+	}
+	return states.String()
 }
