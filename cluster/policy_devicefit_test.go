@@ -211,7 +211,7 @@ func TestATaintRuleEvicts(t *testing.T) {
 }
 
 func TestFaultyDeviceManifestsAreRefused(t *testing.T) {
-	snap := gpuCluster(t, "{kind: Namespace, metadata: {name: default}}")
+	snap := snapshot(t, gpuClass, "{kind: Namespace, metadata: {name: default}}")
 	claim := func(devices string) string {
 		return "{kind: ResourceClaim, metadata: {name: c}, spec: {devices: {" + devices + "}}}"
 	}

@@ -53,6 +53,10 @@ func updatePodSpec(old, pod *v1.Pod) *fault {
 			spec.Affinity = withNodeAffinity(spec.Affinity, wanted.Affinity)
 		}
 	}
+	// A patch replaces the terms as a whole.
+	if terms := requiredTerms(wanted.Affinity); terms != nil && unchanged("", terms, requiredTerms(spec.Affinity)) != nil {
+		return immutable("affinity.nodeAffinity." + required)
+	}
 	if f := validateScheduling(spec); f != nil && validateScheduling(&old.Spec) == nil {
 		return f
 	}

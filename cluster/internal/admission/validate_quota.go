@@ -29,12 +29,13 @@ func validateQuota(q *v1.ResourceQuota) *fault {
 }
 
 func validateHardLimit(name v1.ResourceName, hard resource.Quantity) *fault {
+	_, isRequest := cutPrefix(name, v1.DefaultResourceRequestsPrefix)
 	switch {
 	case !isQuotaResource(name) && !hasDomain(name):
 		return faultAt("", "has %q, which is not the name of a resource", name)
 	case hard.Sign() < 0:
 		return faultAt("", "has a negative amount of %s", name)
-	case (isObjectCount(name) || usage.Extended(name)) && !isWhole(hard):
+	case (isObjectCount(name) || usage.Extended(name) && !isRequest) && !isWhole(hard):
 		return faultAt("", "has %s %s, which is not a whole number", name, text(hard))
 	}
 	return nil

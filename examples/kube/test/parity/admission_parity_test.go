@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,14 @@ func checkAdmission(t *testing.T, outcomes []verdict.Code, draw func(w manifestW
 			t.Fatalf("got %v\nwant %v", got, want)
 		}
 		if want.code == "" {
-			wantSameValue(t, admittedFields(got), admittedFields(want))
+			ours, theirs := admittedFields(got), admittedFields(want)
+			if old != nil {
+				// The server only ever raises a quota's use. The library also lowers it, as the controller soon does.
+				for name, used := range theirs.Used {
+					ours.Used[name] = quota.Max(ours.Used[name], used)
+				}
+			}
+			wantSameValue(t, ours, theirs)
 		}
 	})
 	t.Log(seen)
@@ -80,6 +88,11 @@ func admittedFields(a admitted) admissionResult {
 		legacyscheme.Scheme.Default(template)
 		result.Pod = template.Template.Spec
 		result.Pod.EnableServiceLinks = nil
+		for _, c := range slices.Concat(result.Pod.InitContainers, result.Pod.Containers) {
+			if c.SecurityContext != nil {
+				c.SecurityContext.AppArmorProfile = nil // The server copies it from an annotation.
+			}
+		}
 	}
 	return result
 }
