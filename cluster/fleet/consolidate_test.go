@@ -15,19 +15,19 @@ import (
 )
 
 // loose returns a cluster of dear nodes that are about half full.
-func loose(t *testing.T, seed uint64, machines []fleet.Machine) *cluster.Snapshot {
+func loose(t testing.TB, seed uint64, size int, machines []fleet.Machine) *cluster.Snapshot {
 	var nodes []cluster.NewNode
-	for i := range 18 {
+	for i := range size {
 		nodes = append(nodes, templateOf(machines, fleet.Purchase{Node: fmt.Sprint("old-", i), Type: "m5.2xlarge", Zone: string(rune('a' + i%3))}))
 	}
-	result := must(must(new(cluster.Snapshot).WithNewNodes(nodes...)).Simulate(t.Context(), cluster.SimulateOptions{}, cluster.Apply(parse(mixed(seed, 18)...))))
+	result := must(must(new(cluster.Snapshot).WithNewNodes(nodes...)).Simulate(t.Context(), cluster.SimulateOptions{}, cluster.Apply(parse(mixed(seed, size)...))))
 	return result.Snapshot
 }
 
 func TestAPlanHoldsStepByStepAndIsFinal(t *testing.T) {
 	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
 	for seed := range uint64(2) {
-		snap := loose(t, seed, options.Machines)
+		snap := loose(t, seed, 18, options.Machines)
 		plan := must(fleet.Consolidate(t.Context(), snap, options))
 		if p := plan.Price; p.After < p.LowerBound || p.After > 0.8*p.Before {
 			t.Errorf("seed %d: %+v", seed, p)
@@ -109,7 +109,7 @@ func TestANodeThatTwoRowsFitHasNoPrice(t *testing.T) {
 
 func TestLimitsOnAPlan(t *testing.T) {
 	base := fleet.Options{Machines: ec2()}
-	snap := loose(t, 0, base.Machines)
+	snap := loose(t, 0, 18, base.Machines)
 	capped := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MaxEvictions: new(10)}))
 	want(t, "within the cap", capped.Evicted > 0 && capped.Evicted <= 10, true)
 	want(t, "steps that save more than there is", len(must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: base, MinSaving: 99})).Steps), 0)

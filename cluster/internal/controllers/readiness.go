@@ -26,6 +26,28 @@ func (m *Manager) UnreadySibling(w state.Ref, pod *v1.Pod) *v1.Pod {
 	return unready
 }
 
+// UnprovenSibling returns a young pod of the same template that ran at the start and was
+// not ready yet, unless another one was. Nobody can tell then whether the template works.
+func (m *Manager) UnprovenSibling(w state.Ref, pod *v1.Pod) *v1.Pod {
+	sib, r := m.siblings[w], revisionOf(pod)
+	if sib == nil {
+		return nil
+	}
+	unproven, known := sib.unproven[r]
+	if known {
+		return unproven
+	}
+	alike := slices.DeleteFunc(slices.Clone(sib.pods), func(other *v1.Pod) bool { return revisionOf(other) != r })
+	if !slices.ContainsFunc(alike, state.Available) {
+		alike = slices.DeleteFunc(alike, func(other *v1.Pod) bool { return other.Status.Phase != v1.PodRunning || !IsStarting(other, m.now) })
+		if len(alike) > 0 {
+			unproven = slices.MinFunc(alike, youngerPodFirst)
+		}
+	}
+	sib.unproven[r] = unproven
+	return unproven
+}
+
 func (sib *siblings) youngestIfAllUnready(r revision, now time.Time) (youngest *v1.Pod) {
 	for _, pod := range sib.pods {
 		switch {

@@ -28,12 +28,12 @@ type siblings struct {
 	// model is the youngest whose template is known. It may be nil.
 	model    *v1.Pod
 	template *v1.PodTemplateSpec
-	// unready holds the answers of [Manager.UnreadySibling].
-	unready map[revision]*v1.Pod
+	// These hold the answers of [Manager.UnreadySibling] and [Manager.UnprovenSibling].
+	unready, unproven map[revision]*v1.Pod
 }
 
 func observeSiblings(s *state.State, w state.Ref) *siblings {
-	sib := &siblings{state: s, unready: map[revision]*v1.Pod{}}
+	sib := &siblings{state: s, unready: map[revision]*v1.Pod{}, unproven: map[revision]*v1.Pod{}}
 	for pod := range EachPod(s, w) {
 		if pod.Spec.NodeName != "" && !podstate.Finished(pod) {
 			sib.pods = append(sib.pods, pod)

@@ -106,6 +106,14 @@ func (sim *Simulation) startPod(p *pod) {
 			Code: verdict.NotReady, Effect: verdict.EffectNo,
 			Message: fmt.Sprintf("it is taken never to become ready, as no pod like it is: %s %s", sibling.Name, describeUnready(sibling)),
 		}
+	} else if sibling := sim.manager.UnprovenSibling(p.workload.ref, bound); sibling != nil {
+		sim.later = append(sim.later, func() error {
+			if !p.gone && p.workload.role > background {
+				what := fmt.Sprintf("whether its pods become ready: %s is young and not ready yet, and no pod like it is", sibling.Name)
+				sim.reportOn(p.workload, []verdict.Finding{verdict.NotChecked(verdict.NotReady, verdict.EffectUnknown, what)})
+			}
+			return nil
+		})
 	}
 	running.Status.Phase, running.Status.Conditions = v1.PodRunning, []v1.PodCondition{{Type: v1.PodReady, Status: ready}}
 	sim.setPod(bound, &running)
