@@ -131,7 +131,7 @@ func evaluateCustom(c *framework.Cycle, s *state.State, name string) framework.E
 	}
 	described := framework.Evaluation{
 		Signature: e.Signature,
-		Findings:  func() []verdict.Finding { return notChecked(verdict.CustomPolicy, verdict.EffectUnknown, e.NotChecked) },
+		Findings:  func() []verdict.Finding { return notChecked(verdict.CustomPolicy, e.NotChecked) },
 	}
 	if e.Filter != nil {
 		described.Filters = []byrow.Filter{c.FilterByName(name, e.Filter)}

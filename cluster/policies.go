@@ -116,9 +116,9 @@ func (x *sharedIndex[O, S]) in(s *state.State) S {
 }
 
 // notChecked makes findings of what a policy's evaluation says that it left out.
-func notChecked(code verdict.Code, effect verdict.Effect, things []string) (findings []verdict.Finding) {
+func notChecked(code verdict.Code, things []string) (findings []verdict.Finding) {
 	for _, what := range things {
-		findings = append(findings, verdict.NotChecked(code, effect, what))
+		findings = append(findings, verdict.NotChecked(code, verdict.EffectUnknown, what))
 	}
 	return findings
 }

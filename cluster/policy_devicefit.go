@@ -93,7 +93,7 @@ func deviceFindings(s *state.State, e *devicefit.Evaluation) []verdict.Finding {
 	if !e.HasFilter() {
 		code = verdict.MissingKind
 	}
-	findings := notChecked(code, verdict.EffectUnknown, e.NotChecked())
+	findings := notChecked(code, e.NotChecked())
 	if e.HasFilter() && !state.Has[*resourcev1.ResourceSlice](s) { // So it is, too, while a pool of GPU nodes is empty.
 		findings = append(findings, verdict.NotChecked(verdict.MissingKind, verdict.EffectNone, "the nodes' devices, as there are no ResourceSlices"))
 	}

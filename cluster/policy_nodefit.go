@@ -68,7 +68,7 @@ func evaluateNodeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error) 
 			Plugins: byrow.Of(e),
 			Explain: framework.ExplainWith(e.Explain, func(x *nodefit.Explanation) *int64 { return &x.Score }),
 			Findings: func() []verdict.Finding {
-				return notChecked(verdict.Unsupported, verdict.EffectUnknown, e.NotChecked())
+				return notChecked(verdict.Unsupported, e.NotChecked())
 			},
 		}
 	})

@@ -46,7 +46,7 @@ func evaluatePodAffinity(c *framework.Cycle, p *plan) (framework.Evaluation, err
 			Plugins: byrow.Of(e),
 			Explain: framework.ExplainWith(e.Explain, func(x *podaffinity.Explanation) *int64 { return &x.Score }),
 			Findings: func() []verdict.Finding {
-				return notChecked(verdict.MissingKind, verdict.EffectUnknown, e.NotChecked())
+				return notChecked(verdict.MissingKind, e.NotChecked())
 			},
 			MayNeed: mayNeed, MayBeHelpedBy: helps,
 		}

@@ -14,7 +14,7 @@ import (
 
 // unjudged names what a real scheduler would weigh for a pod, and no policy of the plan did.
 func (p *plan) unjudged(c *framework.Cycle) []verdict.Finding {
-	findings := slices.Concat(p.unsupportedFeatures(c.Pod), notChecked(verdict.UnknownScheduler, verdict.EffectUnknown, p.unknownParts(c.Pod)))
+	findings := slices.Concat(p.unsupportedFeatures(c.Pod), notChecked(verdict.UnknownScheduler, p.unknownParts(c.Pod)))
 	for _, policy := range builtIns {
 		if policy.unjudged != nil {
 			findings = append(findings, policy.unjudged(c)...)

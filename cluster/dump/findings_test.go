@@ -3,6 +3,7 @@ package dump_test
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func wantFinding(t *testing.T, r *dump.Reader, code verdict.Code, text string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := append(r.Objects().Doubts.Findings, options.InputFindings...)
+	got := slices.Concat(r.Objects().Doubts.Findings, options.InputFindings)
 	if text == "" && len(got) == 0 {
 		return
 	}

@@ -137,7 +137,7 @@ func (s *yamlStream) decode(first bool, line int) (value any, err error) {
 		return nil, err
 	}
 	if err := root.Decode(&value); err != nil {
-		return nil, fmt.Errorf("from line %d: %.400s", line, err)
+		return nil, fmt.Errorf("from line %d: %.400s", line, err) //nolint:errorlint // it quotes the input, so it is cut short
 	}
 	return value, nil
 }

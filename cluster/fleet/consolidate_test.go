@@ -59,17 +59,17 @@ func TestWhyANodeStays(t *testing.T) {
 		return "{kind: Pod, metadata: {name: p, labels: {app: p}, " + metadata + "}, spec: {nodeName: n1, containers: [{name: c}]}}"
 	}
 	const owned = "ownerReferences: [{apiVersion: example.com/v1, kind: Queue, name: q, uid: q, controller: true}], "
-	n1 := nodeOf("n1", "large", 12, "")
+	n1 := nodeOf("n1", "")
 	for why, documents := range map[string][]string{
 		"":                               {n1, onN1(owned)},
-		"annotation karpenter.sh/do-not": {nodeOf("n1", "large", 12, "annotations: {karpenter.sh/do-not-disrupt: 'true'}")},
-		"scale-down-disabled":            {nodeOf("n1", "large", 12, "annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: 'true'}")},
+		"annotation karpenter.sh/do-not": {nodeOf("n1", "annotations: {karpenter.sh/do-not-disrupt: 'true'}")},
+		"scale-down-disabled":            {nodeOf("n1", "annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: 'true'}")},
 		"its pod default/p has":          {n1, onN1(owned + "annotations: {karpenter.sh/do-not-disrupt: 'true'}")},
 		"safe-to-evict=false":            {n1, onN1(owned + "annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'}")},
 		"it has no controller":           {n1, onN1("")},
 		"it is never evicted":            {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
 	} {
-		snap := running(append(documents, nodeOf("n2", "large", 12, "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...)
+		snap := running(append(documents, nodeOf("n2", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...)
 		got := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{})).Stays["n1"]
 		if !strings.Contains(got, why) || (got == "") != (why == "") {
 			t.Errorf("got %q, want %q", got, why)
@@ -83,7 +83,7 @@ func TestNoPodLosesItsRoom(t *testing.T) {
 			spec: {%s containers: [{name: c, resources: {requests: {cpu: 8}}}]}}`, name, spec)
 	}
 	// The third node has room by requests, so the drain is tried.
-	nodes := []string{nodeOf("n1", "large", 12, ""), nodeOf("n2", "large", 12, ""), strings.Replace(nodeOf("n3", "large", 12, "annotations: {karpenter.sh/do-not-disrupt: 'true'}"), "status:", "spec: {taints: [{key: k, effect: NoSchedule}]}, status:", 1)}
+	nodes := []string{nodeOf("n1", ""), nodeOf("n2", ""), strings.Replace(nodeOf("n3", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"), "status:", "spec: {taints: [{key: k, effect: NoSchedule}]}, status:", 1)}
 	for name, pods := range map[string][]string{
 		"by preemption":           {pod("high", "nodeName: n1, priority: 9,"), pod("low", "nodeName: n2, tolerations: [{operator: Exists}], nodeSelector: {node.kubernetes.io/instance-type: large},")},
 		"while it is Pending":     {pod("web", "nodeName: n1,"), pod("waiting", "")},
@@ -103,7 +103,7 @@ func TestNoPodLosesItsRoom(t *testing.T) {
 
 func TestANodeThatTwoRowsFitHasNoPrice(t *testing.T) {
 	machines := catalogue("name,cpu,memory,pods,price,kind\nlarge,12,48Gi,110,0.2,spot\nlarge,12,48Gi,110,0.5,on-demand\n")
-	plan := must(fleet.Consolidate(t.Context(), running(nodeOf("n1", "large", 12, "")), fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}}))
+	plan := must(fleet.Consolidate(t.Context(), running(nodeOf("n1", "")), fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}}))
 	want(t, "the reason", strings.Contains(plan.Stays["n1"], "several rows"), true)
 }
 

@@ -34,7 +34,7 @@ func ExampleBuy() {
 
 func ExampleConsolidate() {
 	ctx, machines := context.Background(), catalogue(twoTypes)
-	snap := running(nodeOf("large-1", "large", 12, ""), deployment("web", 1, "1", ""))
+	snap := running(nodeOf("large-1", ""), deployment("web", 1, "1", ""))
 
 	plan, err := fleet.Consolidate(ctx, snap, fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}})
 	if err != nil {

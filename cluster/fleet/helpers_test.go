@@ -47,9 +47,9 @@ func running(documents ...string) *cluster.Snapshot {
 	return must(new(cluster.Snapshot).Simulate(context.Background(), cluster.SimulateOptions{}, cluster.Apply(parse(documents...)))).Snapshot
 }
 
-func nodeOf(name, machine string, cpus int, metadata string) string {
-	return fmt.Sprintf(`{kind: Node, metadata: {name: %s, labels: {kubernetes.io/hostname: %[1]s, node.kubernetes.io/instance-type: %s}, %[4]s},
-		status: {allocatable: {cpu: %[3]d, memory: 48Gi, pods: 110}}}`, name, machine, cpus, metadata)
+func nodeOf(name, metadata string) string {
+	return fmt.Sprintf(`{kind: Node, metadata: {name: %s, labels: {kubernetes.io/hostname: %[1]s, node.kubernetes.io/instance-type: large}, %s},
+		status: {allocatable: {cpu: 12, memory: 48Gi, pods: 110}}}`, name, metadata)
 }
 
 func workload(kind, name, spec, requests, pod string) string {

@@ -76,7 +76,7 @@ func validatePodResources(spec *v1.PodSpec) *fault {
 		return nil
 	}
 	supported := func(pick side) *fault {
-		return firstByKey(pick(own), func(name v1.ResourceName, q resource.Quantity) *fault {
+		return firstByKey(pick(own), func(name v1.ResourceName, _ resource.Quantity) *fault {
 			if !isPodLevel(name) {
 				return faultAt("", "has %s, and may have only cpu, memory and huge pages", name)
 			}

@@ -31,7 +31,7 @@ func (m *Manager) daemonPrototype(set daemonSet) *v1.Pod {
 		for _, key := range keys {
 			forGood := v1.Toleration{Key: key, Operator: v1.TolerationOpExists, Effect: effect}
 			others := slices.DeleteFunc(slices.Clone(pod.Spec.Tolerations), func(t v1.Toleration) bool { return t.MatchToleration(&forGood) })
-			pod.Spec.Tolerations = append(others, forGood)
+			pod.Spec.Tolerations = slices.Concat(others, []v1.Toleration{forGood})
 		}
 	}
 	tolerate(v1.TaintEffectNoExecute, v1.TaintNodeNotReady, v1.TaintNodeUnreachable)

@@ -153,7 +153,7 @@ func adoptPods(s *state.State, owner state.Object, apiVersion string, selector *
 func ownedBy(pod *v1.Pod, owner metav1.OwnerReference) *v1.Pod {
 	owned := *pod
 	others := slices.DeleteFunc(slices.Clone(pod.OwnerReferences), func(ref metav1.OwnerReference) bool { return ptr.Deref(ref.Controller, false) })
-	owned.OwnerReferences = append(others, owner)
+	owned.OwnerReferences = slices.Concat(others, []metav1.OwnerReference{owner})
 	return &owned
 }
 
