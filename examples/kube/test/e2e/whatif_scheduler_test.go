@@ -23,7 +23,7 @@ func (c *liveCluster) newScheduler() *scheduler.Scheduler {
 	plugins := &profile.Plugins.MultiPoint.Enabled
 	for i := range *plugins {
 		// One point of a default plugin then outweighs all of firstByName's.
-		(*plugins)[i].Weight *= int32(fwk.MaxNodeScore) + 1
+		(*plugins)[i].Weight *= int32(fwk.MaxScore) + 1
 	}
 	*plugins = append(*plugins, config.Plugin{Name: firstByName{}.Name(), Weight: 1})
 
