@@ -102,7 +102,7 @@ func TestWhatWasNotChecked(t *testing.T) {
 		"runtimeClassName: kata":          "the input has no RuntimeClasses",
 		"hostNetwork: true, hostUsers: n": "the features that the pod needs a node to declare",
 	} {
-		gaps := decide(t, snapshot(t, node("a1", 4, ""), pending("p", 1, spec)), "p", cluster.Options{}).NotChecked()
+		gaps := decide(t, snapshot(t, node("a1", 4, ""), "{kind: Node, metadata: {name: bare}}", pending("p", 1, spec)), "p", cluster.Options{}).NotChecked()
 		contains(t, strings.Join(gaps, "; "), want)
 	}
 }
