@@ -56,11 +56,14 @@ func namesOf(nodes []*node) []string {
 	return names
 }
 
+func isEnding(pod *v1.Pod) bool {
+	return pod.DeletionTimestamp != nil || pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
+}
+
 // movable returns the running pods of a node that do not belong to it.
 func movable(snap *cluster.Snapshot, node string) []*v1.Pod {
 	return slices.DeleteFunc(snap.PodsOn(node), func(pod *v1.Pod) bool {
-		ending := pod.DeletionTimestamp != nil || pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
-		return ending || snap.WorkloadOf(pod).Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey)
+		return isEnding(pod) || snap.WorkloadOf(pod).Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey)
 	})
 }
 
@@ -157,7 +160,7 @@ func whyKept(node *v1.Node, pods []*v1.Pod) string {
 	}
 	for _, pod := range pods {
 		switch {
-		case pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed || pod.DeletionTimestamp != nil:
+		case isEnding(pod):
 		case forbids(&pod.ObjectMeta, doNotDisrupt):
 			return fmt.Sprintf("its pod %s/%s has the annotation %s", pod.Namespace, pod.Name, doNotDisrupt)
 		case pod.Annotations[safeToEvict] == "false":
