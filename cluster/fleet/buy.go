@@ -130,17 +130,23 @@ func (b *buyer) packFor(ctx context.Context, snap *cluster.Snapshot, pods []*v1.
 		}
 	}
 	left := allowanceOf(b.options.NodePools, snap)
-	items, err := b.market.waitingItems(ctx, snap, b.market.bundled(classes), left)
-	if roughly && len(items) > 0 {
-		items = packing.Blend(items, packing.Rates(b.market.machines, packing.Problem{Items: items}.Demand()), blend)
+	zones, fee := anyZone, 0.0
+	if roughly {
+		zones = evenZones
 	}
-	return b.market.pack(items, left), err
+	items, err := b.market.waitingItems(ctx, snap, b.market.bundled(classes), zones, left)
+	if roughly && len(items) > 0 {
+		demand := packing.Problem{Items: items}.Demand()
+		rates := packing.Rates(b.market.machines, demand)
+		items, fee = packing.Blend(items, rates, blend), smallFee*demand.Dot(rates)/float64(len(pods))
+	}
+	return b.market.pack(items, left, fee), err
 }
 
 // shareToBuy is how much of a packing one round buys. The scheduler spreads pods evenly, so on
 // just enough nodes it leaves a gap on each, and no room for the large pods that come last.
 // On too few nodes it fills the gaps too, and the next round can suit the pods that are left.
-const shareToBuy = 0.7
+const shareToBuy = 0.87
 
 // A round buys so few nodes in full, and for more than so many pods it packs only roughly.
 const fewNodes, manyPods = 3, 100

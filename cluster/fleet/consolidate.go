@@ -4,15 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
-	"sync"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // ConsolidateOptions shape [Consolidate]. Without machines it only removes nodes, and a
@@ -28,7 +24,8 @@ type ConsolidateOptions struct {
 // A Plan is the answer of [Consolidate]. Its verdict is unknown if the input is in doubt.
 type Plan struct {
 	cluster.Answer
-	// Steps are to be taken in order, and you may stop after any of them.
+	// Steps are to be taken in order, and you may stop after any of them. None saves more for each
+	// eviction than the one before, unless it needs that one and the two do not hold as one step.
 	Steps   []Step     `json:"steps"`
 	Bought  []Purchase `json:"bought"`
 	Price   Price      `json:"price"`
@@ -61,7 +58,7 @@ func Consolidate(ctx context.Context, snap *cluster.Snapshot, options Consolidat
 	if ptr.Deref(options.MaxEvictions, 0) < 0 || !(options.MinSaving >= 0) {
 		return nil, fmt.Errorf("%w: MaxEvictions or MinSaving is negative", cluster.ErrInvalidOptions)
 	}
-	c := &consolidation{ConsolidateOptions: &options, start: snap, prices: newPriceList(options.Machines), stays: map[string]string{}, removed: map[string]bool{}}
+	c := &consolidation{ConsolidateOptions: &options, start: snap, prices: newPriceList(options.Machines), stays: map[string]string{}, blocked: map[string]string{}, removed: map[string]bool{}}
 	c.snap = snap.Without(cluster.Objects{Doubts: snap.Doubts()}) // They are about the whole plan, and are in its answer.
 	err := c.search(ctx)
 	if err != nil && ctx.Err() == nil {
@@ -70,150 +67,13 @@ func Consolidate(ctx context.Context, snap *cluster.Snapshot, options Consolidat
 	return c.plan(err != nil), nil
 }
 
-type consolidation struct {
-	*ConsolidateOptions
-	start, snap *cluster.Snapshot
-	prices      priceList
-	// survey is made afresh for each pass over the nodes.
-	*survey
-	lowerBound float64
-	steps      []*trial
-	// stays says why a node was kept, and removed has the nodes that are gone, whose names are not used again.
-	stays   map[string]string
-	removed map[string]bool
-}
-
-// A trial is a proposal that has been simulated.
-type trial struct {
-	*proposal
-	bought []Purchase
-	result *cluster.Result
-}
-
-// objection says why the step may not be taken, or is "". A drain can have the verdict yes and
-// still cost pods: by preemption, which heeds no annotation, or if their priority is negative.
-func (t *trial) objection() string {
-	findings := t.result.Findings
-	switch preempts := slices.IndexFunc(findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }); {
-	case t.result.Verdict != verdict.Yes:
-		return "its drain has the verdict " + string(t.result.Verdict) + ": " + findings[0].String()
-	case preempts >= 0:
-		return "its drain would cost other pods their nodes: " + findings[preempts].String()
-	case t.result.Unplaced() > 0:
-		return "its drain would leave pods without a node"
-	default:
-		return ""
-	}
-}
-
-// placePending gives their nodes to the Pending pods that fit, so that no step takes their room.
-func (c *consolidation) placePending(ctx context.Context) error {
-	isPending := func(pod *v1.Pod) bool { return pod.Spec.NodeName == "" }
-	if !slices.ContainsFunc(c.snap.Objects().Pods, isPending) {
-		return nil
-	}
-	result, err := c.snap.Simulate(ctx, c.simulateOptions())
-	if err == nil {
-		c.snap = result.Snapshot
-	}
-	return err
-}
-
-// search passes over the nodes until one pass finds nothing. That last pass remembers
-// nothing of the earlier ones, so a new search on its result finds nothing either.
-func (c *consolidation) search(ctx context.Context) (err error) {
-	if err := c.placePending(ctx); err != nil {
-		return err
-	}
-	for pass, found := 0, true; found; pass++ {
-		if c.survey, err = c.newSurvey(ctx); err != nil {
-			return err
-		}
-		if pass == 0 {
-			c.lowerBound = c.leastPrice()
-		}
-		found = false
-		for candidate := c.nextCandidate(); candidate != nil; candidate = c.nextCandidate() {
-			c.report(c.countTried(), len(c.nodes))
-			candidate.tried = true
-			step, err := c.firstThatHolds(ctx, candidate)
-			if err != nil {
-				return err
-			}
-			if step != nil {
-				found = true
-				c.take(step)
-			}
-		}
-	}
-	return ctx.Err()
-}
-
-// firstThatHolds tries the proposals that remove a node, one on each core. It takes the
-// first in their order, whichever ends first.
-func (c *consolidation) firstThatHolds(ctx context.Context, candidate *node) (*trial, error) {
-	proposals, why := c.propose(candidate)
-	for batch := range slices.Chunk(proposals, runtime.GOMAXPROCS(0)) {
-		trials, errs := make([]*trial, len(batch)), make([]error, len(batch))
-		var wg sync.WaitGroup
-		for i, p := range batch {
-			wg.Go(func() { trials[i], errs[i] = c.try(ctx, p) })
-		}
-		wg.Wait()
-		for i, t := range trials {
-			if errs[i] != nil || t.objection() == "" {
-				return t, errs[i]
-			}
-			if len(t.remove) == 1 {
-				why = t.objection()
-			}
-		}
-	}
-	c.stays[candidate.name] = why
-	return nil, nil //nolint:nilnil // no step removes the node
-}
-
-func (c *consolidation) try(ctx context.Context, p *proposal) (*trial, error) {
-	t := &trial{proposal: p}
-	nodes := c.market.newNodes(p.add, func(name string) bool {
-		return c.snap.Node(name) != nil || c.start.Node(name) != nil || c.removed[name]
-	})
-	for i, node := range nodes {
-		t.bought = append(t.bought, c.market.purchase(node, p.add[i], 0))
-	}
-	grown, err := c.snap.WithNewNodes(nodes...)
-	if err != nil {
-		return nil, err
-	}
-	options := c.simulateOptions()
-	options.InputFindings = nil
-	t.result, err = grown.Simulate(ctx, options, cluster.RemoveNodes(namesOf(p.remove)...))
-	return t, err
-}
-
-func (c *consolidation) take(t *trial) {
-	c.snap, c.steps = t.result.Snapshot, append(c.steps, t)
-	for _, n := range t.remove {
-		c.removed[n.name] = true
-	}
-	c.update(c.snap, t)
-	t.result.Snapshot = nil // Only the last is needed.
-}
-
-func (c *consolidation) evicted() (n int) {
-	for _, t := range c.steps {
-		n += len(t.result.Moves)
-	}
-	return n
-}
-
 func (c *consolidation) plan(interrupted bool) *Plan {
 	p := &Plan{Steps: []Step{}, Bought: []Purchase{}, Evicted: c.evicted(), Stays: map[string]string{}, Interrupted: interrupted, Snapshot: c.snap.With(cluster.Objects{Doubts: c.start.Doubts()})}
 	findings := slices.Concat(c.start.Doubts().Findings, c.InputFindings)
 	for _, node := range c.start.Nodes() {
 		price, _ := c.priceOf(node)
 		if p.Price.Before += price; c.snap.Node(node.Name) != nil {
-			p.Stays[node.Name] = cmp.Or(c.stays[node.Name], "the search was interrupted before its turn")
+			p.Stays[node.Name] = cmp.Or(c.blocked[node.Name], c.stays[node.Name], "the search was interrupted before its turn")
 		}
 	}
 	if _, notes := c.prices.total(c.start); len(c.Machines) > 0 {
@@ -222,7 +82,7 @@ func (c *consolidation) plan(interrupted bool) *Plan {
 	price := p.Price.Before
 	for i, t := range c.steps {
 		price -= t.saving
-		step := Step{Add: []string{}, Remove: namesOf(t.remove), Evicted: len(t.result.Moves), Price: rounded(price)}
+		step := Step{Add: []string{}, Remove: namesOf(t.remove), Evicted: t.evicted(), Price: rounded(price)}
 		for _, bought := range t.bought {
 			bought.Step = i + 1
 			step.Add, p.Bought = append(step.Add, bought.Node), append(p.Bought, bought)

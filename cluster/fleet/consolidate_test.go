@@ -3,6 +3,7 @@ package fleet_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"reflect"
 	"runtime"
 	"slices"
@@ -52,6 +53,39 @@ func TestAPlanHoldsStepByStepAndIsFinal(t *testing.T) {
 		want(t, "the price of the result", again.Price.Before, plan.Price.After)
 		want(t, "nodes with a reason", len(again.Stays), len(snap.Nodes()))
 	}
+}
+
+func TestStepsComeInOrderAndFewPodsMoveTwice(t *testing.T) {
+	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
+	snap := loose(t, 1, 36, options.Machines)
+	plan := must(fleet.Consolidate(t.Context(), snap, options))
+	price, last := plan.Price.Before, math.Inf(1)
+	for i, step := range plan.Steps {
+		perEviction := (price - step.Price) / float64(step.Evicted)
+		needsAnEarlierStep := slices.ContainsFunc(step.Remove, func(node string) bool { return snap.Node(node) == nil })
+		if perEviction > last+1e-6 && !needsAnEarlierStep {
+			t.Errorf("step %d saves %g for each eviction, and the one before it %g", i+1, perEviction, last)
+		}
+		price, last = step.Price, perEviction
+	}
+	if pods := len(snap.Objects().Pods) - 36; len(plan.Steps) < 2 || 10*plan.Evicted > 14*pods {
+		t.Errorf("%d evictions of %d pods, in %d steps", plan.Evicted, pods, len(plan.Steps))
+	}
+}
+
+func TestOneBlockedNodeDoesNotSpoilTheStep(t *testing.T) {
+	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
+	snap := loose(t, 1, 36, options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
+	plan := must(fleet.Consolidate(t.Context(), snap, options))
+	want(t, "why it stays", strings.Contains(plan.Stays["old-7"], "it has no controller"), true)
+	want(t, "a step replaces many nodes", slices.ContainsFunc(plan.Steps, func(s fleet.Step) bool { return len(s.Remove) > 10 }), true)
+}
+
+func TestPodsThatMustShareANodeMoveTogether(t *testing.T) {
+	machines := catalogue("name,cpu,memory,pods,price\ntiny,1,8Gi,110,0.04\nsmall,2,8Gi,110,0.1\nlarge,12,48Gi,110,0.5\n")
+	snap := running(nodeOf("n1", ""), deployment("db", 1, "1", ""), deployment("cache", 1, "1", beside("db")))
+	plan := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}}))
+	want(t, "the price", plan.Price.After, 0.1)
 }
 
 func TestWhyANodeStays(t *testing.T) {
@@ -116,9 +150,8 @@ func TestLimitsOnAPlan(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	turns := 0
-	base.Progress = func(_, _ int) {
-		if turns++; turns == 3 {
+	base.Progress = func(done, _ int) {
+		if done == 2 {
 			cancel()
 		}
 	}

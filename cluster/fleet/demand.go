@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -179,8 +180,34 @@ func (m *market) item(c *class, count int, domain string, left allowance) packin
 	return packing.Item{Request: c.request, Count: count, Limits: limits}
 }
 
+// zonesFor returns the zones of the offers that take the class's pods, sorted.
+func (m *market) zonesFor(c *class) (zones []string) {
+	for i, limit := range c.limits {
+		if zone := m.offers[i].Node.Labels[v1.LabelTopologyZone]; limit > 0 && !slices.Contains(zones, zone) {
+			zones = append(zones, zone)
+		}
+	}
+	slices.Sort(zones)
+	return zones
+}
+
+// narrowed returns the class with only the offers of one zone, unless none of those suits it.
+func (m *market) narrowed(c *class, zone string) *class {
+	if zone == "" || !slices.Contains(m.zonesFor(c), zone) {
+		return c
+	}
+	narrow := *c
+	narrow.limits = slices.Clone(c.limits)
+	for i := range m.offers {
+		if m.offers[i].Node.Labels[v1.LabelTopologyZone] != zone {
+			narrow.limits[i] = 0
+		}
+	}
+	return &narrow
+}
+
 // waitingItems deals out the pods that must spread, starting with the domains that may take one now.
-func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, classes []*class, left allowance) (items []packing.Item, err error) {
+func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, classes []*class, zones zoning, left allowance) (items []packing.Item, err error) {
 	var showroom *cluster.Snapshot
 	options := m.options.simulateOptions().Options
 	for n, c := range classes {
@@ -188,7 +215,13 @@ func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, class
 			continue
 		}
 		if c.spreadKey == "" {
-			items = append(items, m.item(c, len(c.pods), "", left))
+			suited := []string{""}
+			if zones == evenZones {
+				suited = m.zonesFor(c)
+			}
+			for zone, count := range dealt(len(c.pods), rotated(suited, n)) {
+				items = append(items, m.item(m.narrowed(c, zone), count, "", left))
+			}
 			continue
 		}
 		if showroom == nil {
@@ -206,28 +239,31 @@ func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, class
 				open[domain] = open[domain] || decision.Refusal(options.Nodes[i]) == nil
 			}
 		}
-		domains := slices.Sorted(maps.Keys(open))
-		if len(domains) > 0 { // Otherwise every class would put its odd pod in the first zone.
-			domains = slices.Concat(domains[n%len(domains):], domains[:n%len(domains)])
-		}
-		slices.SortStableFunc(domains, func(a, b string) int { return compareBools(open[b], open[a]) })
-		for i, domain := range domains {
-			if count := (len(c.pods) + len(domains) - 1 - i) / len(domains); count > 0 {
-				items = append(items, m.item(c, count, domain, left))
-			}
+		// The domains that are closed now come last.
+		domains := rotated(slices.Sorted(maps.Keys(open)), n)
+		isOpen := func(domain string) bool { return open[domain] }
+		closed := slices.DeleteFunc(slices.Clone(domains), isOpen)
+		domains = append(slices.DeleteFunc(domains, func(domain string) bool { return !isOpen(domain) }), closed...)
+		for domain, count := range dealt(len(c.pods), domains) {
+			items = append(items, m.item(c, count, domain, left))
 		}
 	}
 	return items, nil
 }
 
-// compareBools puts false first.
-func compareBools(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return 1
-	default:
-		return -1
+// rotated starts with the n-th domain. Otherwise every class would put its odd pod in the first.
+func rotated(domains []string, n int) []string {
+	n %= max(1, len(domains))
+	return slices.Concat(domains[n:], domains[:n])
+}
+
+// dealt yields each domain that gets some of the pods, with its number. The first get any odd ones.
+func dealt(pods int, domains []string) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		for i, domain := range domains[:min(pods, len(domains))] {
+			if !yield(domain, (pods+len(domains)-1-i)/len(domains)) {
+				return
+			}
+		}
 	}
 }

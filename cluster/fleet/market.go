@@ -34,6 +34,9 @@ type offer struct {
 
 func (o *offer) weight() int32 { return cmp.Or(o.pool, new(NodePool)).Spec.Weight }
 
+// These resources come first.
+const cpuIndex, memoryIndex, podsIndex = 0, 1, 2
+
 func newMarket(snap *cluster.Snapshot, options *Options, pods []*v1.Pod) (*market, error) {
 	m := &market{options: options, resources: []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory, v1.ResourcePods}}
 	for _, pool := range options.NodePools {
@@ -126,12 +129,16 @@ func (m *market) dropBeaten() {
 // have much, but far less surely than a packing does. The figure comes from generated clusters.
 const blend = 0.4
 
-// pack returns the offers to buy for the items, within the pools' limits.
-func (m *market) pack(items []packing.Item, left allowance) []packing.Bin {
+// pack returns the offers to buy for the items, within the pools' limits. It takes each machine
+// to cost a fee more than it does.
+func (m *market) pack(items []packing.Item, left allowance, fee float64) []packing.Bin {
 	if len(m.machines) == 0 {
 		return nil
 	}
-	problem := packing.Problem{Machines: m.machines, Items: items}
+	problem := packing.Problem{Machines: slices.Clone(m.machines), Items: items}
+	for i := range problem.Machines {
+		problem.Machines[i].Price += fee
+	}
 	if len(left) > 0 {
 		left, spent := left.clone(), 0
 		problem.MayBuy = func(machine int, bins []packing.Bin) bool {
@@ -142,6 +149,25 @@ func (m *market) pack(items []packing.Item, left allowance) []packing.Bin {
 		}
 	}
 	return problem.Pack()
+}
+
+func (m *market) priceOf(offers []int) (price float64) {
+	for _, offer := range offers {
+		price += m.offers[offer].Price
+	}
+	return price
+}
+
+// noneCheaper ends the reason why a node stays.
+func (m *market) noneCheaper(left allowance) string {
+	switch {
+	case len(m.offers) == 0:
+		return ""
+	case len(left) > 0:
+		return ", and no cheaper machines were found for them within the NodePools' limits"
+	default:
+		return ", and no cheaper machines were found for them"
+	}
 }
 
 // newNodes names a node for each of the offers, as TYPE-N. Names that are taken are passed over.

@@ -61,9 +61,13 @@ func (p *NodePool) shape(machines []Machine) (shaped []Machine, doubts []verdict
 	}
 	template, unanswered := &p.Spec.Template, map[string]bool{}
 	// Those that list values come first, since they may make the label that another one narrows.
-	requirements := slices.SortedStableFunc(slices.Values(template.Spec.Requirements), func(a, b v1.NodeSelectorRequirement) int {
-		return compareBools(b.Operator == v1.NodeSelectorOpIn, a.Operator == v1.NodeSelectorOpIn)
-	})
+	rank := func(r v1.NodeSelectorRequirement) int {
+		if r.Operator == v1.NodeSelectorOpIn {
+			return 0
+		}
+		return 1
+	}
+	requirements := slices.SortedStableFunc(slices.Values(template.Spec.Requirements), func(a, b v1.NodeSelectorRequirement) int { return rank(a) - rank(b) })
 	selectors := make([]*nodeaffinity.NodeSelector, len(requirements))
 	for i, r := range requirements {
 		if selectors[i], err = selectorOf(r); err != nil {

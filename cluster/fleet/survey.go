@@ -17,9 +17,12 @@ import (
 type survey struct {
 	market *market
 	// rates give the worth of requests: what they would cost on the best machines, packed perfectly.
-	rates   packing.Amounts
-	nodes   []*node
-	classes map[classKey]*class
+	rates packing.Amounts
+	// demand is what all pods request that a drain would move, and podWorth their mean worth.
+	demand   packing.Amounts
+	podWorth float64
+	nodes    []*node
+	classes  map[classKey]*class
 	// allowance is what is left of the pools' limits.
 	allowance allowance
 	priceOf   func(*v1.Node) (price float64, listed bool)
@@ -34,8 +37,11 @@ type classKey struct {
 
 type node struct {
 	name   string
+	object *v1.Node
 	labels map[string]string
 	price  float64
+	// bound are all of its pods.
+	bound []*v1.Pod
 	// pods are those that a drain would move, and classes has the class of each, or nil.
 	pods         []*v1.Pod
 	classes      []*class
@@ -43,8 +49,24 @@ type node struct {
 	demand, free packing.Amounts
 	// whyKept says why the node may not go, or is "".
 	whyKept string
-	// schedulable is set if the node takes more pods, and tried once it has had its turn in this pass.
-	schedulable, tried bool
+	// schedulable is set if the node takes more pods.
+	schedulable bool
+}
+
+func (n *node) pricePerPod() float64 { return perPod(n.price, len(n.pods)) }
+
+func priceOfAll(nodes []*node) (price float64) {
+	for _, n := range nodes {
+		price += n.price
+	}
+	return price
+}
+
+func countPods(nodes []*node) (pods int) {
+	for _, n := range nodes {
+		pods += len(n.pods)
+	}
+	return pods
 }
 
 func namesOf(nodes []*node) []string {
@@ -115,13 +137,14 @@ func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
 			machines = append(machines, packing.Machine{Room: room, Price: n.price})
 		}
 	}
-	s.rates = packing.Rates(machines, demand)
+	s.rates, s.demand = packing.Rates(machines, demand), demand
+	s.podWorth = demand.Dot(s.rates) / float64(max(1, len(pods)))
 	return s, nil
 }
 
 func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 	object := snap.Node(name)
-	n := &node{name: name, labels: object.Labels, pods: movable(snap, name), schedulable: !object.Spec.Unschedulable}
+	n := &node{name: name, object: object, labels: object.Labels, bound: snap.PodsOn(name), pods: movable(snap, name), schedulable: !object.Spec.Unschedulable}
 	n.free, n.demand = atLeastZero(s.market.amounts(snap.Free(name))), make(packing.Amounts, len(s.market.resources))
 	for _, pod := range n.pods {
 		request := s.market.amounts(snap.Requests(pod))
@@ -129,7 +152,7 @@ func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 		n.demand.Add(request, 1)
 	}
 	price, listed := s.priceOf(object)
-	if n.price, n.whyKept = price, whyKept(object, snap.PodsOn(name)); n.whyKept == "" && !listed {
+	if n.price, n.whyKept = price, whyKept(object, n.bound); n.whyKept == "" && !listed {
 		n.whyKept = "it has no price: its type is not in the catalogue, or has several rows that fit its labels equally"
 	}
 	if slices.ContainsFunc(s.market.options.NodePools, func(p *NodePool) bool { return p.Spec.Replicas != nil && p.Name == n.labels[poolLabel] }) {
@@ -170,22 +193,22 @@ func whyKept(node *v1.Node, pods []*v1.Pod) string {
 	return ""
 }
 
-// update follows a step.
-func (s *survey) update(snap *cluster.Snapshot, t *trial) {
-	changed := map[string]bool{}
-	for _, p := range t.result.Pods {
-		changed[p.Node] = true
+// update follows a step. A node that stays keeps its address, since others hold it.
+func (s *survey) update(snap *cluster.Snapshot) {
+	known := map[string]*node{}
+	for _, n := range s.nodes {
+		known[n.name] = n
 	}
-	s.nodes = slices.DeleteFunc(s.nodes, func(n *node) bool { return snap.Node(n.name) == nil })
-	for i, n := range s.nodes {
-		if changed[n.name] {
-			s.nodes[i] = s.inspect(snap, n.name)
-			s.nodes[i].tried = n.tried
+	s.nodes = nil
+	for _, object := range snap.Nodes() {
+		n := known[object.Name]
+		switch {
+		case n == nil || n.object != object:
+			n = s.inspect(snap, object.Name)
+		case !slices.Equal(n.bound, snap.PodsOn(n.name)):
+			*n = *s.inspect(snap, n.name)
 		}
-	}
-	for _, p := range t.bought {
-		n := s.inspect(snap, p.Node)
-		n.tried, s.nodes = true, append(s.nodes, n)
+		s.nodes = append(s.nodes, n)
 	}
 	s.allowance = allowanceOf(s.market.options.NodePools, snap)
 }
@@ -200,32 +223,4 @@ func (s *survey) leastPrice() (price float64) {
 		}
 	}
 	return max(0, price)
-}
-
-// waste is what a node costs beyond the worth of its pods.
-func (s *survey) waste(n *node) float64 { return n.price - n.demand.Dot(s.rates) }
-
-// byPromise puts first the node that wastes most for each of its pods.
-func (s *survey) byPromise(a, b *node) int {
-	promise := func(n *node) float64 { return s.waste(n) / (float64(len(n.pods)) + 0.01) }
-	return cmp.Or(cmp.Compare(promise(b), promise(a)), cmp.Compare(a.name, b.name))
-}
-
-// nextCandidate returns the most promising node that has not had its turn, or nil.
-func (s *survey) nextCandidate() (candidate *node) {
-	for _, n := range s.nodes {
-		if !n.tried && n.whyKept == "" && (candidate == nil || s.byPromise(n, candidate) < 0) {
-			candidate = n
-		}
-	}
-	return candidate
-}
-
-func (s *survey) countTried() (tried int) {
-	for _, n := range s.nodes {
-		if n.tried || n.whyKept != "" {
-			tried++
-		}
-	}
-	return tried
 }

@@ -10,9 +10,13 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
 )
 
+func mayFollow(pod *v1.Pod) bool {
+	return pod.Spec.Affinity != nil && pod.Spec.Affinity.PodAffinity != nil
+}
+
 // follows reports whether a pod must share its node with one like the other.
 func follows(pod, other *v1.Pod) bool {
-	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAffinity == nil || pod.Namespace != other.Namespace {
+	if !mayFollow(pod) || pod.Namespace != other.Namespace {
 		return false
 	}
 	return slices.ContainsFunc(pod.Spec.Affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term v1.PodAffinityTerm) bool {

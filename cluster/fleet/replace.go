@@ -1,0 +1,150 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+)
+
+// A style is one way to choose the machines for a group's pods. Which the scheduler fills
+// best is partly chance, so several are tried.
+type style struct {
+	zones zoning
+	fee   float64
+}
+
+// A fee is added to each machine's price while packing, in units of what a pod is worth. It favours
+// large machines, which still have room for a large pod when they are nearly full.
+const smallFee, largeFee = 0.5, 1.5
+
+// stylesFor gives fewer for very many pods, where chance evens out and each trial is costly.
+func stylesFor(pods int) []style {
+	switch {
+	case pods <= manyPods:
+		return []style{{anyZone, 0}, {ownZone, 0}}
+	case pods <= 8*manyPods:
+		return []style{{evenZones, largeFee}, {ownZone, largeFee}, {evenZones, smallFee}, {ownZone, smallFee}}
+	default:
+		return []style{{evenZones, largeFee}, {evenZones, smallFee}}
+	}
+}
+
+// A bid is the machines that one style offers for a group. It starts with hardly any room to
+// spare, and after each failure gets more in the zones that ran out.
+type bid struct {
+	fee    float64
+	shares []*share
+	// add is nil once the bid has nothing more to offer.
+	add []int
+}
+
+// tryReplacing looks for cheaper machines for a group of nodes. In each round it simulates
+// every bid that would beat the best so far.
+func (c *consolidation) tryReplacing(ctx context.Context, group []*node) (best attempt, err error) {
+	var bids []*bid
+	for _, s := range stylesFor(countPods(group)) {
+		b := &bid{fee: s.fee * c.podWorth, shares: c.shareOut(group, s.zones)}
+		b.add, bids = c.machinesFor(b.shares, b.fee), append(bids, b)
+	}
+	for toBeat := c.leastSaving(group...); ; {
+		bids = slices.DeleteFunc(bids, func(b *bid) bool {
+			saving := priceOfAll(group) - c.market.priceOf(b.add)
+			if b.add == nil || saving <= toBeat {
+				return true
+			}
+			why := c.outsideLimits(saving, countPods(group))
+			best.whyNot = cmp.Or(why, best.whyNot)
+			return why != ""
+		})
+		if len(bids) == 0 {
+			return best, ctx.Err()
+		}
+		attempts, err := inParallel(bids, func(b *bid) (attempt, error) { return c.tryBid(ctx, group, b) })
+		if err != nil {
+			return attempt{}, err
+		}
+		for _, a := range attempts {
+			if a.step != nil && a.step.saving > toBeat {
+				best, toBeat = a, a.step.saving
+			} else if best.step == nil {
+				best = a
+			}
+		}
+		if len(best.obstacles) > 0 {
+			return best, nil
+		}
+	}
+}
+
+// tryBid simulates a bid, and leaves in it the machines to try next, or none.
+func (c *consolidation) tryBid(ctx context.Context, group []*node, b *bid) (attempt, error) {
+	tried := b.add
+	b.add = nil
+	t, err := c.try(ctx, c.snap, tried, group)
+	if err != nil {
+		return attempt{}, err
+	}
+	why := cmp.Or(t.objection(), c.outsideLimits(t.saving, t.evicted()))
+	if why == "" {
+		return attempt{step: t}, nil
+	}
+	zones, err := c.zonesWanted(ctx, t)
+	for short := withMoreSpareRoom(sharesToGrow(b.shares, zones)); len(short) > 0; short = withMoreSpareRoom(short) {
+		if add := c.machinesFor(b.shares, b.fee); !slices.Equal(add, tried) {
+			b.add = add
+			break
+		}
+	}
+	if len(group) > 1 {
+		why = "" // It may be about another node.
+	}
+	return attempt{whyNot: why, obstacles: obstaclesOf(t, zones)}, err
+}
+
+// zonesWanted returns, for each workload with a pod that has no node, the zones in which a new node would take it.
+func (c *consolidation) zonesWanted(ctx context.Context, t *trial) (map[cluster.Workload][]string, error) {
+	showroom, names, err := c.market.showroom(t.result.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	options := c.simulateOptions().Options
+	options.Nodes = names
+	zones := map[cluster.Workload][]string{}
+	for _, p := range t.result.Pods {
+		if p.Node != "" || zones[p.Workload] != nil {
+			continue
+		}
+		decision, err := showroom.Decide(ctx, showroom.Pod(p.Pod.Namespace, p.Pod.Name), options)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range decision.Feasible() {
+			if zone := showroom.Node(name).Labels[v1.LabelTopologyZone]; !slices.Contains(zones[p.Workload], zone) {
+				zones[p.Workload] = append(zones[p.Workload], zone)
+			}
+		}
+	}
+	return zones, nil
+}
+
+// obstaclesOf returns, by node, the findings about its pods that more room would not mend.
+func obstaclesOf(t *trial, lackRoom map[cluster.Workload][]string) map[string]string {
+	byObject, obstacles := map[string]verdict.Finding{}, map[string]string{}
+	for _, f := range slices.Backward(t.result.Findings) {
+		if f.Effect != verdict.EffectNone {
+			byObject[f.Object] = f
+		}
+	}
+	for _, move := range t.result.Moves {
+		f := cmp.Or(byObject["Pod/"+move.Pod.String()], byObject[move.Workload.String()])
+		if f.Code != "" && lackRoom[move.Workload] == nil && obstacles[move.From] == "" {
+			obstacles[move.From] = "its drain has the verdict " + string(f.Effect) + ": " + f.String()
+		}
+	}
+	return obstacles
+}

@@ -1,0 +1,247 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/schedpolicy/schedpolicy/cluster"
+)
+
+// A consolidation is a search in progress.
+type consolidation struct {
+	*ConsolidateOptions
+	start, snap *cluster.Snapshot
+	prices      priceList
+	// survey is made afresh for each pass over the nodes.
+	*survey
+	lowerBound float64
+	steps      []*trial
+	// beforeLast is the snapshot before the last step, or nil if that was in an earlier pass.
+	beforeLast *cluster.Snapshot
+	// stays says why a node was kept. blocked says why no drain of it can end well, which counts for more.
+	stays, blocked map[string]string
+	// removed has the nodes that are gone, whose names are not used again.
+	removed map[string]bool
+}
+
+// worthMovingTwice holds back removals while dear nodes are yet to be replaced, since pods that
+// land on those move twice. A removal goes first if it saves, for each eviction, so many times
+// what a pod is worth.
+const worthMovingTwice = 3
+
+// mostMoved is about the most pods in one step.
+const mostMoved = 2000
+
+// search passes over the nodes until one pass finds nothing. That last pass remembers
+// nothing of the earlier ones, so a new search on its result finds nothing either.
+func (c *consolidation) search(ctx context.Context) (err error) {
+	if err := c.placePending(ctx); err != nil {
+		return err
+	}
+	for before := (*cluster.Snapshot)(nil); before != c.snap; {
+		if c.survey, err = c.newSurvey(ctx); err != nil {
+			return err
+		}
+		if before == nil {
+			c.lowerBound = c.leastPrice()
+		}
+		before, c.beforeLast = c.snap, nil
+		if err := c.pass(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// placePending gives their nodes to the Pending pods that fit, so that no step takes their room.
+func (c *consolidation) placePending(ctx context.Context) error {
+	if !slices.ContainsFunc(c.snap.PodsOn(""), func(pod *v1.Pod) bool { return !isEnding(pod) }) {
+		return nil
+	}
+	result, err := c.snap.Simulate(ctx, c.simulateOptions())
+	if err == nil {
+		c.snap = result.Snapshot
+	}
+	return err
+}
+
+// pass first deals with the nodes of dear types, so that few pods land on a node that goes later.
+// A cap on evictions is better spent on the steps that save most now.
+func (c *consolidation) pass(ctx context.Context) error {
+	if c.MaxEvictions == nil {
+		if err := c.removeNodes(ctx, worthMovingTwice*c.podWorth*c.shareOfRoomOnDearNodes()); err != nil {
+			return err
+		}
+		if err := c.replaceNodes(ctx, c.isDear); err != nil {
+			return err
+		}
+	}
+	if err := c.removeNodes(ctx, 0); err != nil {
+		return err
+	}
+	return c.replaceNodes(ctx, func(*node) bool { return true })
+}
+
+// removeNodes removes one node at a time, the one that saves most for each eviction first.
+func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float64) error {
+	for tried := map[string]bool{}; ctx.Err() == nil; {
+		c.report(len(tried), len(tried)+len(c.nodes))
+		candidates := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool {
+			return tried[n.name] || n.whyKept != "" || n.pricePerPod() < leastPerEviction
+		})
+		if len(candidates) == 0 {
+			return nil
+		}
+		slices.SortFunc(candidates, func(a, b *node) int {
+			return cmp.Or(cmp.Compare(b.pricePerPod(), a.pricePerPod()), cmp.Compare(a.name, b.name))
+		})
+		// Each core tries one. Those after the first that holds are tried again, after that step.
+		candidates = candidates[:min(len(candidates), runtime.GOMAXPROCS(0))]
+		attempts, err := inParallel(candidates, func(n *node) (attempt, error) { return c.tryRemoving(ctx, n) })
+		if err != nil {
+			return err
+		}
+		for i, a := range attempts {
+			if tried[candidates[i].name] = true; a.step != nil {
+				if err := c.take(ctx, a.step); err != nil {
+					return err
+				}
+				break
+			}
+			c.stays[candidates[i].name] = a.whyNot
+		}
+	}
+	return ctx.Err()
+}
+
+// An attempt has a step that holds, or says why there is none.
+type attempt struct {
+	step   *trial
+	whyNot string
+	// obstacles says, by node, what would block any step that drains it.
+	obstacles map[string]string
+}
+
+func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, error) {
+	if why := c.outsideLimits(n.price, len(n.pods)); why != "" {
+		return attempt{whyNot: why}, nil
+	}
+	if !c.othersHaveRoom(n) {
+		return attempt{whyNot: "the other nodes lack room for its pods" + c.market.noneCheaper(c.allowance)}, nil
+	}
+	t, err := c.try(ctx, c.snap, nil, []*node{n})
+	if err != nil {
+		return attempt{}, err
+	}
+	if why := cmp.Or(t.objection(), c.outsideLimits(t.saving, t.evicted())); why != "" {
+		return attempt{whyNot: why}, nil
+	}
+	return attempt{step: t}, nil
+}
+
+// outsideLimits says which of the caller's limits a step would break, or is "".
+func (c *consolidation) outsideLimits(saving float64, evictions int) string {
+	switch {
+	case saving < c.MinSaving:
+		return fmt.Sprintf("no step that removes it saves %g", c.MinSaving)
+	case c.MaxEvictions != nil && c.evicted()+evictions > *c.MaxEvictions:
+		return fmt.Sprintf("removing it would take more than %d evictions in all", *c.MaxEvictions)
+	default:
+		return ""
+	}
+}
+
+// replaceNodes replaces the chosen nodes that waste enough, as many at once as it can. The
+// larger a step, the better its pods pack, and the fewer of them move twice.
+func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) bool) error {
+	waiting := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !chosen(n) })
+	slices.SortFunc(waiting, c.byWastePerPod)
+	for total, size := len(waiting), len(waiting); ; {
+		waiting = slices.DeleteFunc(waiting, func(n *node) bool { return !c.isWorthReplacing(n) })
+		if c.report(total-len(waiting), total); len(waiting) == 0 {
+			return ctx.Err()
+		}
+		group := c.withinLimits(waiting[:min(size, len(waiting))])
+		a, err := c.tryReplacing(ctx, group)
+		switch {
+		case err != nil:
+			return err
+		case a.step != nil:
+			if err := c.take(ctx, a.step); err != nil {
+				return err
+			}
+			waiting, size = waiting[len(group):], 2*len(group)
+		case len(a.obstacles) > 0:
+			maps.Copy(c.blocked, a.obstacles)
+			waiting = slices.DeleteFunc(waiting, func(n *node) bool { return a.obstacles[n.name] != "" })
+		case len(group) > 1:
+			size = (len(group) + 1) / 2
+		default:
+			c.stays[group[0].name] = cmp.Or(a.whyNot, c.stays[group[0].name])
+			waiting, size = waiting[1:], 2
+		}
+	}
+}
+
+// withinLimits returns as many of the nodes as one step may drain, and at least one.
+func (c *consolidation) withinLimits(nodes []*node) []*node {
+	left := mostMoved
+	if c.MaxEvictions != nil {
+		left = min(left, *c.MaxEvictions-c.evicted())
+	}
+	for i, n := range nodes {
+		if left -= len(n.pods); left < 0 {
+			return nodes[:max(i, 1)]
+		}
+	}
+	return nodes
+}
+
+// take adds a step to the plan. If it saves more for each eviction than the last, the two
+// become one step where that holds. That keeps the order, and spares pods a second move.
+func (c *consolidation) take(ctx context.Context, t *trial) error {
+	if c.beforeLast != nil && t.savingPerEviction() > c.steps[len(c.steps)-1].savingPerEviction() {
+		last := c.steps[len(c.steps)-1]
+		add, remove := joined(last, t)
+		both, err := c.try(ctx, c.beforeLast, add, remove)
+		if err != nil {
+			return err
+		}
+		if both.objection() == "" && both.evicted() <= last.evicted()+t.evicted() {
+			c.snap, c.steps, t = c.beforeLast, c.steps[:len(c.steps)-1], both
+		}
+	}
+	c.beforeLast, c.snap, c.steps = c.snap, t.result.Snapshot, append(c.steps, t)
+	for _, n := range t.remove {
+		c.removed[n.name] = true
+	}
+	c.update(c.snap)
+	t.result.Snapshot = nil // Only the last is needed.
+	return nil
+}
+
+// joined returns what two steps do together. A node that the first adds and the second removes is never bought.
+func joined(first, second *trial) (add []int, remove []*node) {
+	remove = slices.Concat(first.remove, second.remove)
+	for i, p := range first.bought {
+		if j := slices.IndexFunc(remove, func(n *node) bool { return n.name == p.Node }); j >= 0 {
+			remove = slices.Delete(remove, j, j+1)
+		} else {
+			add = append(add, first.add[i])
+		}
+	}
+	return append(add, second.add...), remove
+}
+
+func (c *consolidation) evicted() (n int) {
+	for _, t := range c.steps {
+		n += t.evicted()
+	}
+	return n
+}
