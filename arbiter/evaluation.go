@@ -57,6 +57,10 @@ func (e *Evaluation) HasScore() bool { return len(e.scripts) > 0 }
 // node. One that costs a script all its results is reported once. Score returns
 // within about 10 ms of a deadline or of the context's end; in a [Sandbox], within
 // 0.2 s of [Options.RunTimeout].
+//
+// A script that times out is not tried on the remaining nodes, so an endless one costs
+// one RunTimeout. Scripts take turns, and the one that has had the least time goes
+// next, so a slow script does not use up the time of a fast one.
 func (e *Evaluation) Score(ctx context.Context, nodes []string) ([]int64, []*Failure) {
 	c, places := e.newCall(nodes)
 	c.keepLog = e.options.Log != nil

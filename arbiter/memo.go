@@ -26,6 +26,8 @@ type Memo struct {
 // NewMemo returns a memo that holds up to about this many bytes, or 64 MiB if that
 // is not positive. One result takes about 400 bytes and its log. When the memo is
 // full, it forgets the workload that was scored longest ago.
+//
+// 64 MiB holds the results of about 30 workloads on 5,000 nodes.
 func NewMemo(maxBytes int64) *Memo { return &Memo{maxBytes: maxBytes} }
 
 // open returns nil, which remembers nothing, for a nil memo.

@@ -49,6 +49,9 @@ type Options struct {
 	// [DefaultPodMetric] of each of its pods that has not started, or started
 	// after the newest sample. It applies to "cpu" in unit "m", to "mem" and
 	// "memory" in unit "byte", and to the defaults.
+	//
+	// The defaults gain only the pods that have not started. A metric with one of those
+	// names and another unit gets a [Diagnostic] instead.
 	EstimateNewPods bool
 
 	// RunTimeout bounds one script on one node; 1 second if zero.

@@ -36,6 +36,10 @@ type SchedulerSpec struct {
 
 // An ObservabilityIndicant holds recent metrics of its target. Only those of
 // nodes reach scripts.
+//
+// It belongs to the node that its spec names, or else to the one that each series
+// names. If two have the same key in node.obi, or a metric of the same name, the first
+// by namespace and name wins.
 type ObservabilityIndicant struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`

@@ -31,6 +31,9 @@ type Pool struct {
 }
 
 // A Pin ties a pod to a node, because of one claim.
+//
+// That claim is bound to a Carina volume, has selected a node, or is reserved by
+// another pod.
 type Pin struct {
 	Claim string `json:"claim"`
 	Node  string `json:"node"`

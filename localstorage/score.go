@@ -33,6 +33,8 @@ func groupDemands(demands []placement.Demand) []groupDemand {
 // floor(100 × m) under [Binpack] and floor(100 × (1 − m)) under [Spreadout]. The
 // node that a pod is tied to scores 100, any node 50 for a pod without demand, and
 // a refused node 0.
+//
+// The arithmetic is exact up to 8 EiB.
 func (e *Evaluation) Score(nodes []string) []int64 {
 	scores := make([]int64, len(nodes))
 	shares := make([]amount.Share, len(e.usual.groups))

@@ -14,6 +14,9 @@ import (
 // Candidates returns those of a node's pods that kube-scheduler would let the
 // preemptor displace, the most important first: the unfinished ones of lower
 // priority. There are none if its preemptionPolicy is Never.
+//
+// A pod is more important if it has a higher priority, then if it started earlier, and
+// then if it is first by namespace and name.
 func Candidates(preemptor *v1.Pod, pods []*v1.Pod) []*v1.Pod {
 	if preemptor == nil {
 		return nil

@@ -45,6 +45,10 @@ type Options struct {
 	// snapshot must hold the pods. It only ever lowers an allowance: to raise one,
 	// work out a new status with [Snapshot.Status]. A pod goes free if it, or its
 	// copy in the snapshot, is terminating.
+	//
+	// A pod is healthy if it is ready, is not terminating and is not in
+	// status.disruptedPods. A scheduler can charge its recent victims on each new ledger
+	// until they have left the snapshot, and each counts once.
 	Recount bool `json:"recount,omitempty"`
 }
 

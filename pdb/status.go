@@ -28,6 +28,11 @@ const evictionTimeout = 2 * time.Minute
 // With an error comes the status that the controller writes when it fails: the
 // old one, allowing no disruption. The error wraps [ErrMissingObject] if a pod's
 // controller is absent or has no scale, and else [ErrInvalidBudget].
+//
+// With minAvailable as a number, the expected pods are the selected ones. Otherwise
+// they are the sum of spec.replicas over the pods' distinct controllers, where a
+// ReplicaSet counts as its Deployment if that is present. Percentages are rounded up,
+// and desiredHealthy is at least 0.
 func (s *Snapshot) Status(budget *policyv1.PodDisruptionBudget, now time.Time) (policyv1.PodDisruptionBudgetStatus, error) {
 	if budget == nil {
 		return policyv1.PodDisruptionBudgetStatus{}, fmt.Errorf("%w: it is nil", ErrInvalidBudget)

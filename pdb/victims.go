@@ -58,6 +58,9 @@ func (o SearchOptions) maxCalls() int {
 // pod affinity, a set may be missed, but the victims returned are always a set
 // that fits accepted. An error from fits or from the context ends the
 // selection, and comes with a plan that holds only Node and SearchCalls.
+//
+// kube-scheduler's procedure puts back first the pods that a budget would refuse. Every
+// victim that the search returns is needed, even if the search reached its limit.
 func (l *Ledger) SelectVictims(ctx context.Context, node string, candidates []*v1.Pod, fits FitsFunc, options SearchOptions) (Plan, error) {
 	if fits == nil {
 		return Plan{Node: node}, fmt.Errorf("%w: the fits function is nil", ErrInvalidOptions)

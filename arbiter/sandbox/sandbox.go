@@ -33,6 +33,11 @@
 //
 // On every system the worker checks its own memory every 5 ms, so a script can pass
 // the limit for that long. On Linux the kernel also enforces it, as RLIMIT_DATA.
+//
+// A process is needed because nothing inside one can stop an endless push, a call of
+// flat on a cycle, or a regular expression that backtracks. The worker keeps its own
+// copy of the nodes, so only changes are sent to it. If the program dies, Linux kills
+// the worker; on other systems it exits when its input ends. Only Linux is tested.
 package sandbox
 
 import (

@@ -12,4 +12,10 @@
 //
 // Snapshots and evaluations never change, and are safe for concurrent use. Inside,
 // they remember what they have worked out, such as a selector's verdict on a device.
+//
+// The search counts and matches devices first, and tries only one of several that are
+// alike. So it decides cases on which kube-scheduler times out. It gives [ReasonError]
+// if a selector fails, if a claim needs over 32 devices, or if a request for all
+// devices finds a faulty pool or breaks a constraint. In package cluster, the score has
+// weight 2.
 package devicefit

@@ -38,6 +38,8 @@ const (
 func (r Reason) Fits() bool { return r == ReasonFits }
 
 // Resolvable reports whether preempting pods could lift the refusal.
+//
+// That is so for [ReasonPorts] and [ReasonInsufficient].
 func (r Reason) Resolvable() bool { return r == ReasonPorts || r == ReasonInsufficient }
 
 // String returns the reason's fixed text, which is empty for a node that fits.

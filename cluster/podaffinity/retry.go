@@ -14,6 +14,10 @@ import (
 // its events as they are. It is false if pod is nil or invalid.
 //
 // Of the snapshot it reads only the namespaces.
+//
+// It is never false for a change that helps. It is true if the other pod now matches
+// the pod's required affinity, or no longer does so that the pod could be the first, or
+// if required anti-affinity no longer keeps the two apart.
 func (s *Snapshot) PodChangeMayHelp(pod, before, after *v1.Pod) bool {
 	in, err := s.newIncomingPod(pod, Options{})
 	if err != nil {
@@ -68,6 +72,11 @@ func (in *incomingPod) keysKeptApart(other *v1.Pod) (keys []string) {
 // is false if pod is nil or invalid.
 //
 // The snapshot must be the one that refused the pod, or a later one.
+//
+// It is never false for a change that helps. A new node may help if the pod has no
+// required affinity, or the node has one of its keys. Any other change may help if it
+// changes the node's domain for one of the pod's required terms, or for a placed pod's
+// required anti-affinity to it.
 func (s *Snapshot) NodeChangeMayHelp(pod *v1.Pod, before, after *v1.Node) bool {
 	in, err := s.newIncomingPod(pod, Options{})
 	if err != nil {

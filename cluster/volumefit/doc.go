@@ -12,4 +12,49 @@
 // cluster runs both together with the other plugins.
 //
 // Snapshots and evaluations never change, and are safe for concurrent use.
+//
+// # Claims
+//
+// A claim is bound if it names a volume, and has the annotation
+// pv.kubernetes.io/bind-completed or the phase Bound. An unbound claim must wait for a
+// node. It gives [ErrClaimNotReady] if it names a volume, has no class, or its class is
+// missing or binds immediately.
+//
+// The unbound claims choose volumes in order of size, smallest first. A claim for which
+// a suitable volume is reserved by claimRef takes no other. Any other claim takes the
+// smallest volume left that:
+//
+//   - is Available, is not being deleted, has no claimRef, and can be reached from the
+//     node;
+//   - has the claim's class, volumeMode and VolumeAttributesClass, all its access
+//     modes, and at least its size;
+//   - matches the claim's selector.
+//
+// A claim without a match needs a class with a provisioner whose allowedTopologies
+// admit the node, and must not have selected another node. Otherwise the reason is
+// [ReasonNoVolume]. If the CSIDriver sets storageCapacity, a CSIStorageCapacity of the
+// class must cover the node and hold the claim, by its maximumVolumeSize or else its
+// capacity. Otherwise the reason is [ReasonNoSpace].
+//
+// # Conflicts, limits and zones
+//
+// A pod counts from when it is on a node until it has finished. Two pods on a node
+// cannot have the same inline EBS volume, nor the same GCE, iSCSI or RBD disk if either
+// writes.
+//
+// The volumes that count against a node's limit are the distinct ones of its pods and
+// its VolumeAttachments. A claim without a volume counts as one, for its class's
+// provisioner. In-tree EBS, GCE, Azure Disk, Cinder and Portworx volumes count for
+// their CSI drivers. [ReasonNoDriver] is given only if the CSIDriver sets
+// preventPodSchedulingIfMissing.
+//
+// A volume's label may list several zones, as in a__b. A node with no zone or region
+// label at all passes VolumeZone.
+//
+// # Score
+//
+// For each class of the pod's unbound claims, the utilization is their requests as a
+// percentage of the matched volumes' sizes. If no claim is matched on the node, it is a
+// percentage of the reported capacity. The score is the mean, over the classes, of
+// [Options.Shape] at that utilization. By default that is 100 − utilization.
 package volumefit

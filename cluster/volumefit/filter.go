@@ -39,6 +39,9 @@ func (r Reason) Fits() bool { return r == ReasonFits }
 
 // Resolvable reports whether kube-scheduler would try preempting pods to lift the
 // refusal.
+//
+// That is so for [ReasonDiskInUse], [ReasonClaimInUse], [ReasonNoDriver] and
+// [ReasonTooManyVolumes].
 func (r Reason) Resolvable() bool {
 	return r == ReasonDiskInUse || r == ReasonClaimInUse || r == ReasonNoDriver || r == ReasonTooManyVolumes
 }

@@ -29,6 +29,13 @@ func NewFilter(policies *Policies) *Filter { return &Filter{policies} }
 // Where the cache may just be behind the scheduler's, it sets the result's Error
 // instead. kube-scheduler retries that after a backoff, whereas a refused pod
 // waits for a change in the cluster, which has then already happened.
+//
+// That is so if a claim or class is not in the cache, or if only nodes that are not in
+// the cache could fit. Before it refuses a pod its nominated node, it waits 200 ms and
+// judges again. A longer lag can cost the pod its nomination.
+//
+// The verdicts are those of [cluster.Snapshot.Decide] with only the chosen policies, so
+// nominated pods count. A pod that a policy finds invalid is refused on every node.
 func (f *Filter) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (*extenderv1.ExtenderFilterResult, error) {
 	r, err := newRequest(args)
 	if err != nil {

@@ -29,6 +29,9 @@ var errTooLarge = fmt.Errorf("the body is over %d MiB: set nodeCacheCapable, whi
 //
 // A body that is malformed gets a 400, and one over 256 MiB a 413. Until the
 // policies are ready, /readyz and the verbs answer 503.
+//
+// Decoding a body takes several times its size in memory. /metrics also has the usual
+// metrics of Go and of the process.
 func NewMux(policies *Policies) *http.ServeMux {
 	durations := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: metricPrefix + "request_duration_seconds", Help: "Time to read, decide and answer a call, by verb and status code.",

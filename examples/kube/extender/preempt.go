@@ -26,6 +26,10 @@ func NewPreempt(policies *Policies) *Preempt { return &Preempt{policies} }
 // scheduler does not ask before it deletes them. With [PDB] it also goes if the
 // victims break a budget. Where a budget is to be spent, the reply holds only the
 // node that the scheduler would choose, so that the next call knows who is gone.
+//
+// Budgets are recounted from the pods. If a policy reads pods, a node is also dropped
+// if the UID of one of its victims is not in the cache. If a claim or class is missing,
+// Handler waits 200 ms and judges again.
 func (p *Preempt) Handler(ctx context.Context, args extenderv1.ExtenderPreemptionArgs) (*extenderv1.ExtenderPreemptionResult, error) {
 	offers, err := newOffers(args)
 	if err != nil {

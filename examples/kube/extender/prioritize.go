@@ -25,6 +25,8 @@ func NewPrioritize(policies *Policies) *Prioritize { return &Prioritize{policies
 // the weighted mean over the policies that have something to say about the pod,
 // rounded to the nearest. A policy that fails is logged and left out, since
 // kube-scheduler would drop the others' scores with the error, and not say so.
+//
+// The scheduler multiplies the score by 10 and by the extender's weight.
 func (p *Prioritize) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (extenderv1.HostPriorityList, error) {
 	r, err := newRequest(args)
 	if err != nil {

@@ -40,6 +40,8 @@ func newPolicies(options Options) *Policies {
 // the chosen policies need. It fails if a custom resource that one cannot do
 // without is not installed. It does not wait for the caches: see
 // [Policies.Ready].
+//
+// It logs once when a cache loses the API server, and once when the cache is back.
 func Watch(ctx context.Context, config *rest.Config, options Options) (*Policies, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err

@@ -1,5 +1,7 @@
 // Package arbiter is the scheduler plugin that scores nodes with the JavaScript
 // in Arbiter's Score resources.
+//
+// It keeps one sandbox, and one memo of 64 MiB.
 package arbiter
 
 import (

@@ -1,6 +1,16 @@
 // Package indexedinterpodaffinity is a drop-in replacement for kube-scheduler's
 // InterPodAffinity plugin. Enable it under multiPoint with weight 2, and disable
 // the original.
+//
+// All profiles of a scheduler share one index, which is brought up to date only if the
+// pod or a placed pod has an affinity term. As with the original, pods without terms
+// can be batched if they have the same labels.
+//
+// It listens to the same events as the original. A refused pod is retried if its own
+// labels change, or if [podaffinity.Snapshot.PodChangeMayHelp] or
+// [podaffinity.Snapshot.NodeChangeMayHelp] is true. That covers cases that the original
+// misses, such as a term with a namespace selector, or a new node for a pod that other
+// pods' anti-affinity keeps out. Neither retries when a namespace's labels change.
 package indexedinterpodaffinity
 
 import (

@@ -1,6 +1,13 @@
 // Package indexedtopologyspread is a drop-in replacement for kube-scheduler's
 // PodTopologySpread plugin. Enable it under multiPoint with weight 2, and
 // disable the original.
+//
+// All profiles of a scheduler share one index, which is brought up to date only for a
+// pod that has constraints, its own or default ones.
+//
+// A refused pod is retried if a pod that it counts comes, changes or goes, if its own
+// labels or tolerations change, or if a node comes, goes, or changes its labels or
+// taints.
 package indexedtopologyspread
 
 import (

@@ -1,6 +1,16 @@
 // Package localstorage is the scheduler plugin for Carina, and for any CSI
 // driver that publishes CSIStorageCapacity. Enable it under multiPoint, beside
 // VolumeBinding, and in one profile only.
+//
+// A reservation lasts until the claims are bound to volumes that name their pools, and
+// a pod with inline volumes is on its node. Unreserve or the pod's deletion ends it
+// sooner. If a pod is deleted while it is being bound, its claims stay reserved until
+// Unreserve, because their volumes may still be made.
+//
+// A refused pod is retried if a node comes or changes its labels, if its own claim
+// changes, or if a pod with an inline volume goes. The plugin also retries it once a
+// node that refused it would accept it: after a report, a released reservation, a
+// change of class or configuration, or the end of a grace period.
 package localstorage
 
 import (

@@ -2,6 +2,9 @@
 // multiPoint, beside VolumeBinding, and in one profile only: each holds its own
 // reservations. Also list it under preBind, which puts it ahead of VolumeBinding:
 // it tells open-local's driver there which pool each volume is to take.
+//
+// Reservations and retries work as in the plugin local-storage: see
+// [github.com/schedpolicy/schedpolicy/examples/kube/plugin/localstorage].
 package openlocal
 
 import (

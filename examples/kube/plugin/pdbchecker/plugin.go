@@ -1,6 +1,15 @@
 // Package pdbchecker is preemption that never breaks a disruption budget.
 // Enable it under multiPoint and disable DefaultPreemption, which would
 // otherwise take the victims that this plugin spares.
+//
+// The victims of all the scheduler's profiles count as gone at once, and for two
+// minutes if their deletion never shows. Pods that others evict count once they are
+// terminating. A preemptor is retried once, within a second of a change to a budget
+// that stopped it, and also on the events of the filters that refused it.
+//
+// On a node that NodeResourcesFit refused, the search knows what is lacking and what
+// each pod frees, so it needs few filter runs. If an earlier filter refused the node,
+// as for a host port, it reaches [Args.MaxSearchCalls] sooner.
 package pdbchecker
 
 import (
