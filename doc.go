@@ -23,19 +23,19 @@
 //
 // # One shape
 //
-// NewSnapshot indexes a policy's Objects. With and Without return a changed
-// snapshot at a cost that follows the change, and leave the old one as it was.
-// Evaluate does the work that depends on the pod alone. On its result, Filter
-// gives a Reason for one node, Feasible lists the nodes that pass, Score rates
-// them from 0 to 100, and Explain gives the numbers behind all three.
-// Two policies differ: pdb judges pods, so its snapshot yields a Ledger, and
-// arbiter only scores.
+// NewSnapshot indexes a policy's Objects. With and Without return a changed snapshot in
+// time that depends on the size of the change, and leave the old one as it was.
+// Evaluate does the work that depends on the pod alone. On its result, Filter gives a
+// Reason for one node, Feasible lists the nodes that pass, Score rates them from 0 to
+// 100, and Explain gives the numbers behind all three. Two policies differ: pdb judges
+// pods, so its snapshot yields a Ledger, and arbiter only scores.
 //
 // # Purity
 //
-// No policy does I/O, logs, reads a clock or changes its input. The order of
-// distinct objects never matters, no object causes a panic, and every value is
-// safe for concurrent use. The one exception is the deadline on scripts.
+// No policy does I/O, logs, reads a clock or changes its input. The order of distinct
+// objects never matters, no object causes a panic, and every value is safe for
+// concurrent use. The exceptions are the deadlines on scripts, and the memo and sandbox
+// that a caller may give them.
 //
 // Each policy has a test kit beside it, such as topologyspreadtest, with which
 // you can property-test your own filters and scores.

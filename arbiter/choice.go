@@ -51,7 +51,7 @@ func (x *scriptIndex) delete(b *immutable.Batch, objects Objects) {
 	}
 }
 
-// A choice is the scripts for one pod, and why others were passed over.
+// A choice is the scripts for one pod, and why others were skipped.
 type choice struct {
 	scripts     []*Script
 	diagnostics []Diagnostic

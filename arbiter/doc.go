@@ -12,15 +12,16 @@
 //
 // # Determinism
 //
-// Every run of a script on a node starts in a new JavaScript world, and what it
-// changes there nothing else sees. Keys are sorted, Math.random is seeded and
-// the time is [Options.Now]. Two things come from outside: deadlines, which are
-// reported whenever they strike, and the time zone of Date's local methods.
+// Every run of a script on a node starts in a new JavaScript runtime, and nothing else
+// sees what it changes there. Keys are sorted, Math.random is seeded and the time is
+// [Options.Now]. Two things come from outside: deadlines, which are reported whenever
+// they are reached, and the time zone of Date's local methods.
 //
 // # Scripts need a sandbox, or trust
 //
-// In this process a script's time is bounded but its memory is not: one line can end
-// the program. With [Options.Sandbox], scripts run in a worker process, where they can
-// end only that. So the snapshot's Scores run only there, unless [Options.TrustScores]
-// is set. A [Memo] spares scripts from working out an answer that they just gave.
+// In this process a script's time is bounded but its memory is not: one line can crash
+// the program. With [Options.Sandbox], scripts run in a worker process, and can crash
+// only that process. So the snapshot's Scores run only there, unless
+// [Options.TrustScores] is set. A [Memo] avoids running a script again for an answer
+// that it just gave.
 package arbiter

@@ -53,10 +53,9 @@ func (e *Evaluation) HasScore() bool { return len(e.scripts) > 0 }
 // Score runs every script on every node, and returns in the order given each
 // node's weighted mean, rounded down: 0 to 100, and 0 for an unknown node.
 //
-// A script that fails counts as 0, and the failures come by script and then by
-// node. One that costs a script all its results is reported once. Score returns
-// within about 10 ms of a deadline or of the context's end; in a [Sandbox], within
-// 0.2 s of [Options.RunTimeout].
+// A script that fails counts as 0, and the failures come by script and then by node. A
+// failure on all nodes is reported once. Score returns within about 10 ms of a deadline
+// or of the context's end; in a [Sandbox], within 0.2 s of [Options.RunTimeout].
 //
 // A script that times out is not tried on the remaining nodes, so an endless one costs
 // one RunTimeout. Scripts take turns, and the one that has had the least time goes
@@ -107,8 +106,8 @@ func weightedMeans(results []scriptResults, nodes int) []int64 {
 // NormalizeScore returns the scores stretched so that the highest is 100,
 // rounding down. A negative score counts as 0, and zeros stay zeros.
 //
-// Arbiter has this function but never has it called, so [Evaluation.Score] does
-// not call it either.
+// Arbiter has this function but never uses it, so [Evaluation.Score] does not call it
+// either.
 func NormalizeScore(scores []int64) []int64 {
 	var highest int64
 	for _, score := range scores {

@@ -9,7 +9,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
-// These causes of a [Failure] cost a script its result on one node.
+// These causes of a [Failure] make a script count as 0 on one node.
 var (
 	// ErrNoScoreFunction means that the global score is missing or not a function.
 	ErrNoScoreFunction = engine.ErrNoScoreFunction
@@ -20,13 +20,13 @@ var (
 	ErrInvalidResult = engine.ErrInvalidResult
 )
 
-// These causes of a [Failure] cost a script its results on all the nodes of a
-// call, so that the order of the nodes cannot matter. So does the end of the
-// call's context, where the cause is the context's error.
+// These causes of a [Failure] make a script count as 0 on all the nodes of a call, so
+// that the order of the nodes cannot matter. So does the end of the call's context,
+// where the cause is the context's error.
 var (
 	// ErrInvalidScript means a syntax error, or a script over [MaxSourceSize].
 	ErrInvalidScript = engine.ErrInvalidScript
-	// ErrTimeout means that [Options.RunTimeout] or [Options.CallTimeout] struck.
+	// ErrTimeout means that [Options.RunTimeout] or [Options.CallTimeout] was reached.
 	ErrTimeout = runner.ErrTimeout
 	// ErrLimited means that the [Limiter] or the [Sandbox] did not let the script
 	// start, because of what an earlier run did.
@@ -41,7 +41,7 @@ var (
 	ErrUntrusted = errors.New("a Score runs only with Options.Sandbox, or with Options.TrustScores")
 )
 
-// A Failure is why a script counted as 0. Its weight counts all the same.
+// A Failure is why a script counted as 0. Its weight still counts.
 type Failure struct {
 	// Script is a Score's namespace/name, or the name given to [Compile].
 	Script string `json:"script"`

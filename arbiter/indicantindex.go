@@ -23,7 +23,7 @@ type NodeMetrics struct {
 	// and other names are free.
 	Values map[string]float64
 	// Time is when they were measured. It matters to [Options.MaxMetricAge] and
-	// [Options.EstimateNewPods], to which the zero time is long ago.
+	// [Options.EstimateNewPods], for which the zero time is long ago.
 	Time time.Time
 }
 

@@ -125,7 +125,7 @@ func naiveMetric(series arbiter.Series) (m arbiter.Metric, newest int64) {
 }
 
 func TestNodeEqualsNaiveTwin(t *testing.T) {
-	// The twin adds the estimate pod by pod, which rounds differently.
+	// The naive version adds the estimate pod by pod, which rounds differently.
 	const text = `x => JSON.stringify(x, (k, v) => k === 'creationTimestamp' ? undefined : typeof v === 'number' ? v.toPrecision(14) :
 		v && typeof v === 'object' && !Array.isArray(v) ? Object.fromEntries(Object.entries(v).sort((a, b) => a[0] < b[0] ? -1 : 1)) : v)`
 	rapid.Check(t, func(t *rapid.T) {

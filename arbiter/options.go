@@ -61,9 +61,9 @@ type Options struct {
 	// Sandbox, unless nil, runs the scripts in a worker process, where none can
 	// harm this one. Package sandbox makes one.
 	Sandbox *Sandbox
-	// TrustScores lets the snapshot's Scores run in this process if there is no
-	// Sandbox. Whoever may write a Score can then end the program. With neither, each
-	// Score fails with [ErrUntrusted], and is not even compiled.
+	// TrustScores lets the snapshot's Scores run in this process if there is no Sandbox.
+	// Whoever may write a Score can then crash the program. With neither, each Score fails
+	// with [ErrUntrusted], and is not even compiled.
 	TrustScores bool
 	// Limiter, unless nil, caps the runs that outlive their deadline in this
 	// process. A program that scores again and again without a Sandbox should keep

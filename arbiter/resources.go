@@ -34,8 +34,8 @@ type SchedulerSpec struct {
 	Score string `json:"score"`
 }
 
-// An ObservabilityIndicant holds recent metrics of its target. Only those of
-// nodes reach scripts.
+// An ObservabilityIndicant holds recent metrics of a node or a pod. Only those of nodes
+// reach scripts.
 //
 // It belongs to the node that its spec names, or else to the one that each series
 // names. If two have the same key in node.obi, or a metric of the same name, the first

@@ -19,7 +19,7 @@ type Objects struct {
 	Scores     []*Score
 	Schedulers []*Scheduler
 	Indicants  []*ObservabilityIndicant
-	// Metrics stand beside or in place of Indicants, and are keyed by node.
+	// Metrics can be used with Indicants or without them, and are keyed by node.
 	Metrics []*NodeMetrics
 }
 
@@ -37,9 +37,9 @@ func NewSnapshot(objects Objects) *Snapshot {
 	return new(Snapshot).With(objects)
 }
 
-// With returns a snapshot in which the objects are added, or replace those of
-// the same namespace and name. It shares the rest with s, so its cost follows
-// the size of the change.
+// With returns a snapshot in which the objects are added, or replace those of the same
+// namespace and name. It shares the rest with s, so its cost depends on the size of the
+// change.
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := *s, new(immutable.Batch)
 	for node := range object.NonNil(objects.Nodes) {

@@ -42,11 +42,11 @@ type NodeStorageResourceStatus struct {
 	SyncTime metav1.Time `json:"syncTime,omitzero"`
 }
 
-// An Amount is a number of GiB in a node's report. A negative one closes its pool.
+// An Amount is a number of GiB in a node's report. If it is negative, its pool holds nothing.
 type Amount int64
 
 // UnmarshalJSON takes a number or a quantity. It takes anything else as negative, so
-// that one bad figure costs one pool and not a whole list of reports.
+// that one bad figure affects only its pool, and not a whole list of reports.
 func (a *Amount) UnmarshalJSON(data []byte) error {
 	amount.Decode(data, a)
 	return nil
@@ -89,7 +89,7 @@ func (r *NodeStorageResource) pools() []placement.Pool {
 
 func (lv *LogicVolume) onRawDisk() bool { return strings.Contains(lv.Spec.DeviceGroup, "/") }
 
-// charge occupies the volume's disk but takes no space, since reports are net of it.
+// charge occupies the volume's disk but takes no space, since reports have subtracted it already.
 func (lv *LogicVolume) charge() *placement.Charge {
 	v := Volume{Name: lv.Name, Kind: KindRawDisk, Pool: lv.Spec.DeviceGroup, Exclusive: lv.Annotations[exclusiveKey] == "true"}
 	return &placement.Charge{Node: lv.Spec.NodeName, Volumes: []placement.Demand{placement.NewDemand(v)}, Stage: placement.Existing}

@@ -15,8 +15,8 @@ const (
 	ConfigMapKey  = "config.json"
 )
 
-// Config is the part of Carina's configuration that bears on scheduling. The
-// zero Config packs, and takes every group for an LVM group.
+// Config is the part of Carina's configuration that affects scheduling. The zero Config
+// uses [Binpack], and treats every group as an LVM group.
 type Config struct {
 	// Strategy also applies to other drivers' volumes.
 	Strategy      Strategy       `json:"schedulerStrategy,omitempty"`
@@ -76,7 +76,7 @@ func (d DiskSelector) is(policy DiskPolicy) bool {
 	return strings.EqualFold(string(d.Policy), string(policy))
 }
 
-// lists reports whether a selector of this policy bears the name in lower case.
+// lists reports whether a selector of this policy has the name in lower case.
 func (c *Config) lists(name string, policy DiskPolicy) bool {
 	name = strings.ToLower(name)
 	return slices.ContainsFunc(c.DiskSelectors, func(d DiskSelector) bool { return d.Name == name && d.is(policy) })

@@ -13,11 +13,11 @@
 //
 // # Space in flight
 //
-// A driver's report lags behind the scheduler's decisions. Each claim is charged
-// for the first of these that it has, and never against its own demand:
+// A driver's report lags behind the scheduler's decisions. A claim's space is counted
+// by the first of these that it has, except when its own pod is evaluated:
 //
 //  1. a [Reservation], until the claim is bound and its volume is in the snapshot;
-//  2. the annotation volume.kubernetes.io/selected-node, for as long;
+//  2. the annotation volume.kubernetes.io/selected-node, for the same time;
 //  3. a volume younger than [Options.GracePeriod], unless its pool's report is
 //     known to show it.
 //

@@ -11,7 +11,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
-// An Evaluation is one pod's demand, set against the free space of a snapshot.
+// An Evaluation is one pod's demand, compared with the free space of a snapshot.
 type Evaluation struct {
 	// usual holds on every node but those in exceptions, where Available volumes
 	// serve some of the claims.

@@ -49,8 +49,8 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 	return explanations
 }
 
-// String says in one line why the node was refused, or what its score rests on.
-// It leaves out the node's name and score.
+// String says in one line why the node was refused, or what its score is based on. It
+// leaves out the node's name and score.
 func (x Explanation) String() string {
 	var clauses []string
 	onlyUnchecked := x.Reason.Fits() && len(x.Volumes)+len(x.Pins) == 0 && len(x.Unchecked) > 0

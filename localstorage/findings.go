@@ -2,7 +2,8 @@ package localstorage
 
 import "github.com/schedpolicy/schedpolicy/internal/storage/placement"
 
-// A Pool is an LVM group, a raw disk or a CSIStorageCapacity, as a pod finds it. Sizes are in bytes.
+// A Pool is an LVM group, a raw disk or a CSIStorageCapacity, as it is before the pod is placed.
+// Sizes are in bytes.
 type Pool struct {
 	// Name and Group depend on the [Kind].
 	Name  string `json:"name"`

@@ -11,8 +11,8 @@ const defaultGracePeriod = 2 * time.Minute
 // Options say how long a new volume is charged for, and how nodes are scored.
 type Options struct {
 	// Now is the current time. If zero, it is when the snapshot's newest volume was
-	// created. That errs on the safe side: the newest volumes are then charged until a
-	// report shows them. A scheduler should set it, so that grace periods end.
+	// created. That is the safe choice: the newest volumes are then charged until a report
+	// shows them. A scheduler should set it, so that grace periods end.
 	Now time.Time
 	// GracePeriod is how long a report may take to show a new volume, beyond its
 	// driver's [Driver.Lag]. If 0, it is two minutes.

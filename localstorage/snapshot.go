@@ -61,9 +61,9 @@ func NewSnapshot(objects Objects) *Snapshot {
 	return new(Snapshot).With(objects)
 }
 
-// With returns a snapshot in which the objects are added, or replace those of
-// the same namespace and name. It shares the rest with s, so its cost follows
-// the size of the change.
+// With returns a snapshot in which the objects are added, or replace those of the same
+// namespace and name. It shares the rest with s, so its cost depends on the size of the
+// change.
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	return s.updated(func(u *update) { u.put(objects) })
 }
@@ -79,7 +79,7 @@ func (s *Snapshot) Without(objects Objects) *Snapshot {
 // [Snapshot.Without]: one that is kept holds space again when its claim goes.
 func (s *Snapshot) SpentReservations() []*Reservation { return s.ledger.Spent() }
 
-// policy has no Volume, since every report here is net of the volumes that it knows.
+// policy has no Volume, since every report here has already subtracted the volumes that it knows.
 func (s *Snapshot) policy() placement.Policy {
 	return placement.Policy{Claim: s.takenByClaim, Topology: s.topologyOf}
 }

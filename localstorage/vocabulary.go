@@ -16,7 +16,7 @@ var (
 	ErrDoesNotFit = volume.ErrDoesNotFit
 )
 
-// A Reason is the filter's verdict on a node. Preemption lifts none of this package's.
+// A Reason is the filter's verdict on a node. Preemption cannot help with any refusal of this package.
 type Reason = volume.Reason
 
 // The verdicts.
@@ -39,7 +39,7 @@ type Kind = volume.Kind
 
 // The kinds of pool.
 const (
-	// KindDiskGroup is one of Carina's LVM groups, and bears the group's name.
+	// KindDiskGroup is one of Carina's LVM groups, and has the group's name.
 	KindDiskGroup Kind = volume.KindDiskGroup
 	// KindRawDisk is one disk of a raw group, and is named group/disk.
 	KindRawDisk Kind = volume.KindRawDisk

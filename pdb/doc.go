@@ -1,5 +1,5 @@
-// Package pdb tells beforehand what evictions do to PodDisruptionBudgets, and
-// finds preemption victims that break none.
+// Package pdb predicts what evictions do to PodDisruptionBudgets, and finds preemption
+// victims that break none.
 //
 // It judges pods, not nodes. A [Snapshot] yields a [Ledger], under the rules of
 // [Preemption] or of the [Eviction] API. [Ledger.Check] says whether one more
@@ -13,10 +13,10 @@
 //		}
 //	}
 //
-// [Ledger.SelectVictims] makes room on one node. It keeps kube-scheduler's
-// victims if they break no budget, and otherwise searches for some that do
-// not. [BestPlan] chooses among nodes. [Snapshot.Status] does the disruption
-// controller's sums, for a budget that no cluster has seen.
+// [Ledger.SelectVictims] makes room on one node. It keeps kube-scheduler's victims if
+// they break no budget, and otherwise searches for some that do not. [BestPlan] chooses
+// among nodes. [Snapshot.Status] computes a status as the disruption controller does,
+// for a budget that no cluster has seen.
 //
 // Snapshots and ledgers never change, and are safe for concurrent use. To try
 // something out, charge a ledger and drop the result.

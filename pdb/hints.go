@@ -15,8 +15,9 @@ import (
 // first. A set that frees less than is lacking is taken not to fit, without a
 // call. One that frees enough must still be accepted by the [FitsFunc].
 type Hints struct {
-	// Lacking holds how much more of each resource is needed, in any unit. Too high a
-	// figure hides victims that would do; too low a one only costs calls.
+	// Lacking holds how much more of each resource is needed, in any unit. If a figure is
+	// too high, valid victims are missed. If it is too low, the search only needs more
+	// calls.
 	Lacking map[v1.ResourceName]int64
 	// Frees returns how much of a resource a candidate frees, in the same unit.
 	// If it is nil, the hints are ignored.

@@ -137,7 +137,7 @@ func TestHintsKeepToTheBound(t *testing.T) {
 		}
 	}
 	if cutShort == 0 {
-		t.Error("the bound never struck")
+		t.Error("the bound was never reached")
 	}
 }
 

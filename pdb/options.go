@@ -25,26 +25,26 @@ var (
 type Rules string
 
 const (
-	// Preemption rules are a scheduler's. A pod spends from every budget that
-	// selects it, unless the budget lists it in status.disruptedPods, and is
-	// refused if one of them has nothing left. The pod's state plays no part.
+	// Preemption rules are a scheduler's. A pod spends from every budget that selects it,
+	// unless the budget lists it in status.disruptedPods, and is refused if one of them
+	// has nothing left. The pod's state does not matter.
 	Preemption Rules = "preemption"
-	// Eviction rules are the Eviction API's, which a drain meets. Pending,
-	// finished, terminating and some unready pods go free. A pod with several
-	// budgets is refused, and so is one whose budget has a stale status.
+	// Eviction rules are the Eviction API's, which apply to a drain. Pending, finished,
+	// terminating and some unready pods may go without spending from a budget. A pod with
+	// several budgets is refused, and so is one whose budget has a stale status.
 	Eviction Rules = "eviction"
 )
 
-// Options shape a [Ledger]. The zero value applies [Preemption] rules to the
+// Options configure a [Ledger]. The zero value applies [Preemption] rules to the
 // statuses as reported. To predict a drain, set Rules to [Eviction].
 type Options struct {
 	// Rules, if empty, are Preemption.
 	Rules Rules `json:"rules,omitempty"`
-	// Recount guards against a status that lags. A budget then allows no more
-	// than the snapshot's healthy pods less status.desiredHealthy, so the
-	// snapshot must hold the pods. It only ever lowers an allowance: to raise one,
-	// work out a new status with [Snapshot.Status]. A pod goes free if it, or its
-	// copy in the snapshot, is terminating.
+	// Recount guards against a status that lags. A budget then allows no more than the
+	// snapshot's healthy pods less status.desiredHealthy, so the snapshot must hold the
+	// pods. It only ever lowers an allowance: to raise one, work out a new status with
+	// [Snapshot.Status]. A pod spends nothing if it, or its copy in the snapshot, is
+	// terminating.
 	//
 	// A pod is healthy if it is ready, is not terminating and is not in
 	// status.disruptedPods. A scheduler can charge its recent victims on each new ledger

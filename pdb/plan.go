@@ -11,8 +11,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
-// An Outcome says how the selection of victims on a node ended. Its text holds
-// no names or numbers, so that like nodes can be counted together.
+// An Outcome says how the selection of victims on a node ended. Its text holds no names
+// or numbers, so that nodes with the same outcome can be counted together.
 type Outcome string
 
 // The outcomes. The first two come with victims.
@@ -36,8 +36,8 @@ type Plan struct {
 	Victims []*v1.Pod
 	// Violations is [Ledger.Violations] of the victims.
 	Violations int
-	// Budgets are those that kube-scheduler's victims would break, sorted. They
-	// stand in the way, unless the search has found other victims.
+	// Budgets are those that kube-scheduler's victims would break, sorted. They block the
+	// preemption, unless the search has found other victims.
 	Budgets []types.NamespacedName
 	// SearchCalls is how much of [SearchOptions.MaxCalls] was used.
 	SearchCalls int

@@ -164,7 +164,7 @@ func TestOneLimitHoldsOverNodesTriedInParallel(t *testing.T) {
 		}
 	})
 	if boundStruck == 0 {
-		t.Error("the bound never struck")
+		t.Error("the bound was never reached")
 	}
 }
 

@@ -46,9 +46,9 @@ func NewSnapshot(objects Objects) *Snapshot {
 	return new(Snapshot).With(objects)
 }
 
-// With returns a snapshot in which the objects are added, or replace those of
-// the same namespace and name. It shares the rest with s, so its cost follows
-// the size of the change.
+// With returns a snapshot in which the objects are added, or replace those of the same
+// namespace and name. It shares the rest with s, so its cost depends on the size of the
+// change.
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := *s, new(immutable.Batch)
 	for api := range object.NonNil(objects.Budgets) {

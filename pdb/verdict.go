@@ -8,8 +8,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
-// A Reason says why a pod may not go. Its text holds no names or numbers, so
-// that like refusals can be counted together.
+// A Reason says why a pod may not go. Its text holds no names or numbers, so that
+// refusals with the same cause can be counted together.
 type Reason string
 
 // The reasons under either set of rules.
@@ -27,7 +27,7 @@ const (
 	ReasonBacklog           Reason = "the disruption budget has too many unconfirmed evictions" // 403
 )
 
-// Retryable reports whether the refusal is one to wait out. These are the ones
+// Retryable reports whether the refusal may end if the caller waits. These are the ones
 // that the Eviction API answers with 429, and that kubectl drain retries.
 func (r Reason) Retryable() bool { return r == ReasonExhausted || r == ReasonStaleStatus }
 

@@ -16,8 +16,8 @@ const DefaultMaxCalls = 5000
 // function's own. Calls are made one at a time, and never twice for a set.
 type FitsFunc func(ctx context.Context, victims []*v1.Pod) (bool, error)
 
-// SearchOptions shape [Ledger.SelectVictims]. The zero value never breaks a
-// budget, and has the default bound.
+// SearchOptions configure [Ledger.SelectVictims]. The zero value never breaks a budget,
+// and has the default bound.
 type SearchOptions struct {
 	// BestEffort falls back to kube-scheduler's victims when the search finds
 	// none that are safe.
@@ -34,8 +34,8 @@ type SearchOptions struct {
 	// Limit, unless nil, also bounds this search together with all the others that
 	// are given it.
 	Limit *CallLimit `json:"-"`
-	// Hints, unless nil, spare most calls, and keep the search within its bound
-	// on nodes with many candidates.
+	// Hints, unless nil, avoid most calls, and keep the search within its bound on nodes
+	// with many candidates.
 	Hints *Hints `json:"-"`
 }
 
@@ -54,9 +54,9 @@ func (o SearchOptions) maxCalls() int {
 // budget. Otherwise it searches for victims that break none: the set that
 // spares the most important candidate if any does, then the next, and so on.
 //
-// Both assume that more victims never fit worse. Where that is false, as with
-// pod affinity, a set may be missed, but the victims returned are always a set
-// that fits accepted. An error from fits or from the context ends the
+// Both assume that removing more pods never makes the preemptor fit worse. Where that
+// is false, as with pod affinity, a set may be missed, but the victims returned are
+// always a set that fits accepted. An error from fits or from the context ends the
 // selection, and comes with a plan that holds only Node and SearchCalls.
 //
 // kube-scheduler's procedure puts back first the pods that a budget would refuse. Every

@@ -13,11 +13,10 @@
 //
 // # Space in flight
 //
-// A node's report gives its whole capacity, from which existing volumes are
-// subtracted here. Until a claim's volume is in the snapshot, the claim is charged
-// for its [Reservation] or else for its annotation
-// volume.kubernetes.io/selected-node, which survives a restart. It is never charged
-// against its own demand.
+// A node's report gives its whole capacity, from which existing volumes are subtracted
+// here. Until a claim's volume is in the snapshot, its space is counted by its
+// [Reservation] or else by its annotation volume.kubernetes.io/selected-node, which
+// survives a restart. That charge is left out when the claim's own pod is evaluated.
 //
 // Snapshots and evaluations never change, and are safe for concurrent use.
 //

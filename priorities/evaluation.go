@@ -10,7 +10,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/storage/placement"
 )
 
-// An Evaluation is one pod's demand, set against the free space of a snapshot.
+// An Evaluation is one pod's demand, compared with the free space of a snapshot.
 type Evaluation struct {
 	fit *placement.Evaluation
 

@@ -53,8 +53,8 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 	return explanations
 }
 
-// String says in one line why the node was refused, or what its score rests on.
-// It leaves out the node's name and score.
+// String says in one line why the node was refused, or what its score is based on. It
+// leaves out the node's name and score.
 func (x Explanation) String() string {
 	text := x.findings().Text(x.Reason)
 	var terms []string

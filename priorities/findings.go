@@ -2,7 +2,8 @@ package priorities
 
 import "github.com/schedpolicy/schedpolicy/internal/storage/placement"
 
-// A Pool is a volume group, a device or a mount point, as a pod finds it. Sizes are in bytes.
+// A Pool is a volume group, a device or a mount point, as it is before the pod is placed.
+// Sizes are in bytes.
 type Pool struct {
 	// Name and Group depend on the [Kind].
 	Name  string `json:"name"`

@@ -14,7 +14,7 @@ type Strategy string
 const (
 	// Binpack prefers the tightest fit.
 	Binpack Strategy = "binpack"
-	// Spread prefers the loosest. Carina's word for it, "spreadout", is taken too.
+	// Spread prefers the loosest. Carina's word for it, "spreadout", is accepted too.
 	Spread Strategy = "spread"
 )
 

@@ -25,13 +25,13 @@ type SPDKConfig struct {
 	DeviceType string `json:"deviceType,omitempty"`
 }
 
-// NodeLocalStorageStatus holds what a node has, and which of it is on offer.
+// NodeLocalStorageStatus holds what a node has, and which of it open-local may use.
 type NodeLocalStorageStatus struct {
 	NodeStorageInfo     NodeStorageInfo     `json:"nodeStorageInfo,omitzero"`
 	FilteredStorageInfo FilteredStorageInfo `json:"filteredStorageInfo,omitzero"`
 }
 
-// FilteredStorageInfo names the pools that are on offer.
+// FilteredStorageInfo names the pools that open-local may use.
 type FilteredStorageInfo struct {
 	VolumeGroups []string `json:"volumeGroups,omitempty"`
 	Devices      []string `json:"devices,omitempty"`
@@ -45,11 +45,11 @@ type NodeStorageInfo struct {
 	MountPoints  []MountPoint  `json:"mountPoints,omitempty"`
 }
 
-// An Amount is a number of bytes in a node's report. A negative one closes its pool.
+// An Amount is a number of bytes in a node's report. If it is negative, its pool holds nothing.
 type Amount int64
 
 // UnmarshalJSON takes a number or a quantity. It takes anything else as negative, so
-// that one bad figure costs one pool and not a whole list of reports.
+// that one bad figure affects only its pool, and not a whole list of reports.
 func (a *Amount) UnmarshalJSON(data []byte) error {
 	amount.Decode(data, a)
 	return nil
@@ -58,7 +58,7 @@ func (a *Amount) UnmarshalJSON(data []byte) error {
 // A VolumeGroup is an LVM volume group.
 type VolumeGroup struct {
 	Name string `json:"name"`
-	// Allocatable is not net of open-local's own volumes.
+	// Allocatable includes the space that open-local's own volumes already take.
 	Allocatable Amount `json:"allocatable"`
 }
 

@@ -25,7 +25,7 @@ func isOpenLocal(driver string) bool {
 	return driver == "local.csi.aliyun.com" || driver == "yodaplugin.csi.alibabacloud.com"
 }
 
-// pools returns the pools on offer. Details that are missing read as zero.
+// pools returns the pools that open-local may use. Details that are missing read as zero.
 func (n *NodeLocalStorage) pools() []placement.Pool {
 	offered, info := n.Status.FilteredStorageInfo, n.Status.NodeStorageInfo
 	groups := byName(info.VolumeGroups, func(g VolumeGroup) string { return g.Name })

@@ -35,8 +35,8 @@ const (
 	ReasonNoSuchPool Reason = volume.ReasonNoSuchPool
 	// ReasonTooSmall: the pools are there, but too small or taken.
 	ReasonTooSmall Reason = volume.ReasonTooSmall
-	// ReasonHeldByInlineVolumes: the volumes would fit without other pods' inline
-	// volumes. It is the only refusal that preemption can lift.
+	// ReasonHeldByInlineVolumes: the volumes would fit without other pods' inline volumes.
+	// It is the only refusal with which preemption can help.
 	ReasonHeldByInlineVolumes Reason = volume.ReasonHeldByInlineVolumes
 )
 

@@ -108,9 +108,9 @@ func (e *Evaluation) plugins() (p byrow.Plugins) {
 	return p
 }
 
-// WithPod returns an evaluation that counts one more such pod on the node. The
-// pod's name and spec.nodeName play no part, so a template can be added many
-// times. It counts nothing again.
+// WithPod returns an evaluation that counts one more such pod on the node. The pod's
+// name and spec.nodeName are ignored, so a template can be added many times. It counts
+// nothing again.
 func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation {
 	return e.shifted(pod, node, +1)
 }

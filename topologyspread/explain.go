@@ -50,7 +50,7 @@ type EmptiestDomain struct {
 	OutsideAffinity int `json:"outsideAffinity"`
 }
 
-// A SoftTerm is what one soft constraint holds against one node.
+// A SoftTerm is one soft constraint's part of one node's penalty.
 type SoftTerm struct {
 	Constraint
 	// MissingLabel is set if the node lacks the topology key. It then scores 0,

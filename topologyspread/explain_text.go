@@ -8,9 +8,9 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
 )
 
-// String says in one line why the node was refused, or what its score rests
-// on. It leaves out the node's name and score, so nodes in like positions get
-// the same text.
+// String says in one line why the node was refused, or what its score is based on. It
+// leaves out the node's name and score, so nodes in the same situation get the same
+// text.
 func (x Explanation) String() string {
 	if x.Reason == ReasonUnknownNode {
 		return phrase.UnknownNode
@@ -74,7 +74,7 @@ func (t SoftTerm) text() string {
 	return fmt.Sprintf("%s holds %d%s", phrase.OwnDomain(t.TopologyKey, t.Domain), t.Pods, t.selectorCaveat())
 }
 
-// selectorCaveat points out the slips that make a constraint do nothing.
+// selectorCaveat points out the mistakes that make a constraint do nothing.
 func (c Constraint) selectorCaveat() string {
 	switch {
 	case c.Selector == "" || c.Selector == selector.Nothing().String():

@@ -16,7 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/topologyspread/topologyspreadtest"
 )
 
-// naive is the twin of the indexed code: it scans, and keeps nothing.
+// naive is a simple version of the indexed code: it scans, and keeps nothing.
 type naive topologyspreadtest.Scenario
 
 type naiveConstraint struct {

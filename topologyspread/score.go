@@ -104,7 +104,7 @@ func (t *tally) term(row int32, weight float64) float64 {
 	return float64(float64(t.podsInDomain(row))*weight) + float64(t.maxSkew-1)
 }
 
-// podsInDomain is the count that the constraint holds against a node.
+// podsInDomain is the count that goes into a node's penalty for the constraint.
 func (t *tally) podsInDomain(row int32) int {
 	if t.byNode {
 		return t.perNode.at(row)

@@ -47,8 +47,8 @@ func (s *Snapshot) EvaluateSelectorSpread(pod *v1.Pod) (*SelectorSpread, error) 
 // controller selects.
 func (e *SelectorSpread) HasScore() bool { return len(e.selector) > 0 }
 
-// Count returns the number of like pods on the node, which is the original's
-// raw score.
+// Count returns the number of pods of the same Services and controller on the node,
+// which is the original's raw score.
 func (e *SelectorSpread) Count(node string) int {
 	if row := e.nodes.Row(node); row != nodeset.None {
 		return e.perNode.at(row)

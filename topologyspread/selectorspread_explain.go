@@ -54,7 +54,7 @@ func (e *SelectorSpread) Explain(nodes []string) []SelectorSpreadExplanation {
 	return explanations
 }
 
-// String says in one line what the score rests on.
+// String says in one line what the score is based on.
 func (x SelectorSpreadExplanation) String() string {
 	switch {
 	case !x.Fits:

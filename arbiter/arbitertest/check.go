@@ -77,8 +77,8 @@ func firstFailure(box *arbiter.Sandbox, s Scenario) *arbiter.Failure {
 	return nil
 }
 
-// shrink keeps to the failure that was found, so that it cannot slip to another.
-// It stops at a run that gets out of hand, since the sandbox then holds the script back.
+// shrink keeps to the failure that was found, so that it cannot change to another. It
+// stops at a run that gets out of hand, since the sandbox then holds the script back.
 func (c *Counterexample) shrink(box *arbiter.Sandbox) {
 	ranAway := isRunaway(c.Failure)
 	c.Scenario = smallest(c.Scenario, func(s Scenario) bool {

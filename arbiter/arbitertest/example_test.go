@@ -7,8 +7,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/arbiter/arbitertest"
 )
 
-// The script prefers nodes whose load is steady. Its author thought of missing
-// metrics, but not of a node that is wholly idle.
+// The script prefers nodes whose load is steady. Its author thought of missing metrics,
+// but not of a node that is completely idle.
 func ExampleCheckScript() {
 	err := arbitertest.CheckScript(`
 		function score() {

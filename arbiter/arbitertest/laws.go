@@ -87,8 +87,8 @@ func ScoreDistrustsStaleMetrics(s Scenario, score ScoreFunc) error {
 	return law.Same("stale metrics score unlike metrics with no records", score.byNode(withRecords(s, nil)), score.byNode(withRecords(s, stale)))
 }
 
-// ScoreAgrees checks that each node gets the same score as from a reference, such
-// as [Score]. The other laws are all met by a score that is always 0.
+// ScoreAgrees checks that each node gets the same score as from a reference, such as
+// [Score]. A score that is always 0 obeys all the other laws.
 func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
 	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
 }

@@ -17,7 +17,7 @@ const (
 )
 
 // A backoff holds back the scripts that end workers or time out. It knows a script by its
-// text, so an edit lifts the hold and a new name does not.
+// text, so an edit ends the hold and a new name does not.
 type backoff struct {
 	mu    sync.Mutex
 	holds map[runner.ScriptID]hold

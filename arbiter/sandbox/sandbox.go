@@ -1,5 +1,5 @@
-// Package sandbox runs package arbiter's scripts in a worker process, so that no
-// script can end the program that scores with it, or keep one of its cores.
+// Package sandbox runs package arbiter's scripts in a worker process, so that no script
+// can crash the program that scores with it, or keep one of its cores.
 //
 //	box, err := sandbox.New(sandbox.Options{})
 //	defer box.Close()
@@ -19,17 +19,17 @@
 // path of shared libraries. It ends when the program does.
 //
 // Other packages' init functions may run in the worker first, so they must not fail
-// for want of an environment variable. If one does, scripts fail with
+// because an environment variable is missing. If one does, scripts fail with
 // [arbiter.ErrNoWorker]. To learn that at start-up, call [arbiter.Sandbox.Compile].
 //
 // # Limits
 //
 // A script that passes [Options.MemoryLimit] ends the worker, and fails with
-// [arbiter.ErrCrashed]. One that a deadline cannot interrupt has the worker killed,
-// and fails with [arbiter.ErrTimeout]. Either way, the other scripts keep their scores.
+// [arbiter.ErrCrashed]. One that a deadline cannot interrupt has the worker killed, and
+// fails with [arbiter.ErrTimeout]. Either way, the other scripts keep their scores.
 // That text is then held back with [arbiter.ErrLimited] for 10 seconds, and twice as
-// long after each further time, up to 10 minutes. An edited script runs at once.
-// A script that merely times out is held back in the same way, from its second time.
+// long after each further time, up to 10 minutes. An edited script runs at once. A
+// script that only times out is held back in the same way, from its second time.
 //
 // On every system the worker checks its own memory every 5 ms, so a script can pass
 // the limit for that long. On Linux the kernel also enforces it, as RLIMIT_DATA.

@@ -9,11 +9,11 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
-// PolicyName is the name under which the laws join a policy. Use it in
+// PolicyName is the name under which the laws add a policy. Use it in
 // [Scenario.Options] to give the policy a weight, or to run it alone.
 const PolicyName = "tested"
 
-// snapshotOf indexes the objects, with the policy joined unless it is nil.
+// snapshotOf indexes the objects, with the policy added unless it is nil.
 func snapshotOf(objects cluster.Objects, policy cluster.Policy) *cluster.Snapshot {
 	return cluster.NewSnapshot(objects).WithPolicy(PolicyName, policy)
 }

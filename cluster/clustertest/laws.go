@@ -20,7 +20,7 @@ func IgnoresOrder(s Scenario, policy cluster.Policy) error {
 		return err
 	}
 	return law.IgnoresObjectOrder(s.Objects, func(objects cluster.Objects) answer {
-		// A policy that joins a full snapshot would be given the objects sorted.
+		// A policy that is added to a full snapshot would be given the objects sorted.
 		return s.answerOn(snapshotOf(cluster.Objects{}, policy).With(objects))
 	})
 }
@@ -70,9 +70,9 @@ func ScoresInRange(s Scenario, policy cluster.Policy) error {
 	return law.InRange(accepted, e.Score(slices.Clone(accepted)))
 }
 
-// IgnoresBystanders checks that the decision stays the same when the cluster gains
-// a pod that takes no room: one that has finished, that waits for a node, or whose
-// node is gone. A terminating pod is no bystander.
+// IgnoresBystanders checks that the decision stays the same when the cluster gains a
+// pod that takes no room: one that has finished, that waits for a node, or whose node
+// is gone. A terminating pod still takes room, so it is not tried.
 func IgnoresBystanders(s Scenario, policy cluster.Policy) error {
 	want, err := s.firstAnswer(policy)
 	if err != nil {
@@ -100,8 +100,8 @@ func IgnoresBystanders(s Scenario, policy cluster.Policy) error {
 	return nil
 }
 
-// UnresolvableStaysRefused checks that a node whose refusal is not resolvable is
-// still refused once all its pods are gone. Preemption passes over such a node.
+// UnresolvableStaysRefused checks that a node whose refusal is not resolvable is still
+// refused once all its pods are gone. Preemption skips such a node.
 func UnresolvableStaysRefused(s Scenario, policy cluster.Policy) error {
 	snapshot := snapshotOf(s.Objects, policy)
 	before, err := s.decideOn(snapshot)
@@ -125,8 +125,8 @@ func UnresolvableStaysRefused(s Scenario, policy cluster.Policy) error {
 }
 
 // Agrees checks that the policy leads to the same feasible nodes and totals as a
-// reference, such as a naive version of it. The other laws are all met by a policy
-// that does nothing.
+// reference, such as a naive version of it. A policy that does nothing obeys all the
+// other laws.
 func Agrees(s Scenario, policy, reference cluster.Policy) error {
 	want, err := s.firstAnswer(reference)
 	if err != nil {

@@ -11,11 +11,11 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
-// ExplanationsAgree checks that a decision tells one story. Each explanation has
-// the node's verdict, refusal and total, and the policies' points add up to that
-// total. The summary counts every refusal, and the best node has the highest total
-// unless it is the pod's nominated one. A node is explained the same whichever
-// others are asked about.
+// ExplanationsAgree checks that a decision is consistent. Each explanation has the
+// node's verdict, refusal and total, and the policies' points add up to that total. The
+// summary counts every refusal, and the best node has the highest total unless it is
+// the pod's nominated one. A node is explained the same whichever others are asked
+// about.
 func ExplanationsAgree(s Scenario, policy cluster.Policy) error {
 	d, err := s.decideOn(snapshotOf(s.Objects, policy))
 	if err != nil {

@@ -2,9 +2,9 @@
 // alone or with a [cluster.Policy] of your own. Its scenarios also serve nodefit,
 // podaffinity and volumefit, and any filter or score that reads the same objects.
 //
-// Draw a [Scenario] from [Scenarios], and check the laws that your policy is
-// meant to obey. Each law joins the policy to the built-in ones, or with a nil
-// policy tests those alone. It returns nil, or says how it was broken.
+// Draw a [Scenario] from [Scenarios], and check the laws that your policy is meant to
+// obey. Each law adds the policy to the built-in ones, or with a nil policy tests those
+// alone. It returns nil, or says how it was broken.
 //
 //	rapid.Check(t, func(t *rapid.T) {
 //		s := clustertest.Scenarios().Draw(t, "scenario")

@@ -146,8 +146,9 @@ func (s Scenario) refusalWithout(snapshot *cluster.Snapshot, node string, victim
 	return d.Refusal(node), nil
 }
 
-// BudgetsFollow gives every budget the status that its pods call for, and checks that
-// each still allows what they call for in the snapshot that a what-if question leaves.
+// BudgetsFollow gives every budget the status that follows from its pods. It then
+// checks that in the snapshot after a what-if question, each budget still allows what
+// follows from its pods.
 func BudgetsFollow(s Scenario, policy cluster.Policy) error {
 	snapshot := snapshotOf(s.Objects, policy)
 	outcomes, err := s.outcomes(snapshot.With(cluster.Objects{Budgets: s.recounted(snapshot)}))

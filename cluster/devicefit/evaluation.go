@@ -17,7 +17,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/podindex"
 )
 
-// An Evaluation is one pod's claims, set against the devices of a snapshot. It has no
+// An Evaluation is one pod's claims, compared with the devices of a snapshot. It has no
 // WithPod or WithoutPod: devices belong to claims, so preempting a pod frees none.
 type Evaluation struct {
 	rowAccess
@@ -95,7 +95,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 func (e *Evaluation) lacksCEL(d *demand) bool { return expression.Compile == nil && d.HasSelectors() }
 
 // HasFilter reports whether the pod has a claim, or an extended resource that a class
-// backs. If not, every known node passes.
+// provides. If not, every known node passes.
 func (e *Evaluation) HasFilter() bool { return e.fullDemand != nil || len(e.allocated) > 0 }
 
 // HasScore reports whether the pod has a prioritized list, and something to allocate.
@@ -115,8 +115,8 @@ func (e *Evaluation) Unallocated() (names []string) {
 	return names
 }
 
-// NotChecked says what is left open for this pod, such as selectors in a program
-// without package cel. The filter lets a node pass on these points.
+// NotChecked says what could not be checked for this pod, such as selectors in a
+// program without package cel. The filter lets a node pass on these points.
 func (e *Evaluation) NotChecked() []string { return slices.Clone(e.unchecked) }
 
 func (e *Evaluation) plugins() (p byrow.Plugins) {

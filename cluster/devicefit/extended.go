@@ -161,9 +161,10 @@ func (e *Evaluation) newDemand(backed []backedResource) *demand {
 	return &demand{allocator.NewDemand(claims, e.snapshot.classes.Named), claims}
 }
 
-// DeviceCounter returns a function that counts a node's devices of the class that backs an
-// extended resource, and how many of those are allocated. Scores of resources go by these
-// numbers. It returns nil if no class backs the resource, or if its selectors need package cel.
+// DeviceCounter returns a function that counts a node's devices of the class that provides an
+// extended resource, and how many of those are allocated. Scores of resources use these
+// numbers. It returns nil if no class provides the resource, or if its selectors need package
+// cel.
 func (s *Snapshot) DeviceCounter(resource v1.ResourceName) func(node string) (total, allocated int64) {
 	class := s.classes.Backing(resource)
 	if class == nil {

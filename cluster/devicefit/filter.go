@@ -6,8 +6,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
-// A Reason is the filter's verdict on a node. Its text holds no names or
-// numbers, so that like refusals can be counted together.
+// A Reason is the filter's verdict on a node. Its text holds no names or numbers, so
+// that refusals with the same cause can be counted together.
 type Reason string
 
 // The verdicts, in the order of the checks. All but the first two and the last two
@@ -35,7 +35,7 @@ const (
 	ReasonUndecided Reason = "node(s) had too many combinations of devices to try"
 )
 
-// MaxWork bounds the search on one node, in looks at a device.
+// MaxWork is how many times the search on one node may check a device.
 const MaxWork = allocator.MaxWork
 
 // Fits reports whether the node passes.
@@ -48,7 +48,7 @@ func (r Reason) Resolvable() bool { return false }
 func (r Reason) String() string { return string(r) }
 
 // Filter judges one node; the first check to fail gives the reason. It allocates only
-// when it meets a pool or a selector for the first time, or when the search is hard.
+// when it sees a pool or a selector for the first time, or when the search is hard.
 func (e *Evaluation) Filter(node string) Reason {
 	row := e.nodes.Row(node)
 	if row == nodeset.None {

@@ -106,7 +106,7 @@ func (s *Snapshot) claimsOf(pod *v1.Pod) []*resourcev1.ResourceClaim {
 
 // Reserve returns the pod's claims as they are once it is bound to a node: allocated, and
 // reserved for it. The claim for its extended resources is among them. The allocations lack
-// the drivers' configuration, which plays no part in scheduling.
+// the drivers' configuration, which does not affect scheduling.
 //
 // It is an error if the node does not pass, or if a claim has as many consumers as the API
 // server allows. kube-scheduler too learns of that only when it binds the pod.

@@ -16,8 +16,8 @@ var (
 	// ErrMissingObject means that a claim or class that the pod needs is not in the
 	// snapshot. It may yet arrive.
 	ErrMissingObject = errs.ErrMissingObject
-	// ErrClaimNotUsable means a claim that no choice of node can serve: it is being
-	// deleted, is another pod's, or is of a form that kube-scheduler does not know.
+	// ErrClaimNotUsable means a claim that is unusable on every node: it is being deleted,
+	// is another pod's, or is of a form that kube-scheduler does not know.
 	ErrClaimNotUsable = errors.New("claim not usable")
 	// ErrInvalidOptions means that [Options.Validate] fails.
 	ErrInvalidOptions = errs.ErrInvalidOptions

@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
-// An Evaluation is one pod's needs, set against the nodes of a snapshot.
+// An Evaluation is one pod's needs, compared with the nodes of a snapshot.
 type Evaluation struct {
 	rowAccess
 	*needs
@@ -111,8 +111,8 @@ func (e *Evaluation) NotChecked() []string {
 	return gaps
 }
 
-// WithPod returns an evaluation that counts one more such pod on the node. The
-// pod's name and spec.nodeName play no part, so a template can be added many times.
+// WithPod returns an evaluation that counts one more such pod on the node. The pod's
+// name and spec.nodeName are ignored, so a template can be added many times.
 func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation { return e.shifted(pod, node, +1) }
 
 // WithoutPod returns an evaluation that counts one such pod fewer on the node,

@@ -9,8 +9,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
-// A Reason is the filter's verdict on a node. Its text holds no names or
-// numbers, so that like refusals can be counted together.
+// A Reason is the filter's verdict on a node. Its text holds no names or numbers, so
+// that refusals with the same cause can be counted together.
 type Reason string
 
 // The verdicts, in the order of the checks. Most are in kube-scheduler's words. Where
@@ -37,7 +37,7 @@ const (
 // Fits reports whether the node passes.
 func (r Reason) Fits() bool { return r == ReasonFits }
 
-// Resolvable reports whether preempting pods could lift the refusal.
+// Resolvable reports whether preempting pods could make the node fit.
 //
 // That is so for [ReasonPorts] and [ReasonInsufficient].
 func (r Reason) Resolvable() bool { return r == ReasonPorts || r == ReasonInsufficient }

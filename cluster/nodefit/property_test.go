@@ -91,7 +91,7 @@ func agreesWithNaive(t *rapid.T, eval *nodefit.Evaluation, s clustertest.Scenari
 		cf.Same(t, "plugins' scores of "+x.Node, scoresIn(x), amongFitting)
 		cf.Same(t, "scores of "+x.Node, []int64{x.Score, ofAll[i]}, []int64{amongFitting.mean(), amongAll.mean()})
 		if x.String() == "" || x.Fits != reason.Fits() || x.Fits != (len(x.Messages) == 0) {
-			t.Fatalf("%#v does not bear out the verdict %q", x, reason)
+			t.Fatalf("%#v does not agree with the verdict %q", x, reason)
 		}
 	}
 }

@@ -158,8 +158,8 @@ func (e *Evaluation) shapedAllocation(row int32) int64 {
 	return int64(math.Round(float64(sum) / float64(max(weights, 1))))
 }
 
-// scoreBalance gives 75 where the pod leaves a node's balance as it is, up to
-// 100 where it improves it, and down to 50 where it spoils it.
+// scoreBalance gives 75 where the pod leaves a node's balance as it is, up to 100 where
+// it improves it, and down to 50 where it makes it worse.
 func (e *Evaluation) scoreBalance(rows nodeset.Rows, scores []uint8) {
 	if areUsualPair(e.balanced) {
 		e.sweepBalance(rows, scores)

@@ -16,7 +16,7 @@ import (
 type Objects struct {
 	Nodes []*v1.Node
 	Pods  []*v1.Pod
-	// DeviceClasses matter only for the extended resources that they back.
+	// DeviceClasses matter only for the extended resources that they provide.
 	DeviceClasses []*resourcev1.DeviceClass
 }
 
@@ -33,9 +33,9 @@ func NewSnapshot(objects Objects) *Snapshot {
 	return new(Snapshot).With(objects)
 }
 
-// With returns a snapshot in which the objects are added, or replace those of
-// the same namespace and name. It shares the rest with s, so its cost follows
-// the size of the change.
+// With returns a snapshot in which the objects are added, or replace those of the same
+// namespace and name. It shares the rest with s, so its cost depends on the size of the
+// change.
 func (s *Snapshot) With(objects Objects) *Snapshot {
 	next, b := core.Over(s, core.Of(s).With(core.Usage, objects.Nodes, objects.Pods)), new(immutable.Batch)
 	for class := range object.NonNil(objects.DeviceClasses) {

@@ -13,8 +13,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
-// String says in one line why the node was refused, or what its score rests
-// on. It leaves out the node's name and score.
+// String says in one line why the node was refused, or what its score is based on. It
+// leaves out the node's name and score.
 func (x Explanation) String() string {
 	var clauses []string
 	for _, m := range x.Matches {
@@ -51,7 +51,7 @@ func (m Match) text() string {
 		}
 		return fmt.Sprintf("the pod's affinity needs %s, and %s holds none; %s does", m.wantedText(), where, other)
 	case m.Weight != 0:
-		// Scores compare nodes, so names would only keep like nodes apart.
+		// Scores compare nodes, so names would only keep equal nodes apart.
 		return fmt.Sprintf("%s holds %s %s (%+d each)", where, phrase.Count(m.Pods, "pod"), m.relationText(), m.Weight)
 	case m.Pods == 1:
 		return fmt.Sprintf("%s holds %s, %s", where, m.Pod, m.relationText())

@@ -4,8 +4,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
-// A Reason is the filter's verdict on a node. Its text holds no names or
-// numbers, so that like refusals can be counted together.
+// A Reason is the filter's verdict on a node. Its text holds no names or numbers, so
+// that refusals with the same cause can be counted together.
 type Reason string
 
 // The verdicts, in the order of the checks. The last three are in kube-scheduler's words.
@@ -20,7 +20,7 @@ const (
 // Fits reports whether the node passes.
 func (r Reason) Fits() bool { return r == ReasonFits }
 
-// Resolvable reports whether preempting pods could lift the refusal.
+// Resolvable reports whether preempting pods could make the node fit.
 func (r Reason) Resolvable() bool { return r == ReasonAntiAffinity || r == ReasonExistingAntiAffinity }
 
 // String returns the reason's fixed text, which is empty for a node that fits.

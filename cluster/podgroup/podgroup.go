@@ -23,7 +23,7 @@ const (
 	Volcano      System = "scheduling.volcano.sh"
 )
 
-// Annotation stands in for a pod's spec.schedulingGroup.podGroupName, in a program whose
+// Annotation is used for a pod's spec.schedulingGroup.podGroupName, in a program whose
 // k8s.io/api lacks that field. Package dump sets it.
 const Annotation = "schedpolicy/pod-group"
 

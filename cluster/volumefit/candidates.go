@@ -16,7 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
-// noProvisioner is the provisioner of a class whose volumes are made beforehand.
+// noProvisioner is the provisioner of a class whose volumes are made in advance.
 const noProvisioner = "kubernetes.io/no-provisioner"
 
 type boundClaim struct {

@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/shape"
 )
 
-// An Evaluation is one pod's volumes, set against the storage of a snapshot.
+// An Evaluation is one pod's volumes, compared with the storage of a snapshot.
 type Evaluation struct {
 	rowAccess
 	*needs
@@ -102,7 +102,7 @@ func (e *Evaluation) HasFilter() bool {
 // capacity to be scored by. If not, every node scores 0.
 func (e *Evaluation) HasScore() bool { return e.line != nil }
 
-// NotChecked says what the snapshot leaves open for this pod, because it has none
+// NotChecked says what could not be checked for this pod, because the snapshot has none
 // of some kind of object. The filter lets a node pass on these points.
 func (e *Evaluation) NotChecked() (things []string) {
 	for _, gap := range e.unchecked {
@@ -117,9 +117,9 @@ func (n *needs) leaveUnchecked(gap byrow.Gap) {
 	}
 }
 
-// WithPod returns an evaluation that counts one more such pod on the node. The
-// pod's spec.nodeName plays no part. Its claims are not bound by this, so they
-// take no Available volume.
+// WithPod returns an evaluation that counts one more such pod on the node. The pod's
+// spec.nodeName is ignored. Its claims are not bound by this, so they take no Available
+// volume.
 func (e *Evaluation) WithPod(pod *v1.Pod, node string) *Evaluation { return e.shifted(pod, node, +1) }
 
 // WithoutPod returns an evaluation that counts one such pod fewer on the node,

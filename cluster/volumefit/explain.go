@@ -82,8 +82,8 @@ func (n *needs) bindings(row int32) []Binding {
 	return bindings
 }
 
-// String says in one line why the node was refused, or what its score rests
-// on. It leaves out the node's name and score.
+// String says in one line why the node was refused, or what its score is based on. It
+// leaves out the node's name and score.
 func (x Explanation) String() string {
 	var clauses []string
 	for _, o := range x.Obstacles {

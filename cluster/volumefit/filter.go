@@ -7,8 +7,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
-// A Reason is the filter's verdict on a node. Its text holds no names or
-// numbers, so that like refusals can be counted together.
+// A Reason is the filter's verdict on a node. Its text holds no names or numbers, so
+// that refusals with the same cause can be counted together.
 type Reason string
 
 // The verdicts, in the order of the checks. They are in kube-scheduler's words,
@@ -37,8 +37,8 @@ const (
 // Fits reports whether the node passes.
 func (r Reason) Fits() bool { return r == ReasonFits }
 
-// Resolvable reports whether kube-scheduler would try preempting pods to lift the
-// refusal.
+// Resolvable reports whether kube-scheduler would try preempting pods to make the node
+// fit.
 //
 // That is so for [ReasonDiskInUse], [ReasonClaimInUse], [ReasonNoDriver] and
 // [ReasonTooManyVolumes].

@@ -194,7 +194,7 @@ func (n naive) zones(node *v1.Node) volumefit.Reason {
 }
 
 // leavesOutAKind reports whether the library would take a kind as left out of the
-// snapshot. Table tests cover that, and the twin does not.
+// snapshot. Table tests cover that, and the naive version does not.
 func (n naive) leavesOutAKind() bool {
 	return len(n.PersistentVolumes) == 0 && len(n.claimsOf(n.pod, true)) > 0
 }

@@ -19,8 +19,8 @@ var (
 	// ErrMissingObject means that a claim, class or volume that the pod needs is
 	// not in the snapshot. It may yet arrive.
 	ErrMissingObject = errs.ErrMissingObject
-	// ErrClaimNotReady means a claim that no choice of node can serve: it is lost,
-	// being deleted or another pod's, or it must be bound first and is not.
+	// ErrClaimNotReady means a claim that is unusable on every node: it is lost, being
+	// deleted or another pod's, or it must be bound first and is not.
 	ErrClaimNotReady = errors.New("claim not ready")
 	// ErrInvalidOptions means that [Options.Validate] fails.
 	ErrInvalidOptions = errs.ErrInvalidOptions

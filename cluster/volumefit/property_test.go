@@ -93,14 +93,14 @@ func takesTheVolumes(t *rapid.T, plugins byrow.Plugins, row int32, bindings []vo
 	}
 }
 
-// evaluated returns nil for a pod that the twin agrees is rejected, or cannot judge.
+// evaluated returns nil for a pod that the naive version agrees is rejected, or cannot judge.
 func evaluated(t *rapid.T, snap *volumefit.Snapshot, twin naive) *volumefit.Evaluation {
 	if twin.leavesOutAKind() {
 		return nil
 	}
 	eval, err := snap.Evaluate(twin.pod, twin.options)
 	if rejected := errors.Is(err, volumefit.ErrMissingObject) || errors.Is(err, volumefit.ErrClaimNotReady); rejected != twin.rejected() {
-		t.Fatalf("the error is %v, but that the twin rejects the pod is %t", err, twin.rejected())
+		t.Fatalf("the error is %v, but that the naive version rejects the pod is %t", err, twin.rejected())
 	}
 	return eval
 }

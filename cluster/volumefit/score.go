@@ -9,10 +9,10 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
-// Score rates each node by itself, from 0 to 100, by how full the pod's unbound
-// claims would make the volumes that they are matched to there. If none is
-// matched, it goes by the capacity that they would be provisioned from. A node
-// that is unknown, or cannot serve the claims, scores 0.
+// Score rates each node by itself, from 0 to 100, by how full the pod's unbound claims
+// would make the volumes that they are matched to there. If none is matched, it uses
+// the capacity that they would be provisioned from. A node that is unknown, or cannot
+// serve the claims, scores 0.
 func (e *Evaluation) Score(nodes []string) []int64 {
 	if !e.HasScore() {
 		return make([]int64, len(nodes))

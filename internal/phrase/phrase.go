@@ -20,8 +20,8 @@ func Domain(key, value string) string {
 	return path.Base(key) + " " + value
 }
 
-// OwnDomain is [Domain] for the node being explained. It leaves out a hostname,
-// so that nodes in like positions get the same text.
+// OwnDomain is [Domain] for the node being explained. It leaves out a hostname, so that
+// nodes in the same situation get the same text.
 func OwnDomain(key, value string) string {
 	if key == v1.LabelHostname {
 		return "the node"

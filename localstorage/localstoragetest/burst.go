@@ -22,9 +22,8 @@ import (
 // are never promised more than a pool has. Meanwhile their claims are annotated,
 // provisioned, bound and reported in random orders, all within the grace period.
 // Classes on one volume group share its space, and OpenEBS reports from a stale poll.
-// Reservations are dropped once spent or, as in a restart, once the annotations
-// leave no doubt about the pools. The scenario's other claims and volumes play no
-// part.
+// Reservations are dropped once spent or, as in a restart, once the annotations leave
+// no doubt about the pools. The scenario's other claims and volumes are ignored.
 func ReserveNeverOvercommits(s Scenario, reserve ReserveFunc) error {
 	in := func(reserve ReserveFunc) func(*storagekit.World, *v1.Pod, string) *localstorage.Reservation {
 		return func(w *storagekit.World, pod *v1.Pod, node string) *localstorage.Reservation {

@@ -1,7 +1,7 @@
 package volume
 
-// A Reason is the filter's verdict on a node. Its text holds no names or
-// numbers, so that like refusals can be counted together.
+// A Reason is the filter's verdict on a node. Its text holds no names or numbers, so
+// that refusals with the same cause can be counted together.
 type Reason string
 
 // The verdicts.
@@ -27,8 +27,8 @@ const (
 // Fits reports whether the node passes.
 func (r Reason) Fits() bool { return r == ReasonFits }
 
-// Resolvable reports whether preemption could lift the refusal. An inline volume
-// goes with its pod, but a claim's volume outlives it.
+// Resolvable reports whether preemption could make the node fit. An inline volume goes
+// with its pod, but a claim's volume outlives it.
 func (r Reason) Resolvable() bool { return r == ReasonHeldByInlineVolumes }
 
 // String returns the reason's fixed text, which is empty for a node that fits.

@@ -29,7 +29,7 @@ type Kind string
 
 // The kinds of pool.
 const (
-	// KindDiskGroup is one of Carina's LVM groups, and bears the group's name.
+	// KindDiskGroup is one of Carina's LVM groups, and has the group's name.
 	KindDiskGroup Kind = "DiskGroup"
 	// KindRawDisk is one disk of one of Carina's raw groups, and is named group/disk.
 	KindRawDisk Kind = "RawDisk"
@@ -37,8 +37,8 @@ const (
 	// KindCSICapacity is a CSIStorageCapacity of any driver, and is named
 	// namespace/name. Its group is its StorageClass.
 	KindCSICapacity Kind = "CSIStorageCapacity"
-	// KindAvailableVolume is a PersistentVolume that waits for a claim, and bears its
-	// name. It appears only in a [Reservation], which keeps other claims from it.
+	// KindAvailableVolume is a PersistentVolume that waits for a claim, and has that
+	// volume's name. It appears only in a [Reservation], which keeps other claims from it.
 	KindAvailableVolume Kind = "AvailableVolume"
 
 	// KindLVM is one of open-local's volume groups. Its group is its name.
@@ -57,7 +57,7 @@ type Volume struct {
 	Name string `json:"name"`
 	// Inline is set for a CSI volume in the pod's spec, which has no claim.
 	Inline bool `json:"inline,omitempty"`
-	// Kind and Group say which pools will do. Without a Group, any of the kind.
+	// Kind and Group say which pools are suitable. Without a Group, any of the kind.
 	Kind  Kind   `json:"kind"`
 	Group string `json:"group,omitempty"`
 	// Size is in bytes, as the driver rounds it.

@@ -9,9 +9,9 @@ import (
 
 // ReserveNeverOvercommits checks that replicas of the pod, placed one after another,
 // are never promised more than a pool has. Meanwhile their claims are annotated,
-// provisioned and bound in random orders. Reservations are dropped once spent or, as
-// in a restart, once the annotations leave no doubt about the pools. The scenario's
-// other claims, volumes and pods play no part.
+// provisioned and bound in random orders. Reservations are dropped once spent or, as in
+// a restart, once the annotations leave no doubt about the pools. The scenario's other
+// claims, volumes and pods are ignored.
 func ReserveNeverOvercommits(s Scenario, reserve ReserveFunc) error {
 	in := func(reserve ReserveFunc) func(*storagekit.World, *v1.Pod, string) *priorities.Reservation {
 		return func(w *storagekit.World, pod *v1.Pod, node string) *priorities.Reservation {

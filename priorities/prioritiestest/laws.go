@@ -92,8 +92,8 @@ func ScoreRecoversOnRelease(s Scenario, score ScoreFunc) error {
 	return shared.ScoreRecoversOnRelease(s, score)
 }
 
-// ScoreAgrees checks that each node gets the same score as from a reference, such
-// as [Score]. The other laws are all met by a score that is always 0.
+// ScoreAgrees checks that each node gets the same score as from a reference, such as
+// [Score]. A score that is always 0 obeys all the other laws.
 func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
 	return shared.ScoreAgrees(s, score, reference)
 }

@@ -89,9 +89,9 @@ func ScoreIgnoresBystanders(s Scenario, score ScoreFunc) error {
 	return ignoresBystanders(s, score.byNode)
 }
 
-// ScorePrefersEmptierTwin checks that the score spreads. It gives each node in
-// turn an empty twin, with the same labels and taints, and the twin must not
-// score less than the node.
+// ScorePrefersEmptierTwin checks that the score spreads. It gives each node in turn an
+// empty copy, with the same labels and taints, and the copy must not score less than
+// the node.
 func ScorePrefersEmptierTwin(s Scenario, score ScoreFunc) error {
 	for _, node := range s.Objects.Nodes {
 		twin := node.DeepCopy()
@@ -109,8 +109,8 @@ func ScorePrefersEmptierTwin(s Scenario, score ScoreFunc) error {
 	return nil
 }
 
-// ScoreAgrees checks that each node gets the same score as from a reference, such
-// as [Score]. The other laws are all met by a score that is always 0.
+// ScoreAgrees checks that each node gets the same score as from a reference, such as
+// [Score]. A score that is always 0 obeys all the other laws.
 func ScoreAgrees(s Scenario, score, reference ScoreFunc) error {
 	return law.Same("the scores differ from the reference's", reference.byNode(s), score.byNode(s))
 }

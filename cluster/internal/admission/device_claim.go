@@ -13,7 +13,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/amount"
 )
 
-// deviceCharge is for a quota on the devices of a class, or on an extended resource that a class backs.
+// deviceCharge is for a quota on the devices of a class, or on an extended resource that a class
+// provides.
 func deviceCharge(s *state.State, claim *resourcev1.ResourceClaim, name v1.ResourceName) (charge resource.Quantity, counted bool) {
 	devicesOf := func(class string) resource.Quantity {
 		return *resource.NewQuantity(mostDevices(&claim.Spec, class), resource.DecimalSI)

@@ -10,7 +10,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
-// OfferAnnotation marks a node that only stands for a zone in which nodes are on offer.
+// OfferAnnotation marks a node that only stands for a zone in which nodes can be added.
 // It gets no daemons.
 const OfferAnnotation = "schedpolicy/offer"
 

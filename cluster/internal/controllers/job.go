@@ -57,7 +57,7 @@ func (j job) failedIndexes() (n int) {
 	return n
 }
 
-// waitsForTermination reports whether a pod is replaced only once it is wholly gone.
+// waitsForTermination reports whether a pod is replaced only once it is completely gone.
 func (j job) waitsForTermination() bool {
 	return ptr.Deref(j.Spec.PodReplacementPolicy, "") == batchv1.Failed || j.Spec.PodFailurePolicy != nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // A statefulSet keeps a pod for each ordinal. There is no surge: a pod is deleted, and
-// made again under its name once it is wholly gone.
+// made again under its name once it is completely gone.
 type statefulSet struct {
 	s *state.State
 	*appsv1.StatefulSet

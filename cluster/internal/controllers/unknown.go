@@ -17,7 +17,7 @@ func IsCopied(pod *v1.Pod) bool {
 }
 
 // KeepsItsName reports whether the pod's replacement has the same name, and so must
-// wait until the pod is wholly gone.
+// wait until the pod is completely gone.
 func KeepsItsName(pod *v1.Pod) bool { return plainKind(pod) == state.KindStatefulSet }
 
 // plainKind returns the kind of the pod's controller without its group, so that a custom

@@ -31,7 +31,7 @@ type node struct {
 	name string
 	// candidates has the most important pod first. It is filled in by inspect.
 	candidates []*v1.Pod
-	// obstacles is nil if no victims can lift the node's refusal.
+	// obstacles is nil if no victims can make the node fit.
 	obstacles *framework.Obstacles
 	// schedulers is kube-scheduler's plan for the node, if the search has come upon it.
 	schedulers *pdb.Plan

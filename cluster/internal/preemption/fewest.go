@@ -49,7 +49,7 @@ func NewFewest(view *budgets.View, rules pdb.Rules) *Fewest {
 	return &Fewest{budgets: view, rules: rules, callsLeft: maxCalls}
 }
 
-// Exhaustive is false once a node has been passed over that might have had victims.
+// Exhaustive is false once a node has been skipped that might have had victims.
 func (f *Fewest) Exhaustive() bool { return !f.gaveUp }
 
 // Next takes victims for the pod of a decision that found no node. So many pods need

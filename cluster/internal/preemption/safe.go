@@ -102,7 +102,7 @@ func withoutViolations(plan pdb.Plan) pdb.Plan {
 	return plan
 }
 
-// Passed returns a note for each node that Safe passed over for lack of candidates.
+// Passed returns a note for each node that Safe skipped for lack of candidates.
 func (s *Search) Passed() map[string]string {
 	notes, table := map[string]string{}, &s.decision.State.Core.Nodes
 	for row := range table.ByName() {

@@ -85,7 +85,7 @@ func (f *Filter) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (*ex
 }
 
 // refusesNominatedNode recognises the call in which the scheduler tries a pod's
-// nominated node alone, and a refusal that some pod's leaving could lift.
+// nominated node alone, and a refusal that could end if some pod left.
 func refusesNominatedNode(r request, refusals []*cluster.Refusal) bool {
 	return slices.Equal(r.names, []string{r.pod.Status.NominatedNodeName}) && refusals[0] != nil && refusals[0].Resolvable
 }

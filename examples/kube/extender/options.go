@@ -50,7 +50,7 @@ type Options struct {
 	// Arbiter has safer defaults than the library's: ScriptNamespaces is the home
 	// namespace alone, CallTimeout is 2s, and there are a Sandbox, a Memo and a Limiter.
 	Arbiter arbiter.Options
-	// DisableSandbox runs the scripts in this process, which one of them can then end.
+	// DisableSandbox runs the scripts in this process, which they can then crash.
 	DisableSandbox bool
 	// SandboxMemory is the bytes that the scripts may use in their worker; 256 MiB if zero.
 	SandboxMemory int64

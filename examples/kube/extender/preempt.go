@@ -19,13 +19,13 @@ type Preempt struct{ policies *Policies }
 // NewPreempt returns the preempt verb of the policies.
 func NewPreempt(policies *Policies) *Preempt { return &Preempt{policies} }
 
-// Handler drops the nodes where preemption would do harm or no good. It never
-// changes a node's victims, which kube-scheduler would not check again.
+// Handler drops the nodes where preemption would break a budget or would not help. It
+// never changes a node's victims, which kube-scheduler would not check again.
 //
-// A node goes if a filter would refuse it even without the victims, which the
-// scheduler does not ask before it deletes them. With [PDB] it also goes if the
-// victims break a budget. Where a budget is to be spent, the reply holds only the
-// node that the scheduler would choose, so that the next call knows who is gone.
+// A node is dropped if a filter would refuse it even without the victims, which the
+// scheduler does not ask before it deletes them. With [PDB] it is also dropped if the
+// victims break a budget. Where a budget is to be spent, the reply holds only the node
+// that the scheduler would choose, so that the next call knows who is gone.
 //
 // Budgets are recounted from the pods. If a policy reads pods, a node is also dropped
 // if the UID of one of its victims is not in the cache. If a claim or class is missing,
@@ -69,7 +69,7 @@ func (p *Preempt) judgeable(offers []offer) (kept []offer) {
 }
 
 // helpful returns the offers whose node passes the filters once its victims are gone.
-// One decision serves all but the nodes whose refusal the victims might lift.
+// One decision serves all but the nodes that might fit without the victims.
 func (p *Preempt) helpful(ctx context.Context, pod *v1.Pod, offers []offer) (kept []offer, err error) {
 	r := request{pod: pod}
 	for _, o := range offers {

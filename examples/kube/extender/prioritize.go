@@ -21,10 +21,10 @@ type Prioritize struct{ policies *Policies }
 // NewPrioritize returns the prioritize verb of the policies.
 func NewPrioritize(policies *Policies) *Prioritize { return &Prioritize{policies} }
 
-// Handler lists every candidate in the order given. Its score, from 0 to 10, is
-// the weighted mean over the policies that have something to say about the pod,
-// rounded to the nearest. A policy that fails is logged and left out, since
-// kube-scheduler would drop the others' scores with the error, and not say so.
+// Handler lists every candidate in the order given. Its score, from 0 to 10, is the
+// weighted mean over the policies that score the pod, rounded to the nearest. A policy
+// that fails is logged and left out, since kube-scheduler would drop the others' scores
+// with the error, and not say so.
 //
 // The scheduler multiplies the score by 10 and by the extender's weight.
 func (p *Prioritize) Handler(ctx context.Context, args extenderv1.ExtenderArgs) (extenderv1.HostPriorityList, error) {

@@ -1,4 +1,4 @@
-// Package deviceclass indexes DeviceClasses by name, and by the extended resources that they back.
+// Package deviceclass indexes DeviceClasses by name, and by the extended resources that they provide.
 package deviceclass
 
 import (

@@ -13,7 +13,7 @@ const chunkBits = 6
 type Vector[T any] struct {
 	chunks []*[ChunkSize]T
 	// owner has copied the list of chunks, and the chunks that have a bit in owned. Keeping
-	// that out of the chunks lets the garbage collector pass over those that hold numbers.
+	// that out of the chunks lets the garbage collector skip those that hold numbers.
 	owner *Batch
 	owned []uint64
 }

@@ -45,7 +45,7 @@ func (m *Matcher) Objection(pv *v1.PersistentVolume, size int64) string {
 }
 
 // IsSetAside reports whether the volume's claimRef names the claim, and the volume will
-// do. The claim's selector and access modes then play no part.
+// do. The claim's selector and access modes are then ignored.
 func (m *Matcher) IsSetAside(pv *v1.PersistentVolume, size int64) bool {
 	ref := pv.Spec.ClaimRef
 	named := ref != nil && ref.Namespace == m.claim.Namespace && ref.Name == m.claim.Name

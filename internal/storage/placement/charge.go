@@ -26,7 +26,7 @@ const (
 	Promised Stage = iota
 	// Awaited volumes are bound to their claim, but are not in the ledger.
 	Awaited
-	// Young volumes exist, and a later report will be net of them.
+	// Young volumes exist, and a later report will have subtracted them.
 	Young
 	// Existing volumes are charged for as long as they last.
 	Existing
@@ -57,9 +57,9 @@ type openVolume struct {
 	*Demand
 }
 
-// balance returns the inventory's pools net of its charges. Volumes whose pool is open
-// come last, in the order of their holders' names, so that the result depends on
-// what is charged and not on when.
+// balance returns the inventory's pools with its charges subtracted. Volumes whose pool
+// is open come last, in the order of their holders' names, so that the result depends
+// on what is charged and not on when.
 func (inv *inventory) balance(mode Mode) []Pool {
 	pools := slices.Clone(inv.reports)
 	if len(pools) == 0 || inv.charges.Len()+len(inv.young) == 0 {

@@ -46,7 +46,7 @@ type contents struct {
 	id    int32
 }
 
-// pools returns the pools net of their charges. They must not be changed.
+// pools returns the pools with their charges subtracted. They must not be changed.
 func (inv *inventory) pools(mode Mode) []Pool {
 	i := 0
 	if mode.Spread {

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
 // nodeCount passes the 64 rows of one word of a node set, and of one leaf of a vector.
 const nodeCount = 70
 
-// A pair is a ledger and its naive twin, which every change is made to.
+// A pair is a ledger and its naive version, which every change is made to.
 type pair struct {
 	world
 	ledger placement.Ledger

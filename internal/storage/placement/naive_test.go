@@ -8,7 +8,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
-// A world is the naive twin of a ledger. It keeps plain maps, and works out every
+// A world is the naive version of a ledger. It keeps plain maps, and works out every
 // answer from all of them.
 type world struct {
 	zoneOf map[string]string

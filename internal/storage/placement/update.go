@@ -19,7 +19,7 @@ import (
 type Policy struct {
 	// Claim returns what provisioning a claim on its selected node takes.
 	Claim func(*v1.PersistentVolumeClaim) []Demand
-	// Volume, if set, returns the charge for a volume that no report is net of, or nil.
+	// Volume, if set, returns the charge for a volume that no report has subtracted, or nil.
 	Volume func(*v1.PersistentVolume) *Charge
 	// Unplaced, if set, reports whether a volume does not say yet which pool it is in.
 	// Its claim is then still charged as if the volume had not arrived.

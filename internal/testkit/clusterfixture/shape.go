@@ -1,6 +1,6 @@
 package clusterfixture
 
-// OnLine is the naive twin of package shape: the score, from 0 to 100, on a line
+// OnLine is the naive version of package shape: the score, from 0 to 100, on a line
 // through pairs of a utilization and a score from 0 to 10.
 func OnLine(points [][2]int64, used, capacity int64) int64 {
 	percent := int64(100)

@@ -44,7 +44,7 @@ func Spoil[T any](t *rapid.T, value *T) {
 	}
 }
 
-// collectFaults passes over unset parts, which are many and mostly unread.
+// collectFaults skips unset parts, which are many and mostly unread.
 func collectFaults(t *rapid.T, v reflect.Value, faults *[]func()) {
 	add := func(change func()) { *faults = append(*faults, change) }
 	if !v.CanSet() || v.IsZero() {

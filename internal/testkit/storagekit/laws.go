@@ -35,7 +35,7 @@ func (l Laws[S, O]) FilterIgnoresOwnReservation(s S, filter func(S) []string) er
 	return nil
 }
 
-// FilterRecoversOnRelease lets a rival's reservation come and go.
+// FilterRecoversOnRelease adds and then releases another pod's reservation.
 func (l Laws[S, O]) FilterRecoversOnRelease(s S, filter func(S) []string) error {
 	return recoversOnRelease(l, s, sorted(filter))
 }
@@ -53,7 +53,7 @@ func (l Laws[S, O]) ScoreIgnoresOrder(s S, score func(S, []string) []int64) erro
 	return ignoresObjectOrder(l, s, l.byNode(score))
 }
 
-// ScoreRecoversOnRelease lets a rival's reservation come and go.
+// ScoreRecoversOnRelease adds and then releases another pod's reservation.
 func (l Laws[S, O]) ScoreRecoversOnRelease(s S, score func(S, []string) []int64) error {
 	return recoversOnRelease(l, s, l.byNode(score))
 }

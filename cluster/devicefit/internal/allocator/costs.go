@@ -74,7 +74,7 @@ func numberOf[K comparable](numbers map[K]int, key K) int {
 
 func (p *pruner) costsOf(c choice) []cost { return p.costs[c.option.index*len(p.devices)+c.device] }
 
-// room errs on the high side.
+// room may be too high, but never too low.
 func (p *pruner) room(r int) float64 {
 	return p.resources[r].left*slack - p.used[p.resources[r].used].Float()
 }

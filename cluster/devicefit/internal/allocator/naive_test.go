@@ -16,8 +16,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit/internal/expression"
 )
 
-// naive is the allocator's twin. It tries every combination, keeps nothing but the list of
-// picks, and works out all else from the objects each time.
+// naive is a simple version of the allocator. It tries every combination, keeps nothing
+// but the list of picks, and works out all else from the objects each time.
 type naive struct {
 	devicefit.Objects
 	node    *v1.Node

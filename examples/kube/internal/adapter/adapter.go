@@ -68,7 +68,7 @@ func Status[R Reason](reason R) *fwk.Status {
 	}
 }
 
-// SkipUnless lets the framework pass over a plugin that has nothing to say.
+// SkipUnless lets the framework skip a plugin that has nothing to say.
 func SkipUnless(applies bool) *fwk.Status {
 	if applies {
 		return nil

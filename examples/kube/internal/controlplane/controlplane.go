@@ -26,8 +26,8 @@ func Start(t testing.TB, flags ...string) *rest.Config {
 
 	defaults := []string{
 		"--authorization-mode=RBAC",
-		// Each waits on a controller: for a namespace's default service account,
-		// and to lift a new node's not-ready taint.
+		// Each waits on a controller: for a namespace's default service account, and to
+		// remove a new node's not-ready taint.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 	}
 	options := &apiserver.TestServerInstanceOptions{DisableInvariantChecks: true}

@@ -25,7 +25,7 @@ func (*plugin[S, Objects]) EventsToRegister(context.Context) ([]fwk.ClusterEvent
 // nodes, and each pod's claims are its own.
 func (p *plugin[S, Objects]) SignPod(_ context.Context, pod *v1.Pod) ([]fwk.SignFragment, *fwk.Status) {
 	if p.policy.ScoresEveryPod || slices.ContainsFunc(pod.Spec.Volumes, mayBeLocal) {
-		return adapter.Unsignable("local storage may bear on the pod")
+		return adapter.Unsignable("local storage may affect the pod")
 	}
 	return nil, nil
 }

@@ -61,7 +61,7 @@ func TestWhenAReservationIsReleased(t *testing.T) {
 	tr.release(pod("unreserved", "1"))
 	tr.release(pod("unreserved", "1"))
 	tr.release(pod("never-reserved", "1"))
-	tr.release(pod("successor", "0")) // a late Unreserve of its namesake
+	tr.release(pod("successor", "0")) // a late Unreserve of an earlier pod of that name
 	running := pod("deleted", "1")
 	running.Spec.NodeName = "a"
 	tr.podDeleted(running)

@@ -32,8 +32,8 @@ type Args struct {
 	// Parallelism is 1 by default.
 	Parallelism int `json:"parallelism"`
 
-	// DisableSandbox runs the scripts in the scheduler's own process, which one of
-	// them can then end.
+	// DisableSandbox runs the scripts in the scheduler's own process, which they can then
+	// crash.
 	DisableSandbox bool `json:"disableSandbox"`
 	// SandboxMemory is what the scripts may use in their worker; 256Mi by default.
 	SandboxMemory resource.Quantity `json:"sandboxMemory"`

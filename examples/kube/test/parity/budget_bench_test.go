@@ -12,9 +12,9 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-// BenchmarkBudgetCheck checks and charges 30 pods of distinct workloads against
-// 1,000 budgets. Each of our rounds also takes one status update into the
-// snapshot and opens a new ledger. The baseline's victims are made beforehand.
+// BenchmarkBudgetCheck checks and charges 30 pods of distinct workloads against 1,000
+// budgets. Each of our rounds also takes one status update into the snapshot and opens
+// a new ledger. The baseline's victims are made in advance.
 func BenchmarkBudgetCheck(b *testing.B) {
 	for _, scenario := range []struct {
 		name       string

@@ -9,7 +9,7 @@ import (
 )
 
 // drawPlugins disables, reorders and weighs plugins at each extension point that
-// bears on a decision.
+// affects a decision.
 func drawPlugins(t *rapid.T) *configv1.Plugins {
 	if rarely(t, "default plugins") {
 		return nil
