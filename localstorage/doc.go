@@ -11,6 +11,8 @@
 //	reservation, err := eval.Reserve(fits[0])
 //	snap = snap.With(localstorage.Objects{Reservations: []*localstorage.Reservation{reservation}})
 //
+// Snapshots and evaluations never change, and are safe for concurrent use.
+//
 // # Space in flight
 //
 // A driver's report lags behind the scheduler's decisions. A claim's space is counted
@@ -22,8 +24,6 @@
 //     known to show it.
 //
 // The last two come from the cluster's own objects, so they survive a restart.
-//
-// Snapshots and evaluations never change, and are safe for concurrent use.
 //
 // # Which pool is charged
 //

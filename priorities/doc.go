@@ -11,14 +11,14 @@
 //	reservation, err := eval.Reserve(fits[0])
 //	snap = snap.With(priorities.Objects{Reservations: []*priorities.Reservation{reservation}})
 //
+// Snapshots and evaluations never change, and are safe for concurrent use.
+//
 // # Space in flight
 //
 // A node's report gives its whole capacity, from which existing volumes are subtracted
 // here. Until a claim's volume is in the snapshot, its space is counted by its
 // [Reservation] or else by its annotation volume.kubernetes.io/selected-node, which
 // survives a restart. That charge is left out when the claim's own pod is evaluated.
-//
-// Snapshots and evaluations never change, and are safe for concurrent use.
 //
 // # Pools
 //

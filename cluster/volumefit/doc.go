@@ -20,6 +20,9 @@
 // node. It gives [ErrClaimNotReady] if it names a volume, has no class, or its class is
 // missing or binds immediately.
 //
+// A node that cannot reach a bound volume gets [ReasonVolumeAffinity]. A bound volume
+// that is missing is an error, or for an ephemeral claim [ReasonVolumeMissing].
+//
 // The unbound claims choose volumes in order of size, smallest first. A claim for which
 // a suitable volume is reserved by claimRef takes no other. Any other claim takes the
 // smallest volume left that:
