@@ -7,7 +7,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/simulation"
-	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
@@ -28,7 +27,7 @@ type Backlog struct {
 // StatefulSet, DaemonSet or Job lacks, and those of its pods that have no node. An error
 // wraps [ErrMissingObject] or [ErrInvalidWorkload].
 func (s *Snapshot) BacklogOf(w Workload) (*Backlog, error) {
-	return s.backlog(Change{make: func(sim *simulation.Simulation) error { return sim.Check(state.Ref(w)) }})
+	return s.backlog(Check(w))
 }
 
 // Scale is [Snapshot.BacklogOf] after the change [Scale].

@@ -43,7 +43,8 @@ type Eviction struct {
 }
 
 // A Budget is what a PodDisruptionBudget allowed, and what that rests on. An answer that
-// spends budgets lists those that it concerns, and every one that selects no pod.
+// spends budgets lists those that it concerns. Those of a drain and of [Snapshot.Evict] also list
+// every one that selects no pod.
 type Budget struct {
 	Budget Key `json:"budget"`
 	// Allowance is how many pods the budget let go at the start, and Remaining is

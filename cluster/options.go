@@ -48,7 +48,7 @@ type Options struct {
 
 	// Policies, unless nil, are the only ones that run: any of the Policy constants
 	// and the names given to [Snapshot.WithPolicy]. Selector spread and the storage
-	// policies run if they are named here, even if the profile has them wholly off.
+	// policies run if they are named here, even if the profile has them turned off.
 	Policies []string
 	// Nodes, unless nil, are the only candidates. Pods on the others still count.
 	Nodes []string
@@ -63,8 +63,8 @@ type Options struct {
 	// BudgetRules say how budgets are spent. If empty, they are [pdb.Preemption] for
 	// Preempt, and [pdb.Eviction] for Evict and Drain.
 	BudgetRules pdb.Rules
-	// Progress, unless nil, is called as a what-if question works through its pods,
-	// or for Preempt its nodes. The answer may come before done reaches total.
+	// Progress, unless nil, is called as a simulation tries the pods that it is asked about, and as
+	// Preempt tries nodes. Decide and Evict never call it. The answer may come before done reaches total.
 	Progress func(done, total int)
 
 	// parsed is the embedded Profile as ParseConfiguration made it. It may be nil.

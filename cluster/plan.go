@@ -69,7 +69,7 @@ func newPlan(profile Profile, policies []string) *plan {
 	return p
 }
 
-// turnOn enables a plugin that the profile has wholly off.
+// turnOn enables a plugin that the profile has turned off.
 func (p *plan) turnOn(plugin framework.Plugin) {
 	if plugin.Filters {
 		p.Filters = append(slices.Clip(p.Filters), plugin.Name)

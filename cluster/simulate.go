@@ -35,6 +35,11 @@ func Scale(w Workload, replicas int32) Change {
 	return Change{make: func(sim *simulation.Simulation) error { return sim.Scale(state.Ref(w), replicas) }}
 }
 
+// Check changes nothing, and makes the question one about a workload: does it reach its replicas?
+func Check(w Workload) Change {
+	return Change{make: func(sim *simulation.Simulation) error { return sim.Check(state.Ref(w)) }}
+}
+
 // Delete deletes a workload with its pods. With the kind "Pod" it deletes one pod.
 func Delete(w Workload) Change {
 	return Change{deletes: w.Kind != state.KindPod, make: func(sim *simulation.Simulation) error { return sim.Delete(state.Ref(w)) }}

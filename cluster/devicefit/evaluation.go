@@ -119,6 +119,20 @@ func (e *Evaluation) Unallocated() (names []string) {
 // program without package cel. The filter lets a node pass on these points.
 func (e *Evaluation) NotChecked() []string { return slices.Clone(e.unchecked) }
 
+// miss takes a node for full if other claims hold devices that the pod could use.
+func (e *Evaluation) miss(row int32) byrow.Miss {
+	isHeld := func(d Drop) bool { return d.Cause == CauseHeld || d.Cause == CauseCounter }
+	if e.filterRow(row) != ReasonNoDevices {
+		return byrow.Miss{Kind: byrow.Unsuited, By: 1}
+	}
+	for _, s := range e.shortfalls(row) {
+		if s.Found > 0 || slices.ContainsFunc(s.Dropped, isHeld) {
+			return byrow.Miss{Kind: byrow.Full, By: 1 - float64(s.Found)/float64(max(s.Wanted, s.Found)+1)}
+		}
+	}
+	return byrow.Miss{Kind: byrow.Unsuited, By: 1}
+}
+
 func (e *Evaluation) plugins() (p byrow.Plugins) {
 	if !e.HasFilter() {
 		return p
@@ -129,6 +143,7 @@ func (e *Evaluation) plugins() (p byrow.Plugins) {
 		Refusal:   func(row int32) ([]string, bool) { return []string{e.message(e.filterRow(row), row)}, false },
 		Fails:     func(row int32) bool { return e.filterRow(row) == ReasonError },
 		Undecided: func(row int32) bool { return e.filterRow(row) == ReasonUndecided },
+		Miss:      e.miss,
 	}}
 	if e.HasScore() {
 		p.Scorers = []byrow.Scorer{{Plugin: byrow.DynamicResources, Score: e.scoreRows}}

@@ -22,7 +22,7 @@ func doubt(code verdict.Code, object, message string) verdict.Finding {
 
 // doubts returns those about what the reader holds.
 func (r *Reader) doubts() []verdict.Finding {
-	findings := slices.Clone(r.findings)
+	findings := slices.Concat(r.findings, r.withheld())
 	for _, lack := range []string{cmp.Or(r.missingNamespaces(), r.missingPods()), r.missingDeviceClaims()} {
 		if lack != "" && r.base == nil {
 			findings = append(findings, doubt(verdict.IncompleteInput, "", "nodes look emptier than they are, since the input lacks "+lack))

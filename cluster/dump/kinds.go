@@ -67,7 +67,7 @@ func objectLists(objects reflect.Value) iter.Seq2[reflect.Type, reflect.Value] {
 	}
 }
 
-// matches tells a kind from a namesake in another group, such as Knative's Service.
+// matches tells a kind from one of the same name in another group, such as Knative's Service.
 func (k Kind) matches(t metav1.TypeMeta) bool {
 	return k.Name == t.Kind && (t.APIVersion == "" || groupOf(t) == k.Group)
 }

@@ -7,13 +7,12 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/internal/newer"
+	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // A groupMember is a pod, or something with a template that leads to one.
@@ -38,8 +37,8 @@ func (m *groupMember) group() map[string]string {
 
 // keepPodGroup moves the spec.schedulingGroup of a pod or a template to an annotation, in
 // a program whose k8s.io/api would drop the field.
-func keepPodGroup(object metav1.Object, text []byte) error {
-	pod := podMetadataOf(object)
+func keepPodGroup(o metav1.Object, text []byte) error {
+	pod := podMetadataOf(o)
 	if pod == nil || newer.HasPodGroups() || !bytes.Contains(text, []byte(`gGroup"`)) { // The end of the key. A search that starts with a quote is slow in JSON.
 		return nil
 	}
@@ -57,26 +56,12 @@ func keepPodGroup(object metav1.Object, text []byte) error {
 }
 
 // podMetadataOf returns the metadata of a pod, or of a workload's pods, or nil.
-func podMetadataOf(object metav1.Object) *metav1.ObjectMeta {
-	switch o := object.(type) {
-	case *v1.Pod:
-		return &o.ObjectMeta
-	case *appsv1.Deployment:
-		return &o.Spec.Template.ObjectMeta
-	case *appsv1.ReplicaSet:
-		return &o.Spec.Template.ObjectMeta
-	case *appsv1.StatefulSet:
-		return &o.Spec.Template.ObjectMeta
-	case *appsv1.DaemonSet:
-		return &o.Spec.Template.ObjectMeta
-	case *batchv1.Job:
-		return &o.Spec.Template.ObjectMeta
-	case *batchv1.CronJob:
-		return &o.Spec.JobTemplate.Spec.Template.ObjectMeta
-	case *v1.ReplicationController:
-		if o.Spec.Template != nil {
-			return &o.Spec.Template.ObjectMeta
-		}
+func podMetadataOf(o metav1.Object) *metav1.ObjectMeta {
+	if pod, ok := o.(*v1.Pod); ok {
+		return &pod.ObjectMeta
+	}
+	if template := object.TemplateOf(o); template != nil {
+		return &template.ObjectMeta
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
@@ -40,13 +41,14 @@ type Reader struct {
 	entries                  map[Kind][]entry
 	warnings, skipped, lists []string
 	findings                 []verdict.Finding
+	refusals                 []*metav1.Status
 }
 
 // Overlay returns an empty Reader for manifests that are to be added to r's objects.
 // It has r's settings, its bytes count on from r's, and the names that it makes for
 // generateName avoid r's objects too.
 //
-// It refuses an unknown field even in an object from a cluster.
+// It refuses an unknown field even in an object from a cluster. Its doubts count in the answer of [cluster.Apply].
 func (r *Reader) Overlay() *Reader {
 	return &Reader{MaxBytes: r.MaxBytes, Namespace: r.Namespace, Kinds: r.Kinds, Progress: r.Progress, base: r, bytes: r.bytes, aliasBytes: r.aliasBytes}
 }
@@ -92,7 +94,7 @@ func (r *Reader) keep(f found) {
 		r.entries[e.kind] = append(r.entries[e.kind], e)
 	}
 	r.warnings, r.skipped, r.lists = append(r.warnings, f.warnings...), append(r.skipped, f.skipped...), append(r.lists, f.lists...)
-	r.findings = append(r.findings, f.findings...)
+	r.findings, r.refusals = append(r.findings, f.findings...), append(r.refusals, f.refusals...)
 }
 
 // Has reports whether an object of any of these kinds, such as "Node", was kept.

@@ -27,6 +27,8 @@ type found struct {
 	entries  []entry
 	warnings []string
 	findings []verdict.Finding
+	// refusals are the answers to the lists that were forbidden.
+	refusals []*metav1.Status
 	// skipped has the kind of each object that is not read, and lists that of each list.
 	skipped, lists []string
 	// fault is the first fault in an object. Unlike one of syntax, it lets the walk go on.
@@ -229,6 +231,8 @@ func (w *walker) add(t metav1.TypeMeta, text []byte) {
 		w.fail(errors.New("the object has no kind"))
 	case !ok && (groupOf(t) == "kustomize.config.k8s.io" || t.Kind == "Kustomization" && t.APIVersion == ""):
 		w.fail(errKustomization)
+	case t.Kind == "Status" && w.addRefusal(text):
+		return
 	case !ok:
 		w.fail(checkUnknownKind(t))
 		w.warn(doubtUnknownKind(t))

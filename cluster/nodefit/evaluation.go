@@ -169,6 +169,8 @@ func (e *Evaluation) filters() []byrow.Filter {
 				reason := c.filter(e, row)
 				return e.messages(reason, row), reason.Resolvable()
 			},
+			Miss:     func(row int32) byrow.Miss { return e.miss(c.filter(e, row), row) },
+			Describe: func(row int32) []fmt.Stringer { return e.describe(c.filter(e, row), row) },
 		}
 		if c.sweep != nil {
 			f.Sweep = func(rows nodeset.Rows) { c.sweep(e, rows) }

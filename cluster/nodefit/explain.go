@@ -93,7 +93,7 @@ func (e *Evaluation) Explain(nodes []string) []Explanation {
 	var fitting []*Explanation
 	var names []string
 	for i, node := range nodes {
-		explanations[i] = x.explain(node)
+		explanations[i] = x.explain(node, e.Filter(node))
 		if explanations[i].Fits {
 			fitting, names = append(fitting, &explanations[i]), append(names, node)
 		}
@@ -128,8 +128,8 @@ func (e *Evaluation) newExplainer() explainer {
 	}
 }
 
-func (e explainer) explain(name string) Explanation {
-	reason, row := e.Filter(name), e.nodes.Row(name)
+func (e explainer) explain(name string, reason Reason) Explanation {
+	row := e.nodes.Row(name)
 	x := Explanation{Node: name, Fits: reason.Fits(), Reason: reason, Messages: e.messages(reason, row)}
 	switch reason {
 	case ReasonFits:

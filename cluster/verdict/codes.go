@@ -27,6 +27,9 @@ const (
 	MissingKind Code = "MissingKind"
 	// IncompleteInput is for input that plainly lacks objects, such as the pods of a workload.
 	IncompleteInput Code = "IncompleteInput"
+	// Withheld is for a kind of object that the cluster refused to list. The finding's object is its
+	// resource, such as "poddisruptionbudgets.policy".
+	Withheld Code = "Withheld"
 	// UnknownKind is for a manifest that may make or change pods, and whose kind is not known here.
 	UnknownKind Code = "UnknownKind"
 	// UnknownField is for a field of a manifest that is not known here.

@@ -5,6 +5,7 @@ package taints
 
 import (
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 )
@@ -22,6 +23,22 @@ func Blocking(taints []v1.Taint, tolerations []v1.Toleration) *v1.Taint {
 		}
 	}
 	return nil
+}
+
+// IsSystem reports whether Kubernetes or an autoscaler uses this taint to keep ordinary pods from
+// a node: it runs the control plane, is unhealthy, or is coming or going.
+func IsSystem(taint *v1.Taint) bool {
+	return slices.ContainsFunc(systemPrefixes, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+}
+
+var systemPrefixes = []string{
+	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master",
+	"CriticalAddonsOnly", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/",
+}
+
+// AllBlocking returns every taint that keeps a pod with these tolerations from being scheduled.
+func AllBlocking(taints []v1.Taint, tolerations []v1.Toleration) []v1.Taint {
+	return slices.DeleteFunc(slices.Clone(taints), func(taint v1.Taint) bool { return Blocking([]v1.Taint{taint}, tolerations) == nil })
 }
 
 // Tolerated reports whether any of the tolerations matches the taint.

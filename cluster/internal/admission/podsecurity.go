@@ -134,15 +134,15 @@ func (r *review) baselineContainer(c *v1.Container) {
 	for _, port := range c.Ports {
 		r.forbid(port.HostPort != 0, "a hostPort")
 	}
-	calls := func(get *v1.HTTPGetAction, socket *v1.TCPSocketAction) {
-		r.forbid(r.minor >= 34 && (get != nil && get.Host != "" || socket != nil && socket.Host != ""), "a probe or hook that names a host")
+	r.forbid(r.minor >= 34 && callsOtherHost(c), "a probe or hook that names a host")
+}
+
+func callsOtherHost(c *v1.Container) bool {
+	namesHost := func(get *v1.HTTPGetAction, socket *v1.TCPSocketAction) bool {
+		return get != nil && get.Host != "" || socket != nil && socket.Host != ""
 	}
-	for _, probe := range probesOf(c) {
-		calls(probe.HTTPGet, probe.TCPSocket)
-	}
-	for _, hook := range hooksOf(c) {
-		calls(hook.HTTPGet, hook.TCPSocket)
-	}
+	return slices.ContainsFunc(probesOf(c), func(p *v1.Probe) bool { return namesHost(p.HTTPGet, p.TCPSocket) }) ||
+		slices.ContainsFunc(hooksOf(c), func(h *v1.LifecycleHandler) bool { return namesHost(h.HTTPGet, h.TCPSocket) })
 }
 
 func unmasksProc(own *v1.SecurityContext) bool {

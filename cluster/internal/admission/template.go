@@ -21,6 +21,9 @@ func SameTemplate(a, b *v1.PodTemplateSpec) bool {
 }
 
 func sameTemplateBut(a, b *v1.PodTemplateSpec, ignoredLabels ...string) bool {
+	if IsRedacted(&a.ObjectMeta) || IsRedacted(&b.ObjectMeta) {
+		a, b = RedactTemplate(a), RedactTemplate(b)
+	}
 	metaA, metaB := a.ObjectMeta, b.ObjectMeta
 	metaA.Labels, metaB.Labels = without(a.Labels, ignoredLabels), without(b.Labels, ignoredLabels)
 	return same(&metaA, &metaB) && (same(&a.Spec, &b.Spec) || same(defaulted(&a.Spec), defaulted(&b.Spec)))

@@ -45,8 +45,14 @@ func Update(s *state.State, old, manifest state.Object) (updated state.Object, q
 }
 
 // UpdateFindings returns what [Update] cannot judge: whether a claim may grow, if the
-// input has no StorageClasses.
+// input has no StorageClasses, and whether a redacted pod or volume would change where it may not.
 func UpdateFindings(s *state.State, old, manifest state.Object) []verdict.Finding {
+	if IsRedacted(old) {
+		return []verdict.Finding{{
+			Code: verdict.IncompleteInput, Object: state.RefOf(old).String(), Effect: verdict.EffectUnknown,
+			Message: "whether its manifest changes a field that cannot change: the dump has those redacted",
+		}}
+	}
 	held, wasClaim := old.(*v1.PersistentVolumeClaim)
 	claim, isClaim := manifest.(*v1.PersistentVolumeClaim)
 	if !wasClaim || !isClaim || state.Has[*storagev1.StorageClass](s) || claims.ClassName(held) == "" ||
@@ -127,6 +133,9 @@ func updateSpec(s *state.State, old, o state.Object) error {
 	case *v1.ResourceQuota:
 		return updateQuota(s, as(old, o), o)
 	case *v1.PersistentVolume:
+		if IsRedacted(old) {
+			o.Spec.PersistentVolumeSource = RedactVolume(o).Spec.PersistentVolumeSource
+		}
 		f = updateVolume(&as(old, o).Spec, &o.Spec).under("spec")
 	case *resourcev1.ResourceClaim:
 		f = updateDeviceClaim(&as(old, o).Spec, &o.Spec)

@@ -26,6 +26,9 @@ func updatePod(s *state.State, old, pod *v1.Pod) error {
 // updatePodSpec starts from the old spec, and takes from the manifest the little that may change.
 func updatePodSpec(old, pod *v1.Pod) *fault {
 	wanted := pod.Spec
+	if IsRedacted(&old.ObjectMeta) {
+		wanted = RedactPod(pod).Spec
+	}
 	pod.Spec = old.Spec
 	spec := &pod.Spec
 	copyContainers(spec)

@@ -113,6 +113,9 @@ func updateJob(job *batchv1.Job, spec *batchv1.JobSpec) *fault {
 func whileSuspended(old, template *v1.PodTemplateSpec) *v1.PodTemplateSpec {
 	allowed, wanted := *old, &template.Spec
 	allowed.Labels, allowed.Annotations = template.Labels, template.Annotations
+	if digest, redacted := old.Annotations[specDigestKey]; redacted {
+		allowed.Annotations = merge.Maps(allowed.Annotations, map[string]string{specDigestKey: digest})
+	}
 	spec := &allowed.Spec
 	spec.NodeSelector, spec.Tolerations, spec.SchedulingGates = wanted.NodeSelector, wanted.Tolerations, wanted.SchedulingGates
 	if spec.Affinity = withNodeAffinity(spec.Affinity, wanted.Affinity); spec.Affinity == nil && same(wanted.Affinity, new(v1.Affinity)) {

@@ -4,6 +4,8 @@
 package byrow
 
 import (
+	"fmt"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
@@ -33,7 +35,38 @@ type Filter struct {
 	Fails func(row int32) bool
 	// Undecided is set together with Fails. It reports whether a row is refused only because it could not be judged.
 	Undecided func(row int32) bool
+	// Miss, if set, says how far a refused row is from passing. Otherwise it is [Full] or [Unsuited].
+	Miss func(row int32) Miss
+	// Describe, if set, explains a refusal by this filter alone, even if another of its policy refuses first.
+	Describe func(row int32) []fmt.Stringer
 }
+
+// A Miss is how far a node is from passing one filter.
+type Miss struct {
+	Kind MissKind
+	// By compares the misses of one kind. With 0, another filter has said all there is.
+	By float64
+}
+
+// A MissKind says how much it would take for a node to pass. Any miss of a later kind is
+// worse than all those of the earlier ones together.
+type MissKind int
+
+// The kinds.
+const (
+	// Full means that the node would do, but for other pods.
+	Full MissKind = iota
+	Cordoned
+	// Tainted means that the node is kept for other pods.
+	Tainted
+	// TooSmall means that the node could not hold the pod even when empty.
+	TooSmall
+	// Unsuited means that it lacks something else, such as the pod's volume.
+	Unsuited
+	// NotSelected means that the pod asks for other nodes.
+	NotSelected
+	MissKinds
+)
 
 // Keep removes the rows that do not pass.
 func (f *Filter) Keep(rows nodeset.Rows) {

@@ -21,13 +21,18 @@ large,9,64Gi,110,0.26,a b
 old,8,64Gi,110,0.4,a b
 `
 
-// fleetWorkloads has a DaemonSet, and 5 pods of 1 CPU besides web's.
+// fleetWorkloads has a DaemonSet, and 5 pods of 1 CPU besides web's. Those 5 go first, since among
+// pods of one priority the order of a real queue is a race.
 func fleetWorkloads(replicas int) string {
+	class := func(name string, value int) string {
+		return fmt.Sprintf("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, value: %d, preemptionPolicy: Never}", name, value)
+	}
 	return documents(
-		workloadYAML("DaemonSet", "agent", "", ""),
+		class("first", 3), class("second", 2), class("third", 1),
+		workloadYAML("DaemonSet", "agent", "", "priorityClassName: first"),
+		workloadYAML("Deployment", "cache", "replicas: 3", fields("priorityClassName: second", required("podAntiAffinity", byHost, "cache"))),
+		workloadYAML("StatefulSet", "db", "replicas: 2, "+parallel, "priorityClassName: third, nodeSelector: {"+byZone+": b}"),
 		workloadYAML("Deployment", "web", fmt.Sprint("replicas: ", replicas), hardSpread(byZone, "web", "")), budgetYAML("web", "maxUnavailable: 1"),
-		workloadYAML("Deployment", "cache", "replicas: 3", required("podAntiAffinity", byHost, "cache")),
-		workloadYAML("StatefulSet", "db", "replicas: 2, "+parallel, "nodeSelector: {"+byZone+": b}"),
 	)
 }
 
