@@ -75,6 +75,29 @@ func (d *Decision) Cause() *Cause {
 // It does so even if other nodes fit.
 func (d *Decision) Causes() []Cause { return d.causes(max(1, d.cycle.Candidates())) }
 
+// CauseOn returns all that keeps the pod from one node, or nil if it fits there.
+func (d *Decision) CauseOn(node string) *Cause {
+	if d.Refusal(node) == nil {
+		return nil
+	}
+	return d.causeOn(node)
+}
+
+func (d *Decision) causeOn(node string) *Cause {
+	cause := &Cause{Node: node}
+	if _, rejection := d.Rejection(); rejection == nil && d.cycle.IsCandidate(node) {
+		reasons, nominees := d.cycle.Reasons(node)
+		for _, reason := range reasons {
+			cause.Obstacles = append(cause.Obstacles, Obstacle(reason))
+		}
+		cause.Nominees = keysOf(nominees)
+	}
+	if r := d.Refusal(node); len(cause.Obstacles) == 0 {
+		cause.Obstacles = []Obstacle{{Policy: r.Policy, Plugin: r.Plugin, Message: strings.Join(r.Messages, ", ")}}
+	}
+	return cause
+}
+
 func (d *Decision) causes(most int) (causes []Cause) {
 	if policy, err := d.Rejection(); err != nil {
 		return []Cause{{Obstacles: []Obstacle{{Policy: policy, Message: err.Error()}}}}
@@ -84,15 +107,9 @@ func (d *Decision) causes(most int) (causes []Cause) {
 	}
 	groups := d.cycle.RefusedAlike()
 	for _, nodes := range groups[:min(most, len(groups))] {
-		reasons, nominees := d.cycle.Reasons(nodes[0])
-		cause := Cause{Node: nodes[0], Nominees: keysOf(nominees), Others: nodes[1:]}
-		for _, reason := range reasons {
-			cause.Obstacles = append(cause.Obstacles, Obstacle(reason))
-		}
-		if len(reasons) == 0 {
-			cause.Obstacles = []Obstacle{{Message: d.Refusal(nodes[0]).Messages[0]}}
-		}
-		causes = append(causes, cause)
+		cause := d.causeOn(nodes[0])
+		cause.Others = nodes[1:]
+		causes = append(causes, *cause)
 	}
 	return causes
 }

@@ -45,6 +45,8 @@ type Fix struct {
 	// Patches are the changes to objects. Deleted are the pods to delete after those.
 	Patches []Patch       `json:"patches,omitempty"`
 	Deleted []cluster.Key `json:"deleted,omitempty"`
+	// MovedOff, unless empty, is their node. It is cordoned meanwhile, so that their replacements go elsewhere.
+	MovedOff string `json:"movedOff,omitempty"`
 	// NewNodes counts the nodes to add, by the node that they are like.
 	NewNodes map[string]int `json:"newNodes,omitempty"`
 	// Commands make the fix with kubectl, in a POSIX shell. There are none for a manifest that

@@ -67,17 +67,19 @@ func (s *search) relaxedBudgets() (ideas []idea) {
 		change(&edited.Spec)
 		ideas = append(ideas, idea{{kind: RelaxBudget, summary: fmt.Sprintf("set %s in the budget %s", setting, key), edited: edited}})
 	}
-	status := s.answer.Snapshot.Budget(key.Namespace, key.Name).Status
-	if status.CurrentHealthy < status.ExpectedPods {
-		add("unhealthyPodEvictionPolicy: AlwaysAllow", func(spec *policyv1.PodDisruptionBudgetSpec) {
-			spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
-		})
-	}
-	if budget.Spec.MinAvailable != nil {
+	add("unhealthyPodEvictionPolicy: AlwaysAllow", func(spec *policyv1.PodDisruptionBudgetSpec) {
+		spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
+	})
+	status := s.answer.Budgets[slices.IndexFunc(s.answer.Budgets, func(b cluster.Budget) bool { return b.Budget == key })]
+	if budget.Spec.MaxUnavailable == nil {
 		least := intstr.FromInt32(max(0, status.CurrentHealthy-1))
 		add("minAvailable: "+least.String(), func(spec *policyv1.PodDisruptionBudgetSpec) { spec.MinAvailable = &least })
-	} else {
-		most := intstr.FromInt32(max(0, status.ExpectedPods-status.CurrentHealthy) + 1)
+		return ideas
+	}
+	// A percentage counts as 0 here, so a few more numbers are tried.
+	first := budget.Spec.MaxUnavailable.IntVal + max(0, status.DesiredHealthy-status.CurrentHealthy) + 1
+	for more := range int32(3) {
+		most := intstr.FromInt32(first + more)
 		add("maxUnavailable: "+most.String(), func(spec *policyv1.PodDisruptionBudgetSpec) { spec.MaxUnavailable = &most })
 	}
 	return ideas

@@ -75,7 +75,7 @@ func (s *search) movesFrom(ctx context.Context, pod *v1.Pod, nodes []string) (ed
 		for i, key := range moved {
 			names[i] = key.String()
 		}
-		edits = append(edits, edit{kind: MovePods, summary: fmt.Sprintf("move %s off %s", phrase.List(names, "and"), node), deletes: moved})
+		edits = append(edits, edit{kind: MovePods, summary: fmt.Sprintf("move %s off %s", phrase.List(names, "and"), node), deletes: moved, movesOff: node})
 	}
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(len(a.deletes), len(b.deletes)) })
 	return edits, nil
@@ -122,11 +122,11 @@ func (s *search) podsToMove(ctx context.Context, pod *v1.Pod, node string) (move
 	return moved, nil
 }
 
-// mayMove is true of a pod that its controller would replace, and that nobody has asked to leave alone.
+// mayMove is true of a pod that its controller would replace at once, and that nobody has asked to leave alone.
 func (s *search) mayMove(pod *v1.Pod) bool {
 	w := s.Snapshot.WorkloadOf(pod)
 	isProtected := cmp.Or(pod.Annotations["karpenter.sh/do-not-disrupt"], "false") != "false" || strings.EqualFold(pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"], "false")
-	return w != s.workload && slices.Contains([]string{"Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"}, w.Kind) &&
+	return w != s.workload && slices.Contains([]string{"Deployment", "ReplicaSet", "ReplicationController"}, w.Kind) &&
 		!podstate.Finished(pod) && !podstate.Terminating(pod) && !isProtected
 }
 

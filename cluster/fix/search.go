@@ -177,7 +177,8 @@ func (s *search) confirm(ctx context.Context, i idea) (*Fix, error) {
 // stalePods returns the Pending pods that a StatefulSet or ReplicaSet would keep in spite of an idea.
 func (s *search) stalePods(i idea) (keys []cluster.Key) {
 	editsPods := slices.ContainsFunc(i, func(e edit) bool { return e.editPods != nil })
-	if !editsPods || !slices.Contains([]string{"StatefulSet", "ReplicaSet", "ReplicationController"}, s.workload.Kind) {
+	movesPods := slices.ContainsFunc(i, func(e edit) bool { return e.movesOff != "" })
+	if !editsPods || movesPods || !slices.Contains([]string{"StatefulSet", "ReplicaSet", "ReplicationController"}, s.workload.Kind) {
 		return nil
 	}
 	for _, pod := range s.Snapshot.PodsOn("") {

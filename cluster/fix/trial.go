@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
@@ -23,6 +25,8 @@ type edit struct {
 	// edited is an object as it is to be.
 	edited  apiObject
 	deletes []cluster.Key
+	// movesOff is the node of those pods, if their replacements must not come back to it.
+	movesOff string
 	// addLike is a node of which to add as many copies as it takes.
 	addLike *v1.Node
 }
@@ -48,7 +52,7 @@ type trial struct {
 // mostNewNodes keeps a fix small.
 const mostNewNodes = 20
 
-// try returns nil if the idea changes nothing, or if no trials are left.
+// try returns nil if the idea changes nothing or does harm, or if no trials are left.
 func (s *search) try(ctx context.Context, i idea) (t *trial, err error) {
 	t = &trial{Question: s.Question, fix: Fix{For: s.workload}}
 	var summaries []string
@@ -65,18 +69,16 @@ func (s *search) try(ctx context.Context, i idea) (t *trial, err error) {
 		case e.addLike != nil:
 			t.Options.Templates, t.Options.MaxNodes = []*v1.Node{e.addLike}, mostNewNodes
 		}
-		t.fix.Deleted = append(t.fix.Deleted, e.deletes...)
+		t.fix.Deleted, t.fix.MovedOff = append(t.fix.Deleted, e.deletes...), cmp.Or(e.movesOff, t.fix.MovedOff)
 	}
 	t.fix.Summary = strings.Join(summaries, ", and ")
 	if len(podEdits) > 0 && !s.editPods(t, podEdits) || s.trialsLeft == 0 {
 		return nil, nil //nolint:nilnil // there is nothing to try
 	}
 	s.trialsLeft--
-	for _, pod := range t.fix.Deleted {
-		t.first = append(t.first, cluster.Delete(cluster.Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}))
-		t.Pods = slices.DeleteFunc(slices.Clone(t.Pods), func(p *v1.Pod) bool { return keyOf(p) == pod })
+	if harmless, err := t.deletePods(ctx); err != nil || !harmless {
+		return nil, err
 	}
-	t.fix.Commands = append(t.fix.Commands, deleteCommands(t.fix.Deleted)...)
 	if t.result, err = t.Snapshot.Simulate(ctx, t.Options, append(t.first, t.AllChanges()...)...); err == nil {
 		t.fix.Verdict = t.result.Verdict
 		if len(s.Options.Templates) == 0 && len(t.Options.Templates) > 0 {
@@ -84,6 +86,30 @@ func (s *search) try(ctx context.Context, i idea) (t *trial, err error) {
 		}
 	}
 	return t, err
+}
+
+// deletePods reports false if a move would cost some workload a pod.
+func (t *trial) deletePods(ctx context.Context) (harmless bool, err error) {
+	var deletions []cluster.Change
+	for _, pod := range t.fix.Deleted {
+		deletions = append(deletions, cluster.Delete(cluster.Workload{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}))
+		t.Pods = slices.DeleteFunc(slices.Clone(t.Pods), func(p *v1.Pod) bool { return keyOf(p) == pod })
+	}
+	node, commands := t.Snapshot.Node(t.fix.MovedOff), deleteCommands(t.fix.Deleted)
+	if node == nil {
+		t.first, t.fix.Commands = append(t.first, deletions...), append(t.fix.Commands, commands...)
+		return true, nil
+	}
+	commands = slices.Concat([]string{"kubectl cordon " + quote(node.Name)}, commands, []string{"kubectl uncordon " + quote(node.Name)})
+	t.fix.Commands = append(commands, t.fix.Commands...)
+	cordoned := new(*node)
+	cordoned.Spec.Unschedulable = true
+	moved, err := t.Snapshot.With(cluster.Objects{Nodes: []*v1.Node{cordoned}}).Simulate(ctx, cluster.SimulateOptions{Options: t.Options.Options}, deletions...)
+	if err != nil {
+		return false, err
+	}
+	t.Snapshot = moved.Snapshot.With(cluster.Objects{Nodes: []*v1.Node{node}})
+	return moved.Verdict != verdict.No && !slices.ContainsFunc(moved.Findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }), nil
 }
 
 // editPods reports whether that changed anything.

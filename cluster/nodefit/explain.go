@@ -211,7 +211,7 @@ func (e explainer) shortage(r *request, row int32) Shortage {
 		Resource: name, Requested: quantity(name, r.amount),
 		Free: quantity(name, u.Allocatable-u.Requested), Allocatable: quantity(name, u.Allocatable),
 	}
-	if largest := e.largest()[r.resource]; r.amount > largest {
+	if largest := max(e.largest()[r.resource], u.Allocatable); r.amount > largest {
 		s.Largest = new(quantity(name, largest))
 	}
 	if name == v1.ResourcePods {

@@ -16,7 +16,7 @@ func TestExplanationsCarryTheCause(t *testing.T) {
 		question
 		want string // of the node a
 	}{
-		"a cordon": {question{nodes: nodes{cf.Node("a", "", "spec: {unschedulable: true}")}}, "cordoned"},
+		"a cordon": {question{nodes: nodes{cf.Node("a", "", "spec: {unschedulable: true}")}}, "the node is cordoned"},
 		"a taint": {question{nodes: nodes{cf.Node("a", "", "spec: {taints: [{key: gpu, value: big, effect: NoSchedule}]}")}},
 			"the taint gpu=big:NoSchedule is not tolerated"},
 		"another node":   {question{nodes: disks, pod: "nodeName: b"}, "the pod's spec.nodeName is b"},

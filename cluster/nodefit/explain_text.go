@@ -28,7 +28,7 @@ func (x Explanation) clauses() (clauses []string) {
 	case ReasonUnknownNode:
 		return []string{phrase.UnknownNode}
 	case ReasonCordoned:
-		return []string{"cordoned"}
+		return []string{"the node is cordoned"}
 	case ReasonTaint:
 		return []string{fmt.Sprintf("the taint %s is not tolerated", x.UntoleratedTaint)}
 	case ReasonFeatures:

@@ -41,12 +41,12 @@ func (e *Evaluation) miss(reason Reason, row int32) byrow.Miss {
 	}
 }
 
-// shareLacking sums, over the requests, the share of each for which the node has no room.
+// shareLacking is the mean, over the requests, of the share for which the node has no room.
 func (e *Evaluation) shareLacking(row int32) (share float64) {
 	for _, r := range e.shortOf(row) {
 		share += 1 - float64(max(0, e.usages[r.resource].At(row).Free()))/float64(r.amount)
 	}
-	return share
+	return share / float64(len(e.requests))
 }
 
 // fewestUnmet counts the requirements that a node fails, in the term that it comes nearest to.

@@ -102,7 +102,7 @@ func TestArbiterRefusesABadLocalScript(t *testing.T) {
 		"256 KiB at most":                 scriptFile(t, strings.Repeat(" ", arbiter.MaxSourceSize+1)),
 		"UTF-16 with no byte order":       scriptFile(t, "/\x00/\x00"),
 		"1:7: SyntaxError: Invalid UTF-8": scriptFile(t, "// caf\xe9"),
-		"-script takes JavaScript":        "sample/arbiter.yaml",
+		"-script takes JavaScript":        "command/sample/arbiter.yaml",
 		"absent.js":                       filepath.Join(t.TempDir(), "absent.js"),
 	} {
 		r := explain("", "-script", file)

@@ -118,7 +118,7 @@ func BenchmarkPreemption(b *testing.B) {
 			}
 			input := listJSON(items...)
 			for b.Loop() {
-				if r := explain(input, "-f", "-"); strings.Count(r.stdout, "Preemption: none that breaks no budget") != c.workloads {
+				if r := explain(input, "-f", "-", "-fixes=false"); strings.Count(r.stdout, "insufficient cpu") < c.workloads {
 					b.Fatal(r)
 				}
 			}

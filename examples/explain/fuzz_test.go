@@ -2,7 +2,8 @@ package main
 
 import (
 	"encoding/json"
-	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode"
@@ -12,12 +13,12 @@ import (
 func FuzzInput(f *testing.F) {
 	f.Add(bothYAML, uint8(0))
 	f.Add(listJSON(nodeJSON, podJSON), uint8(1))
-	files, _ := fs.Glob(sample, "sample/*.yaml")
+	files, _ := filepath.Glob("command/sample/*.yaml")
 	for i, name := range files {
-		content, _ := sample.ReadFile(name)
+		content, _ := os.ReadFile(name)
 		f.Add(bothYAML+"---\n"+string(content), uint8(i))
 	}
-	questions := []string{"", "-o json", "-policy node,selectorspread,localstorage,priorities -o json", "-drain a-0", "-evict p -rules preemption -o json"}
+	questions := []string{"", "-o json", "-policy node,selectorspread,localstorage,priorities -o json", "-drain a-0", "-evict p -rules preemption -o json", "-drain a-0 -o html", "-o markdown"}
 	f.Fuzz(func(t *testing.T, input string, question uint8) {
 		args := questions[int(question)%len(questions)]
 		r := explain(input, strings.Fields("-f - -now 2026-01-01T12:00:00Z "+args)...)

@@ -30,7 +30,7 @@ func TestSummariesEqualARealClustersEvents(t *testing.T) {
 }
 
 func TestTheSampleIsExplainedWithNoArguments(t *testing.T) {
-	wantText(t, explain("").stdout, "shop/web-2: 0/5 nodes are available", "which counts although its only node is tainted", "Not checked: ")
+	wantText(t, explain("").stdout, "Pod/shop/web-2 on a-0, zone a would hold 2", "explain -workload Pod/ml/infer-0", "which counts although its only node is tainted", "Not checked: ")
 }
 
 func TestAKitsDumpGetsTheLibrarysAnswer(t *testing.T) {
@@ -133,10 +133,10 @@ func TestFiveThousandNodesFitOnAScreen(t *testing.T) {
 			"spec":{"unschedulable":%t},"status":{"allocatable":{"cpu":"%dm","pods":"9"}}}`, i, i%100, i%7 == 0, i))
 	}
 	out := explain(listJSON(items...), "-f", "-").stdout
-	if lines := strings.Count(out, "\n"); lines > 24 {
+	if lines := strings.Count(out, "\n"); lines > 25 {
 		t.Errorf("%d lines:\n%s", lines, out)
 	}
-	wantText(t, out, "2571/5000 nodes are available: 1714 Insufficient cpu, 715 node(s) were unschedulable.", "1712 more")
+	wantText(t, out, "2571/5000 nodes are available: 1714 Insufficient cpu, 715 node(s) were unschedulable.", "n1999 refused node insufficient cpu: 2 requested, 1.999 free of 1.999 1713 more")
 }
 
 func TestControlCharactersNeverReachTheTerminal(t *testing.T) {

@@ -76,7 +76,7 @@ func TestPreemption(t *testing.T) {
 		"a missing class":         {two + podOfCPUs("new", 1, "priorityClassName: high"), []string{`0/1 nodes are available: the PriorityClass "high" was not found`}},
 		"victims with classes":    {fullNode("n0", "priorityClassName: high", "priorityClassName: gone") + classes + podOfCPUs("new", 1, "priority: 11"), []string{"evict default/n0-0,"}},
 		"spread must be met too":  {two + fullNode("n1") + podOfCPUs("new", 1, spread), []string{"on n0, evict default/n0-0, default/n0-1,"}},
-		"no budgets in the input": {two + podOfCPUs("new", 1, "priority: 10"), []string{"which breaks no budget. " + noBudgets}},
+		"no budgets in the input": {two + podOfCPUs("new", 1, "priority: 10"), []string{"which breaks no budget. " + "The input has no PodDisruptionBudgets."}},
 		"victims are on their way": {
 			leaving + budgetOfAll(0) + podOfCPUs("new", 1, "priority: 10") + nominated,
 			[]string{"under way on n0, which has room once these have terminated: default/n0-0."},

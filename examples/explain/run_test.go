@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/schedpolicy/schedpolicy/examples/explain/command"
 )
 
 type result struct {
@@ -15,7 +17,7 @@ type result struct {
 // explain runs the command with this standard input.
 func explain(stdin string, args ...string) result {
 	var stdout, stderr strings.Builder
-	status := run(context.Background(), args, strings.NewReader(stdin), &stdout, &stderr)
+	status := command.Command{Name: "explain", Stdin: strings.NewReader(stdin), Stdout: &stdout, Stderr: &stderr}.Run(context.Background(), args)
 	return result{status, stdout.String(), stderr.String()}
 }
 

@@ -20,13 +20,13 @@ func TestQuestionsAndTheirTables(t *testing.T) {
 		want   []string
 	}{
 		realCluster: {3, []string{
-			"3 pods, each on its own: 3 with no node, 0 with one.", "1 Deployment/shop/batch insufficient cpu: 16 requested",
-			"ZONE REPLICAS OF StatefulSet/shop/db a █ 1 b █ 1 c 0",
+			"3 pods, each on its own: 3 with no node, 0 with one.", "1 Deployment/shop/batch on a-1, insufficient cpu: 16 requested",
+			"explain -f testdata/cluster.yaml -workload Deployment/shop/batch",
 		}},
-		realCluster + "-workload sts/shop/db":                                 {3, []string{"shop/db-1: 0/7 nodes"}},
+		realCluster + "-workload sts/shop/db":                                 {3, []string{"words: 0/7 nodes", "ZONE REPLICAS OF StatefulSet/shop/db a █ 1 b █ 1 c 0", "→ tolerate the taint gpu:NoSchedule kubectl -n shop patch"}},
 		realCluster + "-workload sts/shop/dv":                                 {1, []string{"no pod of StatefulSet/shop/dv, but it has StatefulSet/shop/db"}},
 		realCluster + "-n shp":                                                {1, []string{"no pod in namespace shp, but it has shop"}},
-		realCluster + "-n shop -pod db-1":                                     {3, []string{"shop/db-1: 0/7 nodes"}},
+		realCluster + "-n shop -pod db-1":                                     {3, []string{"shop/db-1: on a-0, zone a would hold 2"}},
 		realCluster + "-scale deploy/shop/wev=9":                              {1, []string{"no Deployment shop/wev, but it has shop/web"}},
 		realCluster + "-scale deploy/shop/web=1":                              {0, []string{"Verdict: yes.", "Deployment/shop/web 1/1"}},
 		realCluster + "-scale deploy/shop/web=9":                              {3, []string{"pods get a node.", "shop/web-69968fdb95-kqc4p: 0/7 nodes"}},
@@ -45,7 +45,9 @@ func TestQuestionsAndTheirTables(t *testing.T) {
 		precheck + "-drain-selector= -each":                                   {3, []string{"1 blocked, 0 with stranded pods, 2 drained.", "n2 no 1 blocked by 1 pod: demo/index-0 stays"}},
 		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -remove":  {0, []string{"drains in 1 wave"}},
 		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -grow n3": {0, []string{"That takes 1 new node like n3."}},
-		"-scale deploy/shop/web=3 -n shop":                                    {2, []string{"-n has no effect"}},
+		twoNodes + "node/n1":                                                  {2, []string{"say what happens to node/n1"}},
+		realCluster + "-headroom deploy/shop/web":                             {3, []string{"0 more replicas fit", "The next finds no node: on a-0, zone a"}},
+		"-drain a-0 -n shop":                                                  {2, []string{"-n has no effect"}},
 		twoNodes + chart + "-nodes n9":                                        {3, []string{"warning: -nodes: the input has no node n9, but it has n1"}},
 		"-version":                                                            {0, []string{"explain "}},
 		"-each":                                                               {2, []string{"-each needs -drain"}},
@@ -73,7 +75,8 @@ func TestTablesFitTheWidth(t *testing.T) {
 		t.Setenv("COLUMNS", fmt.Sprint(width))
 		for _, args := range []string{"", realCluster, realCluster + "-drain a-0,b-0", realCluster + "-drain-selector= -each", twoNodes + chart} {
 			for line := range strings.SplitSeq(explain("", strings.Fields(args)...).stdout, "\n") {
-				if utf8.RuneCountInString(line) > width {
+				isCommand := strings.HasPrefix(line, "    kubectl ") || strings.HasPrefix(line, "    explain ")
+				if utf8.RuneCountInString(line) > width && !isCommand {
 					t.Errorf("explain %s is wider than %d: %s", args, width, line)
 				}
 			}
@@ -118,12 +121,12 @@ func TestReplicasAreShownOnceAndPrintedEach(t *testing.T) {
 		input += podOfCPUs(fmt.Sprint("web-", i), 1, "")
 	}
 	table := explain(input, "-f", "-").stdout
-	wantText(t, table, "51 pods, each on its own: 50 with no node, 1 with one.", "default/web-0 and 49 more: 0/1 nodes")
+	wantText(t, table, "51 pods, each on its own: 50 with no node, 1 with one.", "50 Pod/default/web-0 on n0, insufficient cpu")
 	if lines := strings.Count(table, "\n"); lines > 25 {
 		t.Errorf("%d lines:\n%s", lines, table)
 	}
 	documents := strings.Split(strings.TrimSpace(explain(input, "-f", "-", "-o", "json").stdout), "\n")
-	if alone := explain(input, "-f", "-", "-o", "json", "-pod", "web-9").stdout; len(documents) != 51 || documents[50]+"\n" != alone {
+	if alone := explain(input, "-f", "-", "-o", "json", "-pod", "web-9", "-fixes=false").stdout; len(documents) != 51 || documents[50]+"\n" != alone {
 		t.Errorf("got %d documents, of which the last is\n%s\nand not\n%s", len(documents), documents[len(documents)-1], alone)
 	}
 }

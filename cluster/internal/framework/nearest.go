@@ -1,7 +1,9 @@
 package framework
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -10,8 +12,18 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 )
 
-// A distance sums a node's misses by kind, the worst kind first.
-type distance [byrow.MissKinds]float64
+// A distance sums a node's misses by kind, the worst kind first. Whole obstacles count before
+// their sizes, so a node is not nearer for a little more room if it is cordoned too.
+type distance struct{ obstacles, sizes [byrow.MissKinds]float64 }
+
+func (d *distance) add(m byrow.Miss) {
+	d.obstacles[byrow.MissKinds-1-m.Kind] += math.Ceil(m.By)
+	d.sizes[byrow.MissKinds-1-m.Kind] += m.By
+}
+
+func (d *distance) compare(other *distance) int {
+	return cmp.Or(slices.Compare(d.obstacles[:], other.obstacles[:]), slices.Compare(d.sizes[:], other.sizes[:]))
+}
 
 // A refusing is a filter that refuses a row, with how far the row is from passing.
 type refusing struct {
@@ -54,12 +66,12 @@ func (d *Decision) RefusedAlike() (groups [][]string) {
 		n := node{name: d.nodes().Name(row)}
 		deciding, _ := d.chainFor(row)
 		for _, r := range deciding.refusing(row) {
-			n.distance[byrow.MissKinds-1-r.Kind] += r.By
+			n.distance.add(r.Miss)
 			n.filters += fmt.Sprint(r.Plugin, r.Kind, ",")
 		}
 		nodes = append(nodes, n)
 	}
-	slices.SortStableFunc(nodes, func(a, b node) int { return slices.Compare(a.distance[:], b.distance[:]) })
+	slices.SortStableFunc(nodes, func(a, b node) int { return a.distance.compare(&b.distance) })
 	places := map[string]int{}
 	for _, n := range nodes {
 		if _, seen := places[n.filters]; !seen {
