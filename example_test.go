@@ -31,6 +31,23 @@ func Example() {
 	// zone a would hold 3, skew 2 > 1; the minimum is 1 in zone b
 }
 
+func Example_whatIf() {
+	ctx := context.Background()
+	nodes := []*v1.Node{node("a-0", "a"), node("b-0", "b"), node("b-1", "b")}
+	pods := []*v1.Pod{web("web-0", "a-0"), web("web-1", "a-0"), web("web-2", "b-0")}
+
+	snap := cluster.NewSnapshot(cluster.Objects{Nodes: nodes, Pods: pods})
+	drain, err := snap.Simulate(ctx, cluster.SimulateOptions{}, cluster.DrainNodes("b-0"))
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(drain.Verdict)     // no
+	fmt.Println(drain.Findings[0]) // Pod/shop/web-2: it is evicted, and it has no controller to replace it
+	// Output:
+	// no
+	// Pod/shop/web-2: it is evicted, and it has no controller to replace it
+}
+
 // Each policy also works alone.
 func Example_onePolicy() {
 	nodes := []*v1.Node{node("a-0", "a"), node("b-0", "b"), node("b-1", "b")}

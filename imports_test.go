@@ -80,7 +80,7 @@ func TestImportRules(t *testing.T) {
 	}
 	forbid("cluster", "the engine stays optional", under(all["cluster"].Deps, module+"/arbiter", "github.com/dop251/goja", "pgregory.net/rapid"))
 	forbid("cluster", "it is pure", under(all["cluster"].Imports, "os", "log", "syscall", "k8s.io/klog"))
-	for _, example := range []string{"examples/explain", "examples/whatif", "examples/upgrade"} {
+	for _, example := range []string{"examples/explain", "examples/explain/command", "examples/explain/report", "examples/whatif", "examples/upgrade"} {
 		forbid(example, "an example proves the public API sufficient", under(all[example].Imports, module+"/internal"))
 	}
 	const dump = "cluster/dump"

@@ -12,7 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "60") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 60) }
 
 // The cases hold the answers of Arbiter itself, in its first and last generations.
 func TestRecordedCases(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/localstorage"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 100) }
 
 type objects = localstorage.Objects
 

@@ -18,7 +18,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 100) }
 
 type (
 	budgets = []*policyv1.PodDisruptionBudget

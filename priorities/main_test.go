@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/priorities"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 100) }
 
 type objects = priorities.Objects
 

@@ -13,7 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "300") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 300) }
 
 // nodes makes nodes whose zone is the part of their name before a hyphen. One
 // without a hyphen has no zone.

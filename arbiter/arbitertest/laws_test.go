@@ -11,7 +11,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "60") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 60) }
 
 // after is the library's score of a scenario that a fault has altered.
 func after(fault func(*Scenario)) ScoreFunc {

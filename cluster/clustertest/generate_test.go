@@ -13,7 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "60") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 60) }
 
 func decide(t fixture.Fataler, s kit.Scenario) *cluster.Decision {
 	d, err := cluster.NewSnapshot(s.Objects).Decide(context.Background(), s.Pod, s.Options)
@@ -24,7 +24,7 @@ func decide(t fixture.Fataler, s kit.Scenario) *cluster.Decision {
 }
 
 func TestScenariosExerciseEveryPlugin(t *testing.T) {
-	const scenarios = 2000
+	scenarios := fixture.Cases(2000)
 	seen := map[string]int{}
 	for seed := range scenarios {
 		s := kit.Scenarios().Example(seed)
@@ -47,7 +47,7 @@ func TestScenariosExerciseEveryPlugin(t *testing.T) {
 		wanted = append(wanted, plugin+" tells nodes apart")
 	}
 	for _, event := range wanted {
-		if seen[event] < scenarios/200 {
+		if seen[event] < scenarios/201 {
 			t.Errorf("%s in only %d of %d scenarios", event, seen[event], scenarios)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "200") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 200) }
 
 // A world is written object by object. It starts with the nodes n0 and n1, and the class
 // gpu, which has the devices of the driver d and backs example.com/gpu.

@@ -13,7 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "300") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 300) }
 
 const (
 	nodeJSON = `{"apiVersion":"v1","kind":"Node","metadata":{"name":"a"},"status":{"allocatable":{"cpu":"1"}}}`

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 const sixteenMiB = 16 << 20
@@ -52,7 +53,12 @@ func TestListsAndLogsMayBeOfAnySize(t *testing.T) {
 		"YAML": bigYAML + sequence("", podYAML),
 		"logs": logs(strings.Repeat(secret, 17)) + podJSON,
 	} {
-		t.Run(name, func(t *testing.T) { wantNames(t, read(t, text), "Pod default/p") })
+		if name == "JSON" || fixture.Thorough() { // YAML of this size is slow under the race detector.
+			t.Run(name, func(t *testing.T) { wantNames(t, read(t, text), "Pod default/p") })
+		}
+	}
+	if !fixture.Thorough() {
+		return
 	}
 	_, err := tryRead(bigYAML + "- &a " + secret + "\n- {}\n" + padding + "- *a\n")
 	wantError(t, err, "from line 23: invalid YAML: unknown anchor 'a' referenced; in a list of more than 16 MiB, an alias must be in the same item")

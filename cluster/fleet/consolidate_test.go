@@ -13,6 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/fleet"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // loose returns a cluster of dear nodes that are about half full.
@@ -27,8 +28,8 @@ func loose(t testing.TB, seed uint64, size int, machines []fleet.Machine) *clust
 
 func TestAPlanHoldsStepByStepAndIsFinal(t *testing.T) {
 	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
-	for seed := range uint64(2) {
-		snap := loose(t, seed, 18, options.Machines)
+	for seed := range uint64(fixture.Cases(2)) {
+		snap := loose(t, seed, max(9, fixture.Cases(18)), options.Machines)
 		plan := must(fleet.Consolidate(t.Context(), snap, options))
 		if p := plan.Price; p.After < p.LowerBound || p.After > 0.8*p.Before {
 			t.Errorf("seed %d: %+v", seed, p)

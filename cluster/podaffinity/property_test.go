@@ -17,7 +17,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/law"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "300") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 300) }
 
 func drawScenario(t *rapid.T) clustertest.Scenario {
 	s := cf.Scenario(t, func(s clustertest.Scenario) bool {

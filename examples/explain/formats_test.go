@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 func TestEveryQuestionHasAReportThatStartsWithItsVerdict(t *testing.T) {
@@ -41,7 +43,7 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 
 func TestReportsStaySmallForALargeCluster(t *testing.T) {
 	var items []string
-	for i := range 5000 {
+	for i := range max(1000, fixture.Cases(5000)) {
 		items = append(items,
 			fmt.Sprintf(`{"kind":"Node","metadata":{"name":"n%d","labels":{"topology.kubernetes.io/zone":"z%d"}},"status":{"allocatable":{"cpu":"4","pods":"9"}}}`, i, i%3),
 			fmt.Sprintf(`{"kind":"Pod","metadata":{"name":"p%d"},"spec":{"nodeName":"n%[1]d"}}`, i))

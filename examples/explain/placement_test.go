@@ -164,7 +164,7 @@ func checkShownOutput(t *testing.T, page string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, session, _ := strings.Cut(string(readme), "$ go run ./examples/explain ")
+	_, session, _ := strings.Cut(string(readme), "$ go run ./examples/explain")
 	session, _, _ = strings.Cut(session, "```")
 	args, want, _ := strings.Cut(session, "\n")
 	if got := explain("", strings.Fields(args)...).stdout; got != want {

@@ -13,7 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "5000") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 5000) }
 
 func TestOf(t *testing.T) {
 	for text, want := range map[string]int64{

@@ -20,7 +20,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb/pdbtest"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 100) }
 
 // A lawCase is a law, with implementations that must fail it.
 type lawCase[Func any] struct {

@@ -13,7 +13,7 @@ import (
 	kit "github.com/schedpolicy/schedpolicy/priorities/prioritiestest"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "40") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 40) }
 
 // hoarder returns a function that gives each scenario every reservation that it has
 // been shown for the same pod.

@@ -16,7 +16,7 @@ import (
 	kit "github.com/schedpolicy/schedpolicy/topologyspread/topologyspreadtest"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "60") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 60) }
 
 // revived forgets that pods can be terminating.
 func revived(s kit.Scenario) kit.Scenario {

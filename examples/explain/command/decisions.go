@@ -35,17 +35,24 @@ func answerDecisions(ctx context.Context, in *input, o *options, out *printer) (
 	case out.format != jsonFormat:
 		return printOverview(ctx, in, o, pods, stuck, out)
 	}
-	if v, err = printDecisions(ctx, in, o, pods, out); err != nil {
-		return "", err
+	fixes := map[cluster.Workload][]fix.Fix{}
+	if o.namesPods() {
+		all, err := in.fixesFor(ctx, o, pods, stuck)
+		if err != nil {
+			return "", err
+		}
+		for _, f := range all {
+			if _, isStuck := stuck.Workloads[f.For]; isStuck {
+				stuck.Fixes = append(stuck.Fixes, f)
+			} else {
+				fixes[f.For] = append(fixes[f.For], f)
+			}
+		}
 	}
-	if v = report.Worse(v, stuck.Verdict); v == verdict.No && len(o.workloads) > 0 {
-		stuck.Fixes, err = in.fixesFor(ctx, o, pods, stuck)
-	}
-	if err == nil && len(stuck.Workloads)+len(stuck.Fixes) > 0 {
-		stuck.Verdict = v
+	if v, err = printDecisions(ctx, in, pods, fixes, out); err == nil && len(stuck.Workloads) > 0 {
 		err = printJSON(out, stuck)
 	}
-	return v, err
+	return report.Worse(v, stuck.Verdict), err
 }
 
 func (in *input) remarkOnQuiet(o *options, stuck stuckReport, out *printer) {
@@ -122,7 +129,7 @@ func (in *input) preemption(ctx context.Context, pod *v1.Pod, decision *cluster.
 
 // printDecisions prints a document for each pod. Replicas are neighbours by name,
 // and share all of it but the head.
-func printDecisions(ctx context.Context, in *input, o *options, pods []*v1.Pod, out *printer) (v verdict.Verdict, err error) {
+func printDecisions(ctx context.Context, in *input, pods []*v1.Pod, fixes map[cluster.Workload][]fix.Fix, out *printer) (v verdict.Verdict, err error) {
 	type head struct {
 		Pod string `json:"pod"`
 		cluster.Answer
@@ -150,13 +157,9 @@ func printDecisions(ctx context.Context, in *input, o *options, pods []*v1.Pod, 
 		for j := len(in.inputFindings()); j < len(answer.Findings); j++ {
 			answer.Findings[j].Object = "Pod/" + keyOf(pod).String()
 		}
-		var fixes []fix.Fix
-		if answer.Verdict == verdict.No && len(o.pods) > 0 && i < fix.MaxWorkloads {
-			if fixes, err = in.fixesFor(ctx, o, pods[i:i+1], stuckReport{}); err != nil {
-				return "", err
-			}
-		}
-		own, err := report.JSON(head{keyOf(pod).String(), answer, reportedBy(pod), fixes})
+		workload := in.snapshot.WorkloadOf(pod)
+		own, err := report.JSON(head{keyOf(pod).String(), answer, reportedBy(pod), fixes[workload]})
+		delete(fixes, workload)
 		if err != nil {
 			return "", err
 		}

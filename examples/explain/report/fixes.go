@@ -8,7 +8,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// writeFixes lists them by workload. Each has its commands, or else its patches.
+// writeFixes lists them by workload. Each has its commands, if there are any.
 func writeFixes(page *page, fixes []fix.Fix) {
 	if len(fixes) > 0 {
 		page.heading("Fixes")
@@ -23,15 +23,13 @@ func writeFixes(page *page, fixes []fix.Fix) {
 			}
 		}
 		summary := f.Summary
+		if slices.ContainsFunc(f.Patches, func(p fix.Patch) bool { return p.InManifest }) {
+			summary = "in your manifest, " + summary
+		}
 		if f.Verdict != verdict.Yes {
 			summary += " (other findings still make the verdict " + string(f.Verdict) + ")"
 		}
 		page.row("→", summary)
-		for _, patch := range f.Patches {
-			if patch.InManifest {
-				page.row("", "That is an edit to your manifest of "+patch.Object+".")
-			}
-		}
 		for _, command := range f.Commands {
 			page.code(command)
 		}

@@ -132,6 +132,9 @@ func writeSteps(page *page, plan *fleet.Plan, unit string) {
 			change = "add " + someNames(step.Add, page.width/4) + "; " + change
 		}
 		bar := strings.Repeat("█", max(0, int(longest*step.Price/plan.Price.Before)))
+		if page.format == HTML { // It has a chart.
+			bar = ""
+		}
 		page.row(strconv.Itoa(i+1), strconv.Itoa(evicted), bar+" "+money(step.Price), change)
 	}
 	if stride > 1 {

@@ -19,7 +19,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "200") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 200) }
 
 type objects struct {
 	Nodes []*v1.Node

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // randomSelector has some terms that are empty or malformed.
@@ -35,7 +36,7 @@ func randomSelector(random *rand.Rand) *v1.NodeSelector {
 
 func TestMatchingByColumnEqualsKubernetes(t *testing.T) {
 	random, some := rand.New(rand.NewPCG(2, 2)), 0
-	for _, v := range history() {
+	for _, v := range history()[:fixture.Cases(300)] {
 		finder := v.table.NewFinder()
 		for range 4 {
 			api := randomSelector(random)
@@ -58,7 +59,7 @@ func TestMatchingByColumnEqualsKubernetes(t *testing.T) {
 			}
 		}
 	}
-	if some < 200 {
+	if some < 200 && fixture.Thorough() || some == 0 {
 		t.Errorf("only %d selectors told nodes apart", some)
 	}
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "200") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 200) }
 
 func podLabels() map[string][]string {
 	return map[string][]string{"app": {"web", "db", ""}, "rev": {"1", "2"}}

@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "500") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 500) }
 
 func TestTheIndexFindsWhatApimachineryMatches(t *testing.T) {
 	choices := map[string][]string{"app": {"a", "b", ""}, "tier": {"x", "y"}}

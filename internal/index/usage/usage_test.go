@@ -14,7 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "200") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 200) }
 
 // The releases of component-helpers agree on all but resizes, which a table covers.
 func TestASpecsRequestsEqualKubernetes(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/localstorage/volume"
 )
 
-func TestMain(m *testing.M) { fixture.RunSeeded(m, "100") }
+func TestMain(m *testing.M) { fixture.RunSeeded(m, 100) }
 
 // nodeCount passes the 64 rows of one word of a node set, and of one leaf of a vector.
 const nodeCount = 70

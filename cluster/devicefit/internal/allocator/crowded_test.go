@@ -15,9 +15,10 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit"
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit/internal/allocator"
 	"github.com/schedpolicy/schedpolicy/internal/testkit/devicedraw"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-var crowdedSeeds = flag.Uint64("crowded", 3000, "how many crowded problems to try")
+var crowdedSeeds = flag.Uint64("crowded", uint64(fixture.Cases(3000)), "how many crowded problems to try")
 
 // A crowd makes problems in which many requests compete for few devices that are nearly
 // alike. A search must then go back often, which the general scenarios seldom ask for.

@@ -27,6 +27,7 @@ metadata:
   labels: {app: APP, app.kubernetes.io/part-of: shop, app.kubernetes.io/version: 1.2.3, team: payments}
   annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9090", checksum/config: 3f786850e387550fdab836ed7e6dc881de23001b}
 spec:
+  serviceAccountName: default
   containers:
   - name: app
     image: registry.example.com/shop/APP:1.2.3

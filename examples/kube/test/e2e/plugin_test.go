@@ -121,7 +121,7 @@ func (c *liveCluster) askAsUsers(bin string) {
 	reader.want("deploy/lost -n other", 3, "pool=none is required")
 	reader.want("--headroom deploy/web", 0, "2 more replicas fit") // The other namespace's pods take up room.
 	reader.want("--drain node/a1", 3, "set minAvailable: 1 in the budget default/web")
-	reader.want("--context none", 1, `"none"`)
+	reader.want("--context none", 1, "context: none")
 	if r := reader.want("--scale deploy/web=3", 0); strings.Contains(r.text, "may not list") {
 		c.t.Errorf("the role lacks something: %s", r.text)
 	}
@@ -153,9 +153,10 @@ func (c *liveCluster) makeFix(u user, kind fix.Kind) {
 	if len(c.snapshot().Objects().StatefulSets) > 0 {
 		web.Kind = "StatefulSet"
 	}
-	lines := strings.Split(strings.TrimSpace(u.want(web.String()+" -o json", 3).stdout), "\n")
-	var answer struct{ Fixes []fix.Fix }
-	c.check(json.Unmarshal([]byte(lines[len(lines)-1]), &answer))
+	var answer struct{ Fixes []fix.Fix } // Just one of the documents has them.
+	for line := range strings.Lines(u.want(web.String()+" -o json", 3).stdout) {
+		c.check(json.Unmarshal([]byte(line), &answer))
+	}
 	i := slices.IndexFunc(answer.Fixes, func(f fix.Fix) bool { return slices.Contains(f.Kinds, kind) })
 	if i < 0 {
 		c.t.Fatalf("no such fix among %+v", answer.Fixes)
