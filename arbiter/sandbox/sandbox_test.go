@@ -12,6 +12,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // That a sandbox changes no result is a property among package arbiter's tests.
@@ -121,7 +122,7 @@ func TestTheLimitIsOnWhatScriptsHold(t *testing.T) {
 	var nodes []string
 	// Together the nodes are twice the limit.
 	annotations := map[string]string{"large": strings.Repeat("x", 256<<10)}
-	for i := range 512 {
+	for i := range fixture.Cases(512) {
 		node := newNode(fmt.Sprint("n", i))
 		node.Annotations = annotations
 		objects.Nodes, nodes = append(objects.Nodes, node), append(nodes, node.Name)

@@ -119,18 +119,23 @@ func (e *Evaluation) Unallocated() (names []string) {
 // program without package cel. The filter lets a node pass on these points.
 func (e *Evaluation) NotChecked() []string { return slices.Clone(e.unchecked) }
 
-// miss takes a node for full if other claims hold devices that the pod could use.
+// miss takes a node for full if other claims hold devices that the pod could use. Of the
+// rest, one with devices of the right class is nearer.
 func (e *Evaluation) miss(row int32) byrow.Miss {
 	isHeld := func(d Drop) bool { return d.Cause == CauseHeld || d.Cause == CauseCounter }
+	miss := byrow.Miss{Kind: byrow.Unsuited, By: 2}
 	if e.filterRow(row) != ReasonNoDevices {
-		return byrow.Miss{Kind: byrow.Unsuited, By: 1}
+		return miss
 	}
 	for _, s := range e.shortfalls(row) {
 		if s.Found > 0 || slices.ContainsFunc(s.Dropped, isHeld) {
 			return byrow.Miss{Kind: byrow.Full, By: 1 - float64(s.Found)/float64(max(s.Wanted, s.Found)+1)}
 		}
+		if slices.ContainsFunc(s.Dropped, func(d Drop) bool { return d.Cause != CauseClass }) {
+			miss.By = 1
+		}
 	}
-	return byrow.Miss{Kind: byrow.Unsuited, By: 1}
+	return miss
 }
 
 func (e *Evaluation) plugins() (p byrow.Plugins) {

@@ -3,10 +3,12 @@ package dump
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,7 +20,7 @@ import (
 
 // Redact returns copies of the objects for others to see. They lack what no answer reads:
 // environments, commands, probes, most annotations, addresses, the names of Secrets and
-// ConfigMaps, and containers' messages. Names, labels and images stay.
+// ConfigMaps, and containers' messages. Names, labels, images and the configuration of devices stay.
 //
 // A template keeps a digest of all that it lost, so that a manifest can still be compared with
 // it. Someone who guesses all of that at once can confirm the guess.
@@ -46,6 +48,20 @@ func redacted(original metav1.Object) metav1.Object {
 		return o
 	case *v1.PersistentVolume:
 		return admission.RedactVolume(o)
+	case *storagev1.StorageClass:
+		return admission.RedactClass(o)
+	case *appsv1.StatefulSet:
+		o.Spec.VolumeClaimTemplates = admission.RedactClaimTemplates(o.Spec.VolumeClaimTemplates)
+	case *batchv1.Job:
+		o.Status.Conditions = slices.Clone(o.Status.Conditions)
+		for i := range o.Status.Conditions {
+			o.Status.Conditions[i].Message = ""
+		}
+	case *resourcev1.ResourceClaim:
+		o.Status.Devices = slices.Clone(o.Status.Devices)
+		for i := range o.Status.Devices {
+			o.Status.Devices[i].Data, o.Status.Devices[i].NetworkData = nil, nil
+		}
 	case *v1.Node:
 		return redactedNode(o.DeepCopy())
 	case *v1.Service:

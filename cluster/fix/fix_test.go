@@ -55,6 +55,16 @@ func cases() map[string]struct {
 		"a slip in a key":     {waiting(node("a1", 4, ""), deployment("web", 1, "1", "nodeSelector: {kubernetes.io/so: linux}")), []string{"select kubernetes.io/os=linux in place of kubernetes.io/so=linux"}},
 		"Windows is no slip":  {waiting(node("a1", 4, ""), deployment("web", 1, "1", "nodeSelector: {kubernetes.io/os: windows}")), nil},
 		"nor is arm64":        {waiting(node("a1", 4, ""), deployment("web", 1, "1", "nodeSelector: {kubernetes.io/arch: arm64}")), nil},
+		"nor is another team": {waiting(node("a1", 4, ""), deployment("web", 1, "1", "nodeSelector: {zone: zone-b}")), nil},
+		"a dying node":        {waiting(node("a1", 4, "taints: [{key: aws-node-termination-handler/spot-itn, effect: NoSchedule}]"), deployment("web", 1, "1", "")), nil},
+		"anti-affinity to another app": {
+			waiting(node("a1", 4, ""), deployment("db", 1, "1", ""), deployment("web", 1, "1", strings.Replace(apart, "app: web", "app: db", 1))), []string{"add 1 node like a1"},
+		},
+		"a percentage": {drainA1(deployment("web", 2, "1", ""), budget("minAvailable: 100%")), []string{"set maxUnavailable: 1 in the budget default/web"}},
+		"only replicas do not move": {
+			fix.Question{Snapshot: applied([]string{node("a1", 4, ""), node("b1", 4, ""), deployment("one", 1, "1500m", ""), deployment("two", 1, "1500m", "")}), Manifests: new(parse(deployment("web", 1, "3", "")))},
+			[]string{"lower the cpu request of its container c from 3 to 2500m", "add 1 node like a1"},
+		},
 		"a slip and a taint":  {waiting(node("a1", 4, gpuTaint), deployment("web", 1, "1", "nodeSelector: {pool: General}")), []string{"select pool=general in place of pool=General, and tolerate the taint gpu=yes:NoSchedule"}},
 		"an ordered set":      {waiting(node("a1", 4, gpuTaint), workload("StatefulSet", "db", 2, "1", "")), []string{"tolerate the taint gpu=yes:NoSchedule, and delete its Pending pods"}},
 		"too large for any":   {waiting(node("a1", 4, ""), deployment("web", 1, "4500m", "")), []string{"lower the cpu request of its container c from 4500m to 4"}},

@@ -62,25 +62,30 @@ func (s *search) relaxedBudgets() (ideas []idea) {
 	if !ok {
 		return nil
 	}
+	status := s.answer.Budgets[slices.IndexFunc(s.answer.Budgets, func(b cluster.Budget) bool { return b.Budget == key })]
 	add := func(setting string, change func(*policyv1.PodDisruptionBudgetSpec)) {
 		edited := budget.DeepCopy()
 		change(&edited.Spec)
-		ideas = append(ideas, idea{{kind: RelaxBudget, summary: fmt.Sprintf("set %s in the budget %s", setting, key), edited: edited}})
+		summary := fmt.Sprintf("set %s in the budget %s", setting, key)
+		if status.CurrentHealthy == 1 && edited.Spec.UnhealthyPodEvictionPolicy == nil {
+			summary += "; its only healthy pod is then down until it is replaced"
+		}
+		ideas = append(ideas, idea{{kind: RelaxBudget, summary: summary, edited: edited}})
 	}
 	add("unhealthyPodEvictionPolicy: AlwaysAllow", func(spec *policyv1.PodDisruptionBudgetSpec) {
 		spec.UnhealthyPodEvictionPolicy = new(policyv1.AlwaysAllow)
 	})
-	status := s.answer.Budgets[slices.IndexFunc(s.answer.Budgets, func(b cluster.Budget) bool { return b.Budget == key })]
-	if budget.Spec.MaxUnavailable == nil {
+	if old := budget.Spec.MinAvailable; old != nil && old.Type == intstr.Int {
 		least := intstr.FromInt32(max(0, status.CurrentHealthy-1))
 		add("minAvailable: "+least.String(), func(spec *policyv1.PodDisruptionBudgetSpec) { spec.MinAvailable = &least })
 		return ideas
 	}
-	// A percentage counts as 0 here, so a few more numbers are tried.
-	first := budget.Spec.MaxUnavailable.IntVal + max(0, status.DesiredHealthy-status.CurrentHealthy) + 1
+	// A percentage counts as 0 here, so a few more numbers are tried. One of minAvailable gives way
+	// to maxUnavailable, which still protects the workload if that grows.
+	first := cmp.Or(budget.Spec.MaxUnavailable, new(intstr.IntOrString)).IntVal + max(0, status.DesiredHealthy-status.CurrentHealthy) + 1
 	for more := range int32(3) {
 		most := intstr.FromInt32(first + more)
-		add("maxUnavailable: "+most.String(), func(spec *policyv1.PodDisruptionBudgetSpec) { spec.MaxUnavailable = &most })
+		add("maxUnavailable: "+most.String(), func(spec *policyv1.PodDisruptionBudgetSpec) { spec.MinAvailable, spec.MaxUnavailable = nil, &most })
 	}
 	return ideas
 }

@@ -63,6 +63,12 @@ const mostMoved, mostNodesCleared, mostPodsAsked = 4, 4, 20
 
 // movesFrom returns, for some of the nodes, the few pods whose move to another would make room.
 func (s *search) movesFrom(ctx context.Context, pod *v1.Pod, nodes []string) (edits []edit, err error) {
+	// Deleting a pod asks no budget, so all of them must be known here.
+	if slices.ContainsFunc(s.answer.Findings, func(f verdict.Finding) bool {
+		return f.Code == verdict.Withheld && strings.HasPrefix(f.Object, "poddisruptionbudgets")
+	}) {
+		return nil, nil
+	}
 	for _, node := range nodes[:min(len(nodes), mostNodesCleared)] {
 		moved, err := s.podsToMove(ctx, pod, node)
 		if err != nil {
@@ -122,16 +128,29 @@ func (s *search) podsToMove(ctx context.Context, pod *v1.Pod, node string) (move
 	return moved, nil
 }
 
-// mayMove is true of a pod that its controller would replace at once, and that nobody has asked to leave alone.
+// mayMove is true of a pod that its controller would replace at once, that loses no data, and
+// that is neither protected nor critical to the cluster.
 func (s *search) mayMove(pod *v1.Pod) bool {
+	const systemPriority = 2_000_000_000
 	w := s.Snapshot.WorkloadOf(pod)
-	isProtected := cmp.Or(pod.Annotations["karpenter.sh/do-not-disrupt"], "false") != "false" || strings.EqualFold(pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"], "false")
+	isProtected := cmp.Or(pod.Annotations["karpenter.sh/do-not-disrupt"], "false") != "false" || pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
+	hasData := slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool {
+		return v.EmptyDir != nil && v.EmptyDir.Medium != v1.StorageMediumMemory || v.Ephemeral != nil || v.HostPath != nil
+	})
 	return w != s.workload && slices.Contains([]string{"Deployment", "ReplicaSet", "ReplicationController"}, w.Kind) &&
-		!podstate.Finished(pod) && !podstate.Terminating(pod) && !isProtected
+		!podstate.Finished(pod) && !podstate.Terminating(pod) && !isProtected && !hasData && podstate.Priority(pod) < systemPriority
 }
 
-// canGo reports whether another node takes the pod, and the budgets let it go with the others.
+// canGo reports whether a replica of the pod runs elsewhere meanwhile, another node takes it, and
+// the budgets let it go with the others.
 func (s *search) canGo(ctx context.Context, pod *v1.Pod, others []cluster.Key) (bool, error) {
+	servesMeanwhile := func(other *v1.Pod) bool {
+		return other.Namespace == pod.Namespace && !slices.Contains([]string{"", pod.Spec.NodeName}, other.Spec.NodeName) &&
+			s.Snapshot.WorkloadOf(other) == s.Snapshot.WorkloadOf(pod) && !podstate.Finished(other) && !podstate.Terminating(other)
+	}
+	if !slices.ContainsFunc(s.existing().Pods, servesMeanwhile) {
+		return false, nil
+	}
 	unplaced := *pod
 	unplaced.Spec.NodeName = ""
 	decision, err := s.answer.Snapshot.Decide(ctx, &unplaced, s.Options.Options)

@@ -76,12 +76,12 @@ func (s *search) removeObstacles(ctx context.Context, pod *v1.Pod, cause cluster
 		var e *edit
 		switch {
 		case o.Policy == cluster.PolicyTopologySpread || o.Policy == cluster.PolicyPodAffinity:
-			e = s.addMatchLabelKeys(o.Policy)
+			e = s.addMatchLabelKeys(o.Policy, pod)
 		case x == nil:
 		case x.Cordoned:
 			e = s.uncordon(node.Name)
 		case x.UntoleratedTaint != "":
-			e = tolerate(node, x.UntoleratedTaint)
+			e = tolerate(pod, node, x.UntoleratedTaint)
 		case x.OutsideAffinity:
 			e = correctSelector(pod, s.answer.Snapshot.Nodes())
 		case len(x.Shortages) > 0:

@@ -8,6 +8,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
@@ -16,9 +18,9 @@ import (
 
 // This file has the edits to what a pod asks of its node. Each function returns nil if it has none.
 
-func tolerate(node *v1.Node, text string) *edit {
+func tolerate(pod *v1.Pod, node *v1.Node, text string) *edit {
 	i := slices.IndexFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.ToString() == text })
-	if i < 0 || taints.IsSystem(&node.Spec.Taints[i]) {
+	if i < 0 || taints.IsSystem(&node.Spec.Taints[i]) || isOtherPlatform(pod, node, &node.Spec.Taints[i]) {
 		return nil
 	}
 	taint := node.Spec.Taints[i]
@@ -26,6 +28,13 @@ func tolerate(node *v1.Node, text string) *edit {
 	return &edit{kind: AddToleration, summary: "tolerate the taint " + text, editPods: func(spec *v1.PodSpec) {
 		spec.Tolerations = append(spec.Tolerations, toleration)
 	}}
+}
+
+// isOtherPlatform is true of a taint that keeps away images which would not run, unless the pod asks for such a node.
+func isOtherPlatform(pod *v1.Pod, node *v1.Node, taint *v1.Taint) bool {
+	isAskedFor := func(key string) bool { return pod.Spec.NodeSelector[key] != "" }
+	isWindows := node.Labels[v1.LabelOSStable] == "windows" || strings.EqualFold(taint.Value, "windows")
+	return isWindows && !isAskedFor(v1.LabelOSStable) || strings.HasSuffix(taint.Key, "arch") && !isAskedFor(v1.LabelArchStable)
 }
 
 type label struct{ key, value string }
@@ -89,33 +98,53 @@ func editLabels(spec *v1.PodSpec, edit func(label) label) {
 }
 
 func isSlipFor(asked, offered label) bool {
-	if asked.key == v1.LabelArchStable && strings.HasPrefix(asked.value, "arm") != strings.HasPrefix(offered.value, "arm") {
-		return false // arm64 and amd64 look alike, but an image is built for one.
+	if asked.key == v1.LabelInstanceTypeStable {
+		return asked.key == offered.key && strings.EqualFold(asked.value, offered.value) // "large" is no slip for "xlarge".
 	}
 	return asked.key == offered.key && looksLike(asked.value, offered.value) || asked.value == offered.value && looksLike(asked.key, offered.key)
 }
 
-// looksLike reports whether two texts differ only in case, or by a slip of one or two letters in one place.
+// looksLike reports whether two texts differ only in case, in a separator, in two letters that
+// are swapped, or in one letter of a longer word. team-a and team-b, or a10 and a100, are different things.
 func looksLike(a, b string) bool {
+	const separators, shortestWord = "-_./", 4
 	a, b = strings.ToLower(a), strings.ToLower(b)
-	shorter := min(len(a), len(b))
-	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
-		a, b = a[1:], b[1:]
+	if len(a) < len(b) {
+		a, b = b, a
 	}
-	for len(a) > 0 && len(b) > 0 && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
+	start, end := 0, 0
+	for start < len(b) && a[start] == b[start] {
+		start++
 	}
-	return max(len(a), len(b)) <= min(2, (shorter+1)/2) && (shorter > 1 || a == b)
+	for end < len(b)-start && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	inA, inB := a[start:len(a)-end], b[start:len(b)-end]
+	before, after := a[strings.LastIndexAny(a[:start], separators)+1:start], a[start:]
+	word := before + after[:strings.IndexAny(after+"-", separators)]
+	switch {
+	case strings.ContainsAny(inA+inB, "0123456789"):
+		return false
+	case len(inA) == 2 && len(inB) == 2:
+		return inA[0] == inB[1] && inA[1] == inB[0]
+	default:
+		return len(inA) <= 1 && (strings.Trim(inA+inB, separators) == "" || len(word) >= shortestWord && !strings.ContainsAny(word, "0123456789"))
+	}
 }
 
-// addMatchLabelKeys lets a Deployment's new pods overlook its old ones.
-func (s *search) addMatchLabelKeys(policy string) *edit {
+// addMatchLabelKeys lets a Deployment's new pods overlook its old ones. It leaves alone any term
+// that is about other pods, since that would then match none.
+func (s *search) addMatchLabelKeys(policy string, pod *v1.Pod) *edit {
 	const key = appsv1.DefaultDeploymentUniqueLabelKey
-	if s.workload.Kind != "Deployment" {
+	if w := s.answer.Workloads[s.workload]; s.workload.Kind != "Deployment" || w.Ready <= w.Updated {
 		return nil
 	}
-	add := func(keys *[]string) {
-		if !slices.Contains(*keys, key) {
+	add := func(keys *[]string, of *metav1.LabelSelector) {
+		selector, err := metav1.LabelSelectorAsSelector(of)
+		selectsOthers := func(other *v1.Pod) bool {
+			return other.Namespace == pod.Namespace && selector.Matches(labels.Set(other.Labels)) && s.Snapshot.WorkloadOf(other) != s.workload
+		}
+		if err == nil && selector.Matches(labels.Set(pod.Labels)) && !slices.ContainsFunc(s.existing().Pods, selectsOthers) && !slices.Contains(*keys, key) {
 			*keys = append(*keys, key)
 		}
 	}
@@ -123,7 +152,7 @@ func (s *search) addMatchLabelKeys(policy string) *edit {
 		return &edit{kind: AddMatchLabelKeys, summary: "add matchLabelKeys: [" + key + "] to its spread constraints", editPods: func(spec *v1.PodSpec) {
 			for i, c := range spec.TopologySpreadConstraints {
 				if c.WhenUnsatisfiable != v1.ScheduleAnyway {
-					add(&spec.TopologySpreadConstraints[i].MatchLabelKeys)
+					add(&spec.TopologySpreadConstraints[i].MatchLabelKeys, c.LabelSelector)
 				}
 			}
 		}}
@@ -132,7 +161,9 @@ func (s *search) addMatchLabelKeys(policy string) *edit {
 		if spec.Affinity != nil && spec.Affinity.PodAntiAffinity != nil {
 			terms := spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 			for i := range terms {
-				add(&terms[i].MatchLabelKeys)
+				if len(terms[i].Namespaces) == 0 && terms[i].NamespaceSelector == nil {
+					add(&terms[i].MatchLabelKeys, terms[i].LabelSelector)
+				}
 			}
 		}
 	}}

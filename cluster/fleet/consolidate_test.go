@@ -89,6 +89,27 @@ func TestPodsThatMustShareANodeMoveTogether(t *testing.T) {
 	want(t, "the price", plan.Price.After, 0.1)
 }
 
+func TestACapThatAllowsOneLargeStepIsSpentOnIt(t *testing.T) {
+	snap := running(nodeOf("n1", ""), nodeOf("n2", ""), deployment("web", 2, "1", ""))
+	plan := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{Options: fleet.Options{Machines: catalogue(twoTypes + "dense,12,48Gi,110,0.4\n")}, MaxEvictions: new(2)}))
+	want(t, "the price", plan.Price.After, 0.1)
+}
+
+func TestASpreadKeepsItsZones(t *testing.T) {
+	inZone := func(name, zone string) string {
+		return strings.Replace(nodeOf(name, ""), "labels: {", "labels: {topology.kubernetes.io/zone: "+zone+", ", 1)
+	}
+	snap := running(inZone("n1", "a"), inZone("n2", "b"), deployment("web", 2, "1", spread("web")))
+	plan := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{}))
+	want(t, "why n1 stays", plan.Stays["n1"], "its pods must spread, and no node would be left with topology.kubernetes.io/zone=a")
+}
+
+func TestAPurchaseSaysWhichRowItIs(t *testing.T) {
+	machines := catalogue("name,cpu,memory,pods,price,kind\nlarge,12,48Gi,110,0.2,spot\nlarge,12,48Gi,110,0.5,on-demand\n")
+	order := must(fleet.Buy(t.Context(), new(cluster.Snapshot), fleet.Options{Machines: machines}, cluster.Apply(parse(deployment("web", 1, "1", "")))))
+	want(t, "the variant", order.Bought[0].Variant, "kind=spot")
+}
+
 func TestWhyANodeStays(t *testing.T) {
 	onN1 := func(metadata string) string {
 		return "{kind: Pod, metadata: {name: p, labels: {app: p}, " + metadata + "}, spec: {nodeName: n1, containers: [{name: c}]}}"
@@ -101,8 +122,10 @@ func TestWhyANodeStays(t *testing.T) {
 		"scale-down-disabled":            {nodeOf("n1", "annotations: {cluster-autoscaler.kubernetes.io/scale-down-disabled: 'true'}")},
 		"its pod default/p has":          {n1, onN1(owned + "annotations: {karpenter.sh/do-not-disrupt: 'true'}")},
 		"safe-to-evict=false":            {n1, onN1(owned + "annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'}")},
-		"it has no controller":           {n1, onN1("")},
-		"it is never evicted":            {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
+		"it holds the local volume v": {n1, `{kind: PersistentVolume, metadata: {name: v}, spec: {local: {path: /v}, claimRef: {namespace: default, name: c}, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
+			nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n1]}]}]}}}}`},
+		"it has no controller": {n1, onN1("")},
+		"it is never evicted":  {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
 	} {
 		snap := running(append(documents, nodeOf("n2", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...)
 		got := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{})).Stays["n1"]

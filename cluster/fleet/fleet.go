@@ -31,11 +31,15 @@ type Options struct {
 
 // A Purchase is one new node.
 type Purchase struct {
-	Node  string  `json:"node"`
-	Type  string  `json:"type"`
-	Zone  string  `json:"zone,omitempty"`
-	Pool  string  `json:"pool,omitempty"`
-	Price float64 `json:"price"`
+	Node string `json:"node"`
+	Type string `json:"type"`
+	Zone string `json:"zone,omitempty"`
+	Pool string `json:"pool,omitempty"`
+	// Variant has the other labels by which this machine differs from others of its type, such as "capacity-type=spot".
+	Variant string `json:"variant,omitempty"`
+	// Template is the machine, with all its labels and taints.
+	Template *v1.Node `json:"-"`
+	Price    float64  `json:"price"`
 	// Step is the round of buying, or the step of a consolidation, from 1 on.
 	Step int `json:"step"`
 }

@@ -187,7 +187,21 @@ func (m *market) newNodes(offers []int, taken func(name string) bool) []cluster.
 
 func (m *market) purchase(node cluster.NewNode, offer, step int) Purchase {
 	o := m.offers[offer]
-	return Purchase{Node: node.Name, Type: o.Node.Name, Zone: o.Node.Labels[v1.LabelTopologyZone], Pool: o.Node.Labels[poolLabel], Price: o.Price, Step: step}
+	variant := labels.Set{}
+	for _, other := range m.options.Machines {
+		if other.Node.Name != o.Node.Name {
+			continue
+		}
+		for key, value := range other.Node.Labels {
+			if own := o.Node.Labels[key]; own != value && key != v1.LabelTopologyZone {
+				variant[key] = own
+			}
+		}
+	}
+	return Purchase{
+		Node: node.Name, Type: o.Node.Name, Zone: o.Node.Labels[v1.LabelTopologyZone], Pool: o.Node.Labels[poolLabel],
+		Variant: variant.String(), Template: o.Node, Price: o.Price, Step: step,
+	}
 }
 
 func offersOf(bins []packing.Bin) (offers []int) {

@@ -72,12 +72,15 @@ func (c *consolidation) placePending(ctx context.Context) error {
 }
 
 // pass first deals with the nodes of dear types, so that few pods land on a node that goes later.
-// A cap on evictions is better spent on the steps that save most now.
+// A cap on evictions that does not allow for all of those is better spent on the steps that save most now.
 func (c *consolidation) pass(ctx context.Context) error {
 	if c.MaxEvictions == nil {
 		if err := c.removeNodes(ctx, worthMovingTwice*c.podWorth*c.shareOfRoomOnDearNodes()); err != nil {
 			return err
 		}
+	}
+	onDearNodes := countPods(slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !c.isDear(n) }))
+	if c.MaxEvictions == nil || c.evicted()+onDearNodes <= *c.MaxEvictions {
 		if err := c.replaceNodes(ctx, c.isDear); err != nil {
 			return err
 		}
@@ -151,7 +154,7 @@ func (c *consolidation) outsideLimits(saving float64, evictions int) string {
 	case saving < c.MinSaving:
 		return fmt.Sprintf("no step that removes it saves %g", c.MinSaving)
 	case c.MaxEvictions != nil && c.evicted()+evictions > *c.MaxEvictions:
-		return fmt.Sprintf("removing it would take more than %d evictions in all", *c.MaxEvictions)
+		return fmt.Sprintf("removing it would pass the limit on evictions, which is %d", *c.MaxEvictions)
 	default:
 		return ""
 	}

@@ -1,9 +1,7 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -23,6 +21,8 @@ type survey struct {
 	podWorth float64
 	nodes    []*node
 	classes  map[classKey]*class
+	// localVolumes are by node.
+	localVolumes map[string]string
 	// allowance is what is left of the pools' limits.
 	allowance allowance
 	priceOf   func(*v1.Node) (price float64, listed bool)
@@ -105,7 +105,7 @@ func (c *consolidation) priceOf(node *v1.Node) (price float64, listed bool) {
 }
 
 func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
-	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, allowance: allowanceOf(c.NodePools, c.snap)}
+	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, localVolumes: localVolumes(c.snap), allowance: allowanceOf(c.NodePools, c.snap)}
 	var pods []*v1.Pod
 	for _, node := range c.snap.Nodes() {
 		pods = append(pods, movable(c.snap, node.Name)...)
@@ -155,42 +155,13 @@ func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 	if n.price, n.whyKept = price, whyKept(object, n.bound); n.whyKept == "" && !listed {
 		n.whyKept = "it has no price: its type is not in the catalogue, or has several rows that fit its labels equally"
 	}
+	if volume := s.localVolumes[name]; volume != "" && n.whyKept == "" {
+		n.whyKept = "it holds the local volume " + volume
+	}
 	if slices.ContainsFunc(s.market.options.NodePools, func(p *NodePool) bool { return p.Spec.Replicas != nil && p.Name == n.labels[poolLabel] }) {
 		n.whyKept = "its NodePool has a fixed number of replicas"
 	}
 	return n
-}
-
-// The marks by which users keep Karpenter and cluster-autoscaler from a node or a pod.
-const (
-	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
-	safeToEvict       = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-)
-
-func whyKept(node *v1.Node, pods []*v1.Pod) string {
-	// Karpenter also takes a duration, which may not have run out.
-	forbids := func(meta *metav1.ObjectMeta, key string) bool {
-		return cmp.Or(meta.Annotations[key], "false") != "false"
-	}
-	for _, key := range []string{doNotDisrupt, scaleDownDisabled} {
-		if forbids(&node.ObjectMeta, key) {
-			return "it has the annotation " + key
-		}
-	}
-	if _, isControlPlane := node.Labels["node-role.kubernetes.io/control-plane"]; isControlPlane {
-		return "it runs the control plane"
-	}
-	for _, pod := range pods {
-		switch {
-		case isEnding(pod):
-		case forbids(&pod.ObjectMeta, doNotDisrupt):
-			return fmt.Sprintf("its pod %s/%s has the annotation %s", pod.Namespace, pod.Name, doNotDisrupt)
-		case pod.Annotations[safeToEvict] == "false":
-			return fmt.Sprintf("its pod %s/%s has the annotation %s=false", pod.Namespace, pod.Name, safeToEvict)
-		}
-	}
-	return ""
 }
 
 // update follows a step. A node that stays keeps its address, since others hold it.

@@ -18,6 +18,8 @@ type trial struct {
 	remove []*node
 	saving float64
 	result *cluster.Result
+	// emptied is from [emptiedDomain].
+	emptied string
 }
 
 func (t *trial) evicted() int { return len(t.result.Moves) }
@@ -38,6 +40,8 @@ func (t *trial) objection() string {
 		return "its drain would cost other pods their nodes: " + findings[preempts].String()
 	case t.result.Unplaced() > 0:
 		return "its drain would leave pods without a node"
+	case t.emptied != "":
+		return "its pods must spread, and no node would be left with " + t.emptied
 	default:
 		return ""
 	}
@@ -58,7 +62,9 @@ func (c *consolidation) try(ctx context.Context, snap *cluster.Snapshot, add []i
 	}
 	options := c.simulateOptions()
 	options.InputFindings = nil
-	t.result, err = grown.Simulate(ctx, options, cluster.RemoveNodes(namesOf(remove)...))
+	if t.result, err = grown.Simulate(ctx, options, cluster.RemoveNodes(namesOf(remove)...)); err == nil {
+		t.emptied = emptiedDomain(remove, t.result.Snapshot)
+	}
 	return t, err
 }
 

@@ -61,6 +61,7 @@ func TestKubectlsSpellings(t *testing.T) {
 		"sts/db -n shop": "-workload StatefulSet/shop/db",
 		"--namespace=shop pod/db-1 --output json":     "-pod shop/db-1 -o json",
 		"--scale deployment.apps/web=1 -n shop":       "-scale Deployment/shop/web=1",
+		"-nshop -ojson sts/db":                        "-workload StatefulSet/shop/db -o json",
 		"--drain node/a-0,nodes/b-0":                  "-drain a-0,b-0",
 		"-n shop --evict web-69968fdb95-kqc4p":        "-evict shop/web-69968fdb95-kqc4p",
 		"-n shop --headroom deploy/web --output=html": "-headroom deploy/shop/web -o html",

@@ -69,7 +69,8 @@ spec:
         lifecycle: {preStop: {exec: {command: [SECRET-8]}}}
         resources: {requests: {cpu: 3}}
         volumeMounts: [{name: a, mountPath: /SECRET-9}]
-      volumes: [{name: a, secret: {secretName: SECRET-10}}, {name: b, nfs: {server: SECRET-11, path: /x}}]
+      volumes: [{name: a, secret: {secretName: SECRET-10}}, {name: b, nfs: {server: SECRET-11, path: /x}},
+        {name: c, rbd: {monitors: [SECRET-20], image: i, readOnly: true, user: SECRET-21, secretRef: {name: SECRET-22}}}]
 `
 
 func TestASharedDumpHasNoSecretsAndStillKnowsItsTemplates(t *testing.T) {
@@ -78,7 +79,9 @@ func TestASharedDumpHasNoSecretsAndStillKnowsItsTemplates(t *testing.T) {
 	others := `---
 {kind: Node, metadata: {name: n1, annotations: {a: SECRET-12}}, spec: {providerID: SECRET-13}, status: {allocatable: {cpu: 4, pods: 9}, addresses: [{type: InternalIP, address: SECRET-14}]}}
 ---
-{kind: PersistentVolume, metadata: {name: v}, spec: {csi: {driver: d, volumeHandle: h, volumeAttributes: {key: SECRET-15}}}}
+{kind: PersistentVolume, metadata: {name: v}, spec: {csi: {driver: d, volumeHandle: 'SECRET-17#share', volumeAttributes: {key: SECRET-15}}}}
+---
+{kind: StorageClass, metadata: {name: s}, provisioner: p, parameters: {restuserkey: SECRET-18}, mountOptions: [password=SECRET-19]}
 `
 	explain(others, "-f", "-", "-apply", fileWith(t, secretive+"---"+set), "-save", saved)
 	explain("", "-f", saved, "-apply", fileWith(t, strings.Replace(set, "SECRET-6", "SECRET-16", 1)), "-save", saved) // for ControllerRevisions
@@ -96,6 +99,18 @@ func TestASharedDumpHasNoSecretsAndStillKnowsItsTemplates(t *testing.T) {
 			t.Errorf("with %s changed: %+v", changed, r)
 		}
 	}
+}
+
+func TestADumpReplacesNeitherItsInputNorALink(t *testing.T) {
+	input := fileWith(t, bothYAML)
+	wantText(t, explain("", "-f", input, "-share", input).stderr, "would replace its own input")
+	wantText(t, explain("", "-f", input, "-share", t.TempDir()).stderr, "not a regular file")
+	linked, link := fileWith(t, ""), filepath.Join(t.TempDir(), "link")
+	if err := os.Symlink(linked, link); err != nil {
+		t.Fatal(err)
+	}
+	explain("", "-f", input, "-share", link)
+	wantText(t, explain("", "-f", linked).stdout, "nodes are available")
 }
 
 func TestAForbiddenListCountsOnlyWhereItMatters(t *testing.T) {

@@ -46,7 +46,7 @@ func TestQuestionsAndTheirTables(t *testing.T) {
 		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -remove":  {0, []string{"drains in 1 wave"}},
 		"-f testdata/inputs/drain-leaves-pod-pending.yaml -drain n3 -grow n3": {0, []string{"That takes 1 new node like n3."}},
 		twoNodes + "node/n1":                                                  {2, []string{"say what happens to node/n1"}},
-		realCluster + "-headroom deploy/shop/web":                             {3, []string{"0 more replicas fit", "The next finds no node: on a-0, zone a"}},
+		realCluster + "-headroom deploy/shop/web":                             {3, []string{"room for no more replicas", "The next finds no node: on a-0, zone a"}},
 		"-drain a-0 -n shop":                                                  {2, []string{"-n has no effect"}},
 		twoNodes + chart + "-nodes n9":                                        {3, []string{"warning: -nodes: the input has no node n9, but it has n1"}},
 		"-version":                                                            {0, []string{"explain "}},

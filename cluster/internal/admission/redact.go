@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/merge"
@@ -48,7 +50,7 @@ func SplitAnnotations(all map[string]string) (read, others map[string]string) {
 	return read, others
 }
 
-// IsRedacted reports whether a template, a pod or a volume has lost some of its spec.
+// IsRedacted reports whether a template, a pod, a volume or a class has lost some of its spec.
 func IsRedacted(o metav1.Object) bool {
 	_, marked := o.GetAnnotations()[specDigestKey]
 	return marked
@@ -57,17 +59,47 @@ func IsRedacted(o metav1.Object) bool {
 // RedactTemplate returns a copy that has the API server's defaults. Doing so twice changes nothing.
 func RedactTemplate(template *v1.PodTemplateSpec) *v1.PodTemplateSpec {
 	t := new(*template)
-	read, others := SplitAnnotations(t.Annotations)
-	if t.Annotations = read; len(others) > 0 {
-		t.Annotations = merge.Maps(read, map[string]string{annotationsDigestKey: new(hider).add(others).digest()})
-	}
-	if !IsRedacted(t) {
+	if t.Annotations = withDigest(t.Annotations); !IsRedacted(t) {
 		h := new(hider)
 		t.Spec = *defaulted(&t.Spec)
 		h.podSpec(&t.Spec)
 		t.Annotations = merge.Maps(t.Annotations, map[string]string{specDigestKey: h.digest()})
 	}
 	return t
+}
+
+// withDigest puts a digest in the place of the annotations that no answer reads.
+func withDigest(annotations map[string]string) map[string]string {
+	read, others := SplitAnnotations(annotations)
+	if len(others) == 0 {
+		return read
+	}
+	return merge.Maps(read, map[string]string{annotationsDigestKey: new(hider).add(others).digest()})
+}
+
+// RedactClaimTemplates returns a copy of those of a StatefulSet. Doing so twice changes nothing.
+func RedactClaimTemplates(templates []v1.PersistentVolumeClaim) []v1.PersistentVolumeClaim {
+	templates = slices.Clone(templates)
+	for i := range templates {
+		templates[i].Annotations = withDigest(templates[i].Annotations)
+	}
+	return templates
+}
+
+// privateParameter matches the keys of a StorageClass that may hold a credential or an address.
+var privateParameter = regexp.MustCompile(`(?i)secret|key|passw|token|credential|user|url|server|endpoint`)
+
+// RedactClass returns a copy without its mount options and its private parameters.
+func RedactClass(class *storagev1.StorageClass) *storagev1.StorageClass {
+	class = class.DeepCopy()
+	class.MountOptions = nil
+	for key := range class.Parameters {
+		if privateParameter.MatchString(key) {
+			class.Parameters[key] = placeholder
+			metav1.SetMetaDataAnnotation(&class.ObjectMeta, specDigestKey, "")
+		}
+	}
+	return class
 }
 
 // RedactPod returns a copy with a redacted spec. It needs no digest, as a pod is never compared whole.
@@ -86,6 +118,9 @@ func RedactVolume(volume *v1.PersistentVolume) *v1.PersistentVolume {
 	h.emptySources(reflect.ValueOf(&volume.Spec.PersistentVolumeSource).Elem())
 	if csi := volume.Spec.CSI; csi != nil {
 		volume.Spec.CSI = &v1.CSIPersistentVolumeSource{Driver: csi.Driver, VolumeHandle: csi.VolumeHandle, VolumeAttributes: h.attributes(csi.Driver, csi.VolumeAttributes)}
+		if strings.Contains(csi.VolumeHandle, "#") { // That of an NFS or SMB share starts with its server.
+			volume.Spec.CSI.VolumeHandle = new(hider).add(csi.VolumeHandle).digest()
+		}
 	}
 	if !same(&original.Spec.PersistentVolumeSource, &volume.Spec.PersistentVolumeSource) {
 		metav1.SetMetaDataAnnotation(&volume.ObjectMeta, specDigestKey, "")
@@ -166,11 +201,25 @@ var readSources = []string{
 	"AzureDisk", "AzureFile", "Cinder", "PortworxVolume", "VsphereVolume", "RBD", "ISCSI",
 }
 
+// accessFields say how to reach such a disk, and not which it is.
+var accessFields = []string{"SecretRef", "SecretName", "SecretNamespace", "RadosUser", "Keyring", "TargetPortal", "Portals", "InitiatorName", "CephMonitors"}
+
 // emptySources leaves only the kind of any other source, also of those that later releases add.
 func (h *hider) emptySources(sources reflect.Value) {
-	for field, source := range sources.Fields() {
-		if !source.IsNil() && !slices.Contains(readSources, field.Name) {
+	for kind, source := range sources.Fields() {
+		switch {
+		case source.IsNil():
+		case !slices.Contains(readSources, kind.Name):
 			h.hide(source.Interface())
+		default:
+			for field, value := range source.Elem().Fields() {
+				if slices.Contains(accessFields, field.Name) {
+					h.hide(value.Addr().Interface())
+				}
+				if field.Name == "CephMonitors" { // Two images of one name conflict if they share a monitor.
+					value.Set(reflect.ValueOf([]string{placeholder}))
+				}
+			}
 		}
 	}
 }

@@ -45,7 +45,7 @@ func Update(s *state.State, old, manifest state.Object) (updated state.Object, q
 }
 
 // UpdateFindings returns what [Update] cannot judge: whether a claim may grow, if the
-// input has no StorageClasses, and whether a redacted pod or volume would change where it may not.
+// input has no StorageClasses, and whether a redacted pod, volume or class would change where it may not.
 func UpdateFindings(s *state.State, old, manifest state.Object) []verdict.Finding {
 	if IsRedacted(old) {
 		return []verdict.Finding{{
@@ -144,6 +144,9 @@ func updateSpec(s *state.State, old, o state.Object) error {
 	case *podgroup.PodGroup:
 		f = updatePodGroup(as(old, o), o)
 	case *storagev1.StorageClass:
+		if IsRedacted(old) {
+			o.Parameters = RedactClass(o).Parameters
+		}
 		f = changedStorageClass(as(old, o), o)
 	case *schedulingv1.PriorityClass:
 		f = cmp.Or(

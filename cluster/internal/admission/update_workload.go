@@ -55,6 +55,9 @@ func keepRestart(old, template *v1.PodTemplateSpec) {
 func updateStatefulSet(old, spec *appsv1.StatefulSetSpec) *fault {
 	orDefault(&spec.Replicas, old.Replicas)
 	keepRestart(&old.Template, &spec.Template)
+	if IsRedacted(&old.Template) {
+		spec.VolumeClaimTemplates = RedactClaimTemplates(spec.VolumeClaimTemplates)
+	}
 	return cmp.Or(
 		unchanged("selector", old.Selector, spec.Selector),
 		unchanged("serviceName", old.ServiceName, spec.ServiceName),

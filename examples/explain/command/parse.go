@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -33,7 +34,7 @@ func (c Command) newFlags() (*options, *flag.FlagSet) {
 	if c.Cluster != nil {
 		c.Cluster.AddFlags(flags)
 	}
-	for _, name := range []string{"f", "with", "now", "max-input", "policy", "nodes", "script", "kubeconfig", "context"} {
+	for _, name := range append([]string{"f", "with", "now", "max-input", "policy", "nodes", "script"}, clusterFlags...) {
 		if f := flags.Lookup(name); f != nil {
 			f.Value = recorded{f.Value, func(text string) { o.record(name, text) }}
 		}
@@ -44,12 +45,15 @@ func (c Command) newFlags() (*options, *flag.FlagSet) {
 	return o, flags
 }
 
+// clusterFlags say which cluster is meant, and who asks. A command without them could act on another.
+var clusterFlags = []string{"kubeconfig", "context", "cluster", "server", "user", "as", "as-group", "as-uid"}
+
 // longNames are kubectl's.
 var longNames = map[string]string{"filename": "f", "output": "o", "namespace": "n", "all-namespaces": "A"}
 
 // record keeps a flag for the commands that an answer prints. None of these holds a credential.
 func (o *options) record(name, text string) {
-	if name == "kubeconfig" || name == "context" {
+	if slices.Contains(clusterFlags, name) {
 		o.clusterArgs = append(o.clusterArgs, "--"+name, text)
 		name = "-" + name
 	}
@@ -70,6 +74,7 @@ func (c Command) parseFlags(args []string) (*options, error) {
 
 // parse takes pods and workloads between the flags, as kubectl does.
 func (o *options) parse(flags *flag.FlagSet, args []string) error {
+	args = withShortFlagsApart(flags, args)
 	for {
 		if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
 			return err
@@ -91,6 +96,20 @@ func (o *options) parse(flags *flag.FlagSet, args []string) error {
 			return err
 		}
 	}
+}
+
+// withShortFlagsApart turns kubectl's -ojson and -nshop into -o=json and -n=shop. A slip such as
+// -node is not taken for a namespace.
+func withShortFlagsApart(flags *flag.FlagSet, args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		format, isOutput := strings.CutPrefix(arg, "-o")
+		isNamespace := strings.HasPrefix(arg, "-n") && !strings.HasPrefix(arg, "-no") && !strings.HasPrefix(arg, "-name") && !strings.Contains(arg, "=")
+		if (isOutput && slices.Contains(formats, format) || isNamespace) && flags.Lookup(arg[1:]) == nil {
+			args[i] = arg[:2] + "=" + arg[2:]
+		}
+	}
+	return args
 }
 
 // qualifyNames gives each name that has no namespace that of -n or of the context, or else "default".
@@ -142,6 +161,8 @@ func (o *options) checkCombination(flags *flag.FlagSet) error {
 		}
 	}
 	switch {
+	case o.share == "-" || o.save == "-":
+		return usageErrorf("-share and -save need the name of a file")
 	case len(o.headroom) > 1:
 		return usageErrorf("-headroom takes one workload")
 	case o.remove && !o.drain.given():

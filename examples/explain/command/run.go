@@ -82,7 +82,7 @@ func (c Command) answer(ctx context.Context, o *options) (verdict.Verdict, error
 	case err != nil:
 		return "", err
 	case o.share != "":
-		return verdict.Yes, in.share(o.share, out)
+		return verdict.Yes, in.share(o, out)
 	case len(o.headroom) > 0:
 		return answerHeadroom(ctx, in, o, out)
 	case len(o.evict) > 0:

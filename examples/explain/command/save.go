@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -34,7 +35,14 @@ func (in *input) save(name string, snapshot *cluster.Snapshot) error {
 }
 
 // share writes the cluster as it is, without what no answer reads.
-func (in *input) share(name string, out *printer) error {
+func (in *input) share(o *options, out *printer) error {
+	name := o.share
+	existing, _ := os.Stat(name)
+	for _, file := range slices.Concat(o.files, o.with) {
+		if read, err := os.Stat(file); err == nil && os.SameFile(read, existing) {
+			return fmt.Errorf("-share %s would replace its own input: give another name", name)
+		}
+	}
 	kept, err := dump.Decode[struct{ NodePools []*fleet.NodePool }](in.reader)
 	if err != nil {
 		return err
@@ -47,7 +55,7 @@ func (in *input) share(name string, out *printer) error {
 	if err := in.writeDump("-share", name, dump.Redact(in.reader.Objects()), pools); err != nil {
 		return err
 	}
-	out.remark(fmt.Sprintf("Wrote %d nodes and %d pods to %s. Names, labels and images are still in it.", len(in.objects.Nodes), len(in.objects.Pods), name))
+	out.remark("Wrote " + name + ". Names, labels and images are still in it.")
 	if in.reader.Has("KubeSchedulerConfiguration", "ConfigMap") || len(in.options.Profiles) > 0 {
 		out.warn("the dump has no scheduler configuration and no driver's settings, so pass those on with it")
 	}
@@ -62,6 +70,12 @@ func (in *input) writeDump(flag, name string, objects cluster.Objects, others []
 			return err
 		}
 		others = append(others, &unstructured.Unstructured{Object: fields})
+	}
+	if linked, err := filepath.EvalSymlinks(name); err == nil {
+		name = linked
+	}
+	if existing, err := os.Lstat(name); err == nil && !existing.Mode().IsRegular() {
+		return fmt.Errorf("%s %s: it is not a regular file", flag, name)
 	}
 	// A dump may hold secrets in its pods' environments, so this file is for its owner alone.
 	file, err := os.CreateTemp(filepath.Dir(name), ".explain-*")

@@ -18,7 +18,7 @@ var examples = [][2]string{
 	{"-scale deploy/shop/web=40 -grow node-7", "how many more such nodes that takes"},
 	{"-together -machines prices.csv", "the cheapest nodes for the Pending pods"},
 	{"-consolidate -machines prices.csv", "steps to a cheaper fleet"},
-	{"-share dump.json", "the cluster as a file for others to see"},
+	{"-share shared.json", "the cluster as a file for others to see"},
 }
 
 func (c Command) printUsage(flags *flag.FlagSet) {

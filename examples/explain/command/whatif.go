@@ -124,7 +124,7 @@ func answerWhatIf(ctx context.Context, in *input, o *options, out *printer) (ver
 	if err != nil {
 		return "", err
 	}
-	if len(r.Pods)+len(r.Workloads)+len(q.drained)+len(q.failed) == 0 {
+	if len(r.Pods)+len(r.Workloads)+len(q.drained)+len(q.failed) == 0 && r.Verdict != verdict.No {
 		out.remark("No pod needs a node.")
 	}
 	return r.Verdict, out.print(r)

@@ -42,7 +42,11 @@ type Headroom struct{ *cluster.Headroom }
 
 func (h Headroom) writeTo(page *page) {
 	page.verdict(h.Verdict)
-	page.line("%s: %d more replicas fit, %d in all.", h.Workload, h.More, h.Replicas+h.More)
+	if h.More > 0 {
+		page.line("%s has room for %s, %d in all.", h.Workload, count(h.More, "more replica"), h.Replicas+h.More)
+	} else {
+		page.line("%s has room for no more replicas.", h.Workload)
+	}
 	switch {
 	case h.Cause != nil:
 		page.line("The next finds no node: %s.", h.Cause)

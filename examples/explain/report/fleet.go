@@ -26,6 +26,10 @@ func writePrice(page *page, what string, p fleet.Price) {
 	page.line("%s: %s before, %s after. No plan can go below %s.", what, money(p.Before), money(p.After), money(p.LowerBound))
 }
 
+func typeOf(p fleet.Purchase) string {
+	return strings.TrimSpace(strings.TrimPrefix(p.Pool+"/"+p.Type, "/") + " " + p.Variant)
+}
+
 // writeOrder lists the nodes to buy, with those of one round, type and zone on one line.
 func writeOrder(page *page, bought []fleet.Purchase, price fleet.Price) {
 	if len(bought) == 0 {
@@ -33,18 +37,22 @@ func writeOrder(page *page, bought []fleet.Purchase, price fleet.Price) {
 		return
 	}
 	writePrice(page, "Price with "+count(len(bought), "new node"), price)
+	writePurchases(page, bought, "ROUND")
+}
+
+func writePurchases(page *page, bought []fleet.Purchase, when string) {
 	counts := map[fleet.Purchase]int{}
 	for _, p := range bought {
-		p.Node = ""
+		p.Node, p.Template = "", nil
 		counts[p]++
 	}
 	page.gap()
 	page.heading("Nodes to buy")
-	page.header("ROUND", "BUY", "TYPE", "ZONE", "EACH")
+	page.header(when, "BUY", "TYPE", "ZONE", "EACH")
 	for _, p := range slices.SortedFunc(maps.Keys(counts), func(a, b fleet.Purchase) int {
-		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Price, b.Price))
+		return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Zone, b.Zone), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Variant, b.Variant), cmp.Compare(a.Price, b.Price))
 	}) {
-		page.row(strconv.Itoa(p.Step), strconv.Itoa(counts[p]), strings.TrimPrefix(p.Pool+"/"+p.Type, "/"), p.Zone, money(p.Price))
+		page.row(strconv.Itoa(p.Step), strconv.Itoa(counts[p]), typeOf(p), p.Zone, money(p.Price))
 	}
 	page.gap()
 }
@@ -71,11 +79,17 @@ func (p Plan) writeTo(page *page) {
 	}
 	writePrice(page, what, plan.Price)
 	page.line("That takes %s and %s.", count(len(plan.Steps), "step"), count(plan.Evicted, "eviction"))
+	if lost := slices.DeleteFunc(slices.Clone(plan.Findings), func(f verdict.Finding) bool { return f.Code != verdict.DataLost }); len(lost) > 0 {
+		page.line("The emptyDir volumes of %s are lost, such as those of %s.", count(len(lost), "pod"), lost[0].Object)
+	}
 	writeLoad(page, before, plan.Snapshot)
 	if len(plan.Steps) > 0 {
 		page.charts(what+" against evictions", priceChart(plan, what))
 		writeFleets(page, before, plan.Snapshot)
 		writeSteps(page, plan, strings.ToUpper(what))
+	}
+	if len(plan.Bought) > 0 {
+		writePurchases(page, plan.Bought, "STEP")
 	}
 	page.gap()
 	stays := slices.Sorted(maps.Keys(plan.Stays))

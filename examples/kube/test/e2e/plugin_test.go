@@ -119,8 +119,9 @@ func (c *liveCluster) askAsUsers(bin string) {
 	reader.want("", 0, "No pod is waiting for a node in the namespace default. In others 1 are")
 	reader.want("-A", 3, "pool=none is required")
 	reader.want("deploy/lost -n other", 3, "pool=none is required")
-	reader.want("--headroom deploy/web", 0, "2 more replicas fit") // The other namespace's pods take up room.
+	reader.want("--headroom deploy/web", 0, "room for 2 more replicas") // The other namespace's pods take up room.
 	reader.want("--drain node/a1", 3, "set minAvailable: 1 in the budget default/web")
+	reader.want("--cluster e2e --drain a1", 3, "kubectl --cluster e2e -n default patch")
 	reader.want("--context none", 1, "context: none")
 	if r := reader.want("--scale deploy/web=3", 0); strings.Contains(r.text, "may not list") {
 		c.t.Errorf("the role lacks something: %s", r.text)
