@@ -22,16 +22,24 @@ type style struct {
 // large machines, which still have room for a large pod when they are nearly full.
 const smallFee, largeFee = 0.5, 1.5
 
-// stylesFor gives fewer for very many pods, where chance evens out and each trial is costly.
-func stylesFor(pods int) []style {
+// stylesFor gives most in a small cluster, where chance counts most and trials are cheap.
+func (s *survey) stylesFor(pods int) (styles []style) {
+	const veryManyPods = 8 * manyPods
+	zonings, fees := []zoning{evenZones, ownZone}, []float64{largeFee, smallFee}
 	switch {
 	case pods <= manyPods:
-		return []style{{anyZone, 0}, {ownZone, 0}}
-	case pods <= 8*manyPods:
-		return []style{{evenZones, largeFee}, {ownZone, largeFee}, {evenZones, smallFee}, {ownZone, smallFee}}
-	default:
-		return []style{{evenZones, largeFee}, {evenZones, smallFee}}
+		zonings, fees = []zoning{anyZone, ownZone}, []float64{0}
+	case pods > veryManyPods:
+		zonings = zonings[:1]
+	case s.demand[podsIndex] <= veryManyPods:
+		fees = append(fees, 0, 2*smallFee, 2*largeFee, 4*largeFee)
 	}
+	for _, fee := range fees {
+		for _, zones := range zonings {
+			styles = append(styles, style{zones, fee})
+		}
+	}
+	return styles
 }
 
 // A bid is the machines that one style offers for a group. It starts with hardly any room to
@@ -47,7 +55,7 @@ type bid struct {
 // every bid that would beat the best so far.
 func (c *consolidation) tryReplacing(ctx context.Context, group []*node) (best attempt, err error) {
 	var bids []*bid
-	for _, s := range stylesFor(countPods(group)) {
+	for _, s := range c.stylesFor(countPods(group)) {
 		b := &bid{fee: s.fee * c.podWorth, shares: c.shareOut(group, s.zones)}
 		b.add, bids = c.machinesFor(b.shares, b.fee), append(bids, b)
 	}
