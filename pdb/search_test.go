@@ -12,6 +12,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/pdb"
 	"github.com/schedpolicy/schedpolicy/pdb/pdbtest"
 )
@@ -126,7 +127,7 @@ func TestSearchUnderAnyBound(t *testing.T) {
 }
 
 func TestOneLimitHoldsOverNodesTriedInParallel(t *testing.T) {
-	boundStruck := 0
+	reachedBound := 0
 	rapid.Check(t, func(t *rapid.T) {
 		ledger, candidates := contested(t)
 		fits := freeing(rapid.Int64Range(8, 20).Draw(t, "need"))
@@ -159,11 +160,11 @@ func TestOneLimitHoldsOverNodesTriedInParallel(t *testing.T) {
 		wantEqual(t, "calls beside the searches'", nodes*(1+len(candidates)), int(calls.Load())-searchCalls)
 		wantEqual(t, "within the bound", true, searchCalls <= bound)
 		if cutShort {
-			boundStruck++
+			reachedBound++
 			wantEqual(t, "the bound was too low for them all", true, bound <= nodes*alone.SearchCalls+len(candidates))
 		}
 	})
-	if boundStruck == 0 {
+	if reachedBound == 0 && fixture.Thorough() {
 		t.Error("the bound was never reached")
 	}
 }

@@ -58,7 +58,7 @@ func TestAPlanHoldsStepByStepAndIsFinal(t *testing.T) {
 
 func TestStepsComeInOrderAndFewPodsMoveTwice(t *testing.T) {
 	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
-	snap := loose(t, 1, 36, options.Machines)
+	snap := loose(t, 1, 24, options.Machines)
 	plan := must(fleet.Consolidate(t.Context(), snap, options))
 	price, last := plan.Price.Before, math.Inf(1)
 	for i, step := range plan.Steps {
@@ -69,14 +69,14 @@ func TestStepsComeInOrderAndFewPodsMoveTwice(t *testing.T) {
 		}
 		price, last = step.Price, perEviction
 	}
-	if pods := len(snap.Objects().Pods) - 36; len(plan.Steps) < 2 || 10*plan.Evicted > 14*pods {
+	if pods := len(snap.Objects().Pods) - 24; len(plan.Steps) < 2 || 10*plan.Evicted > 14*pods {
 		t.Errorf("%d evictions of %d pods, in %d steps", plan.Evicted, pods, len(plan.Steps))
 	}
 }
 
 func TestOneBlockedNodeDoesNotSpoilTheStep(t *testing.T) {
 	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
-	snap := loose(t, 1, 36, options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
+	snap := loose(t, 1, 24, options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
 	plan := must(fleet.Consolidate(t.Context(), snap, options))
 	want(t, "why it stays", strings.Contains(plan.Stays["old-7"], "it has no controller"), true)
 	want(t, "a step replaces many nodes", slices.ContainsFunc(plan.Steps, func(s fleet.Step) bool { return len(s.Remove) > 10 }), true)

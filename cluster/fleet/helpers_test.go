@@ -12,6 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 	"github.com/schedpolicy/schedpolicy/cluster/fleet"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 func must[T any](value T, err error) T {
@@ -39,8 +40,12 @@ func catalogue(text string) []fleet.Machine {
 	return must(fleet.ReadCatalogue(strings.NewReader(text)))
 }
 
-// ec2 is a real catalogue; testdata/README.md has its source.
-func ec2() []fleet.Machine { return catalogue(string(must(os.ReadFile("testdata/machines.csv")))) }
+// ec2 is a real catalogue, or unless the tests are thorough, two families of it. testdata/README.md has its source.
+func ec2() []fleet.Machine {
+	return slices.DeleteFunc(catalogue(string(must(os.ReadFile("testdata/machines.csv")))), func(m fleet.Machine) bool {
+		return !fixture.Thorough() && !strings.HasPrefix(m.Node.Name, "m5.") && !strings.HasPrefix(m.Node.Name, "m5a.")
+	})
+}
 
 // running returns the cluster once the manifests have been applied to an empty one.
 func running(documents ...string) *cluster.Snapshot {
