@@ -89,8 +89,8 @@ func TestThePlugin(t *testing.T) {
 			{workloadYAML("Deployment", "web", "replicas: 5", "")},
 		},
 		"AllowUnavailable": {
-			{nodeYAML("a1", 4, ""), workloadYAML("Deployment", "web", "", required("podAntiAffinity", byHost, "web"))},
-			{strings.Replace(workloadYAML("Deployment", "web", "", required("podAntiAffinity", byHost, "web")), "image: app", "image: new", 1)},
+			{nodeYAML("a1", 4, ""), workloadYAML("Deployment", "web", "", required("podAntiAffinity", "web"))},
+			{strings.Replace(workloadYAML("Deployment", "web", "", required("podAntiAffinity", "web")), "image: app", "image: new", 1)},
 		},
 		"MovePods": {
 			{nodeYAML("a1", 2, ""), nodeYAML("b1", 2, ""), workloadYAML("Deployment", "small", "replicas: 2", "")},

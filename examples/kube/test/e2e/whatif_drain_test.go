@@ -71,7 +71,7 @@ func drainCases() []drainCase {
 		name: "a replacement follows the pod that it must be near",
 		running: []string{
 			a1, workloadYAML("Deployment", "store", "replicas: 2", ""), budgetYAML("store", "maxUnavailable: 1"),
-			workloadYAML("Deployment", "client", "", required("podAffinity", byHost, "store")),
+			workloadYAML("Deployment", "client", "", required("podAffinity", "store")),
 		},
 		later:   []string{b1},
 		outcome: whatif.DrainCompletes, waves: 2,

@@ -30,7 +30,7 @@ func fleetWorkloads(replicas int) string {
 	return documents(
 		class("first", 3), class("second", 2), class("third", 1),
 		workloadYAML("DaemonSet", "agent", "", "priorityClassName: first"),
-		workloadYAML("Deployment", "cache", "replicas: 3", fields("priorityClassName: second", required("podAntiAffinity", byHost, "cache"))),
+		workloadYAML("Deployment", "cache", "replicas: 3", fields("priorityClassName: second", required("podAntiAffinity", "cache"))),
 		workloadYAML("StatefulSet", "db", "replicas: 2, "+parallel, "priorityClassName: third, nodeSelector: {"+byZone+": b}"),
 		workloadYAML("Deployment", "web", fmt.Sprint("replicas: ", replicas), hardSpread(byZone, "web", "")), budgetYAML("web", "maxUnavailable: 1"),
 	)

@@ -47,9 +47,9 @@ const (
 	parallel = "podManagementPolicy: Parallel"
 )
 
-// required is a term of the kind podAffinity or podAntiAffinity.
-func required(kind, key, app string) string {
-	return fmt.Sprintf("affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}]}}", kind, key, app)
+// required is a term of the kind podAffinity or podAntiAffinity, by host.
+func required(kind, app string) string {
+	return fmt.Sprintf("affinity: {%s: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}]}}", kind, byHost, app)
 }
 
 func hardSpread(key, app, more string) string {

@@ -27,7 +27,7 @@ type placeCase struct {
 func placeCases() []placeCase {
 	nodes := []string{nodeYAML("a1", 3, ""), nodeYAML("a2", 2, ""), nodeYAML("b1", 2, ""), barePodYAML("old", "nodeName: b1")}
 	with := func(more ...string) []string { return slices.Concat(nodes, more) }
-	apart := func(app string) string { return required("podAntiAffinity", byHost, app) }
+	apart := func(app string) string { return required("podAntiAffinity", app) }
 	volumes := with(localClass, localVolumeYAML("on-a1", "a1"), localVolumeYAML("on-b1", "b1"))
 	const ephemeralVolume = "volumes: [{name: scratch, ephemeral: {volumeClaimTemplate: {" + localClaimSpec + "}}}]"
 	return []placeCase{

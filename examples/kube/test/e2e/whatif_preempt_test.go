@@ -44,7 +44,7 @@ func TestTheFallbackIsWhatTheSchedulerDoes(t *testing.T) {
 		residents: []resident{{"w1", "a1", 1, 3}, {"w2", "b1", 0, 1}, {"w3", "b1", 0, 2}, {"x1", "b1", 1, 1}},
 		budgets:   []string{budgetYAML("w", "minAvailable: 3")},
 		option: func(pod *v1.Pod) {
-			pod.Spec.Affinity = plane.manifests(barePodYAML("urgent", required("podAntiAffinity", byHost, "w"))).Pods[0].Spec.Affinity
+			pod.Spec.Affinity = plane.manifests(barePodYAML("urgent", required("podAntiAffinity", "w"))).Pods[0].Spec.Affinity
 		},
 		node: "a1",
 	}} {
