@@ -12,6 +12,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
 	"github.com/schedpolicy/schedpolicy/arbiter/arbitertest"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 const scriptedDump = `
@@ -143,7 +144,7 @@ spec: {weight: 1, logic: "function score() { return 7 }"}
 }
 
 func TestArbiterReplaysTheKitsDumps(t *testing.T) {
-	for seed := range 40 {
+	for seed := range fixture.Cases(40) {
 		s := arbitertest.Scenarios().Example(seed)
 		command, _, _ := strings.Cut(s.Dump(), "\n")
 		args := strings.Fields(strings.Replace(strings.TrimPrefix(command, "# explain"), "FILE", "-", 1))

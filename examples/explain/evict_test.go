@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/pdb/pdbtest"
 )
 
@@ -156,7 +157,7 @@ func TestSampleDrainWaitsForABudget(t *testing.T) {
 
 // The commands at the head of a kit's dump give the library's answers.
 func TestBudgetKitDumpsReplay(t *testing.T) {
-	for seed := range 25 {
+	for seed := range fixture.Cases(25) {
 		s := pdbtest.Scenarios().Example(seed)
 		s.Options.Recount = false
 		dump := s.Dump()

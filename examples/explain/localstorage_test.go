@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/localstorage/localstoragetest"
 )
 
@@ -34,7 +35,7 @@ func checkStorageDump(t *testing.T, dump, policy string, fits []string, scores [
 }
 
 func TestLocalStorageKitDumpsAreExplainedAlike(t *testing.T) {
-	for seed := range 40 {
+	for seed := range fixture.Cases(40) {
 		s := localstoragetest.Scenarios().Example(seed)
 		fits := localstoragetest.Filter(s)
 		checkStorageDump(t, s.Dump(), "localstorage", fits, localstoragetest.Score(s, fits))

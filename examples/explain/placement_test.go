@@ -9,6 +9,7 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/topologyspread/topologyspreadtest"
 )
 
@@ -34,7 +35,7 @@ func TestTheSampleIsExplainedWithNoArguments(t *testing.T) {
 }
 
 func TestAKitsDumpGetsTheLibrarysAnswer(t *testing.T) {
-	for seed := range 40 {
+	for seed := range fixture.Cases(40) {
 		s := topologyspreadtest.Scenarios().Example(seed)
 		got := explainJSON[placementJSON](t, s.Dump(), "-f", "-", "-pod", "prod/incoming", "-policy", "topologyspread").Policies["topologyspread"]
 		fits := topologyspreadtest.Filter(s)

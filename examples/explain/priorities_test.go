@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 	"github.com/schedpolicy/schedpolicy/priorities/prioritiestest"
 )
 
@@ -13,7 +14,7 @@ func TestTheSampleExplainsOpenLocalsClaims(t *testing.T) {
 }
 
 func TestPrioritiesKitDumpsAreExplainedAlike(t *testing.T) {
-	for seed := range 40 {
+	for seed := range fixture.Cases(40) {
 		s := prioritiestest.Scenarios().Example(seed)
 		fits := prioritiestest.Filter(s)
 		checkStorageDump(t, s.Dump(), "priorities", fits, prioritiestest.Score(s, fits))
