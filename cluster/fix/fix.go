@@ -81,14 +81,14 @@ func (q Question) AllChanges() []cluster.Change {
 
 // The search is bounded by these, so it may miss a fix.
 const (
-	// MaxWorkloads is how many workloads get fixes: those whose findings come first.
-	MaxWorkloads = 5
+	// mostWorkloads is how many workloads get fixes: those whose findings come first.
+	mostWorkloads = 5
 	// mostFixes is for each workload. mostPods is about how many the trials for one place in all.
 	mostFixes, mostPods = 4, 10_000
 	leastTrials         = 4
 )
 
-// Suggest returns fixes for the workloads that make the answer no, each one's smallest first.
+// Suggest returns fixes for the workloads that make the answer no, up to five of them. Each one's smallest comes first.
 // Errors are those of [cluster.Snapshot.Simulate].
 func Suggest(ctx context.Context, q Question) ([]Fix, error) {
 	q.Options.Progress, q.Options.VerdictOnly = nil, false
@@ -111,7 +111,7 @@ func Suggest(ctx context.Context, q Question) ([]Fix, error) {
 func troubledWorkloads(before *cluster.Snapshot, answer *cluster.Result) (workloads []cluster.Workload) {
 	for _, f := range answer.Findings {
 		if w := subjectOf(before, f); f.Effect == verdict.EffectNo && w.Name != "" && !slices.Contains(workloads, w) {
-			if workloads = append(workloads, w); len(workloads) == MaxWorkloads {
+			if workloads = append(workloads, w); len(workloads) == mostWorkloads {
 				break
 			}
 		}
