@@ -124,7 +124,7 @@ func naiveMetric(series arbiter.Series) (m arbiter.Metric, newest int64) {
 	return arbiter.Metric{Series: series, Avg: new(sum / float64(len(values))), Max: new(slices.Max(values)), Min: new(slices.Min(values))}, newest
 }
 
-func TestNodeEqualsNaiveTwin(t *testing.T) {
+func TestNodeEqualsNaiveVersion(t *testing.T) {
 	// The naive version adds the estimate pod by pod, which rounds differently.
 	const text = `x => JSON.stringify(x, (k, v) => k === 'creationTimestamp' ? undefined : typeof v === 'number' ? v.toPrecision(14) :
 		v && typeof v === 'object' && !Array.isArray(v) ? Object.fromEntries(Object.entries(v).sort((a, b) => a[0] < b[0] ? -1 : 1)) : v)`

@@ -15,10 +15,10 @@ import (
 // taken its room since the decision.
 var ErrDoesNotFit = errors.New("the pod does not fit")
 
-// Assume returns a snapshot in which the pod is on the node and holds its volumes and devices there.
-// Call it before you ask the API server to bind the pod. Until [Snapshot.With] brings
-// the pod with a node, an update of the pod or of its claims does not undo that. If the
-// binding fails, call [Snapshot.Forget].
+// Assume returns a snapshot in which the pod is on the node and holds its volumes and devices
+// there. Call it before you ask the API server to bind the pod. The pod stays there even if
+// [Snapshot.With] brings an update of its claims, or of the pod without a node. If the binding
+// fails, call [Snapshot.Forget].
 //
 // An error wraps [ErrDoesNotFit], or is one of those of [Snapshot.Decide].
 func (s *Snapshot) Assume(ctx context.Context, pod *v1.Pod, node string, options Options) (*Snapshot, error) {
@@ -42,8 +42,8 @@ func (s *Snapshot) Assume(ctx context.Context, pod *v1.Pod, node string, options
 	return &next, nil
 }
 
-// Forget undoes [Snapshot.Assume]. The pod and its claims are then as the last update had
-// them. It changes nothing that an update has confirmed.
+// Forget undoes [Snapshot.Assume], and gives the pod and its claims their last update. It changes
+// nothing that an update has confirmed.
 func (s *Snapshot) Forget(pod *v1.Pod) *Snapshot {
 	if pod == nil {
 		return s

@@ -13,11 +13,11 @@ import (
 // A Backlog is the pods that need a node after a change, ready for [Snapshot.Place].
 // [Snapshot.Simulate] makes the change and places them in one call.
 type Backlog struct {
-	// Pods are those that wait already, and those that their controllers would create.
-	// Of a rollout they are the first; Place plays the rest.
+	// Pods are those that wait already, and those that their controllers would create. For a rollout
+	// these are only its first pods. Place simulates the rest.
 	Pods []*v1.Pod
-	// Snapshot has all else that the controllers would do, such as create a StatefulSet's
-	// claims or delete surplus pods, but not the new pods.
+	// Snapshot lacks the new pods. It has the controllers' other changes, such as a StatefulSet's new
+	// claims or the deletion of surplus pods.
 	Snapshot *Snapshot
 	// NotChecked names what was not judged, such as a manifest of an unknown kind.
 	NotChecked []string

@@ -8,8 +8,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/printable"
 )
 
-// A Cause is all that stands between a pod and one node. [Decision.Summary] counts each node
-// under the first filter that refuses it, and a cause is judged over all of them.
+// A Cause is everything that keeps a pod from one node. [Decision.Summary] counts each node under
+// the first filter that refuses it, but a cause lists all such filters.
 type Cause struct {
 	// Node is empty if the obstacles hold for every node, as a missing claim does.
 	Node string `json:"node,omitempty"`
@@ -17,13 +17,13 @@ type Cause struct {
 	Obstacles []Obstacle `json:"obstacles"`
 	// Nominees are the pods for which room is held on the node, if the obstacles count them.
 	Nominees []Key `json:"nominees,omitempty"`
-	// Others are the other nodes that just the same filters refuse, the nearest first.
+	// Others are the other nodes that exactly the same filters refuse, the nearest first.
 	Others []string `json:"-"`
 }
 
 // An Obstacle is one thing that keeps a pod from a node.
 type Obstacle struct {
-	// Policy and Plugin are empty for what is no filter's doing, such as a cluster without nodes.
+	// Policy and Plugin are empty if no filter is the reason, as in a cluster without nodes.
 	Policy  string `json:"policy,omitempty"`
 	Plugin  string `json:"plugin,omitempty"`
 	Message string `json:"message"`
@@ -47,12 +47,12 @@ func (c *Cause) String() string {
 	return printable.Line(text)
 }
 
-// Cause says why the pod waits: what stands between it and its nearest node, and any
-// scheduling gates. It is nil if the pod fits and has no gate.
+// Cause says why the pod waits: what keeps it from its nearest node, and any scheduling gates. It
+// is nil if the pod fits and has no gate.
 //
 // A node that the pod selects is nearer than any that it does not. Among those, a node that is
-// only full is nearest. Then come one that is cordoned, one that is tainted, one that is too
-// small even when empty, and one that lacks something else, such as the pod's volume.
+// only full is nearest. Then come one that is cordoned, one that is tainted, one that is too small
+// even when empty, and one that lacks something else, such as the pod's volume.
 func (d *Decision) Cause() *Cause {
 	cause := new(Cause)
 	if !d.cycle.Fits() {

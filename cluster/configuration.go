@@ -41,7 +41,7 @@ func parseConfiguration(document []byte) (Options, error) {
 			return Options{}, fmt.Errorf("profile %s: %w", p.SchedulerName, err)
 		}
 		if p.SchedulerName == v1.DefaultSchedulerName {
-			// Each is made anew, so that a change to a list or a map of one leaves the others alone.
+			// Each profile gets its own copy, so that changing a list or a map of one does not change the others.
 			options.Profile, _ = profileFrom(c, p)
 			*options.parsed, _ = profileFrom(c, p)
 		}

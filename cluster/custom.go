@@ -47,8 +47,8 @@ func (f PolicyFunc) Evaluate(ctx context.Context, snapshot *Snapshot, pod *v1.Po
 // Update returns f.
 func (f PolicyFunc) Update(_, _ Objects) Policy { return f }
 
-// An Evaluation is what a [Policy] makes of one pod. Any field may be left out. Its
-// functions are given only nodes that the snapshot has.
+// An Evaluation is a [Policy]'s judgement of one pod. Any field may be left out. Its functions are
+// given only nodes that the snapshot has.
 type Evaluation struct {
 	// Filter returns "" for a node that fits. Otherwise it returns the words under
 	// which the summary counts the node, such as "node(s) had no licence", and
@@ -62,10 +62,10 @@ type Evaluation struct {
 	// NotChecked names what the policy could not judge. It makes the verdict unknown.
 	NotChecked []string
 
-	// Signature, unless empty, promises that a node's verdict and score depend only on
-	// this string, that node and the pods on it. A what-if question then asks about a
-	// node again only if pods have moved there. If the pod at hand makes no difference,
-	// any constant will do; if its team does, give the team's name.
+	// Signature, unless empty, promises that a node's verdict and score depend only on this string,
+	// that node and the pods on it. A what-if question then asks about a node again only if pods have
+	// moved there. For example, give the name of the pod's team if the answer depends on the team.
+	// Give any constant if it is the same for all pods.
 	Signature string
 }
 

@@ -20,12 +20,12 @@ type Decision struct {
 	inputFindings []verdict.Finding
 }
 
-// Decide filters every node for the pod, in kube-scheduler's order, and scores
-// those that pass. The pod's own copy in the snapshot is not counted. A pod whose
-// spec.nodeName is set fits that node at most, so clear it to ask where else the
-// pod could go. A manifest is first admitted, as by [Snapshot.Admit].
+// Decide filters every node for the pod, in kube-scheduler's order, and scores those that pass.
+// The pod's own copy in the snapshot is not counted. A pod whose spec.nodeName is set can fit only
+// that node, so clear the field to ask where else the pod could go. A manifest is first admitted,
+// as by [Snapshot.Admit].
 //
-// A pod that no node can take, as for a missing claim, gets a decision too. An
+// A pod that no node can take, for example because its claim is missing, gets a decision too. An
 // error is the context's or that of a policy of your own, or wraps [ErrInvalidPod] or
 // [ErrInvalidOptions].
 func (s *Snapshot) Decide(ctx context.Context, pod *v1.Pod, options Options) (*Decision, error) {
@@ -96,7 +96,7 @@ func (d *Decision) Verdict() verdict.Verdict {
 	return verdict.Of(d.unjudged())
 }
 
-// Findings returns what the verdict rests on. For most pods that fit there are none.
+// Findings returns the reasons for the verdict. For most pods that fit there are none.
 func (d *Decision) Findings() []verdict.Finding {
 	if d.cycle.Fits() {
 		return d.unjudged()
@@ -105,9 +105,9 @@ func (d *Decision) Findings() []verdict.Finding {
 	return append(d.unjudged(), unschedulable)
 }
 
-// NotChecked names what a real scheduler would weigh for this pod and the decision
-// did not: features that no policy here covers, and kinds of object that the
-// snapshot lacks. It is a view of [Decision.Findings].
+// NotChecked names what a real scheduler would consider for this pod, and the decision did not:
+// features that no policy here covers, and kinds of object that the snapshot lacks. It is a view
+// of [Decision.Findings].
 func (d *Decision) NotChecked() []string { return verdict.Unjudged(d.unjudged()) }
 
 func (d *Decision) unjudged() []verdict.Finding {

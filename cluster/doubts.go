@@ -9,9 +9,9 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// Doubts are about some objects as a whole, such as a dump that plainly lacks pods. They go
-// wherever the objects go: every answer of a snapshot that has them counts them, until
-// [Snapshot.Without] takes them out.
+// Doubts are findings about a set of objects as a whole, such as a dump that clearly lacks some
+// pods. Every answer of a snapshot that was given them includes them, until [Snapshot.Without]
+// removes them.
 type Doubts struct{ Findings []verdict.Finding }
 
 // A doubt is one finding, in the form that a state can hold.

@@ -17,7 +17,7 @@ import (
 // A Drain is the answer of [Snapshot.Drain].
 type Drain = Result
 
-// DrainOptions shape [Snapshot.Drain]. The last three fields are as in [SimulateOptions].
+// DrainOptions are the options of [Snapshot.Drain]. The last three fields are as in [SimulateOptions].
 type DrainOptions struct {
 	Options
 	// Remove deletes each node once it is empty.

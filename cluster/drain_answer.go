@@ -22,11 +22,11 @@ type Move struct {
 	// Wave is 1 for a pod that goes now, more for one that waits until replacements
 	// are ready, and 0 for one that stays.
 	Wave int `json:"wave,omitempty"`
-	// WaitsFor is set for a pod that stays only because the replacement of this
-	// other pod finds no node, which keeps their budget shut.
+	// WaitsFor is set if the pod stays only because another pod's replacement finds no node, so that
+	// their budget allows no more evictions. It names that other pod.
 	WaitsFor Key `json:"waitsFor,omitzero"`
 
-	// A pod that goes has one of the next three.
+	// A pod that is evicted has one of the next three fields set.
 
 	// To is the node of the pod's replacement.
 	To string `json:"to,omitempty"`
@@ -45,7 +45,7 @@ type Move struct {
 // A NotReplaced says why an evicted pod gets no replacement.
 type NotReplaced string
 
-// The reasons. Only with the first two is running work lost.
+// The reasons. Only the first two mean that running work is lost.
 const (
 	NoController    NotReplaced = "NoController"
 	JobFails        NotReplaced = "JobFails"

@@ -31,24 +31,24 @@ type Eviction struct {
 	// says why.
 	Allowed bool       `json:"allowed"`
 	Reason  pdb.Reason `json:"reason"`
-	// Budgets are those that refuse the pod, or else those that it spends from.
-	// Covering are all that select it.
+	// Budgets are those that refuse the pod. If none does, they are those that its eviction is charged
+	// to. Covering are all that select it.
 	Budgets  []Key `json:"budgets"`
 	Covering []Key `json:"covering,omitempty"`
-	// Retryable is set if the refusal is one to wait out. In a drain that takes a
-	// later wave, or unhealthy pods elsewhere whose recovery would open the budget.
+	// Retryable is set if a later try can succeed: in a later wave of a drain, or once unhealthy pods
+	// of the same budget recover.
 	Retryable bool `json:"retryable"`
 	// Note says why an allowed pod may go.
 	Note string `json:"note,omitempty"`
 }
 
-// A Budget is what a PodDisruptionBudget allowed, and what that rests on. An answer that
-// spends budgets lists those that it concerns. Those of a drain and of [Snapshot.Evict] also list
-// every one that selects no pod.
+// A Budget is what a PodDisruptionBudget allowed, and why. An answer that evicts pods lists the
+// budgets of those pods. The answers of a drain and of [Snapshot.Evict] also list every budget
+// that selects no pod.
 type Budget struct {
 	Budget Key `json:"budget"`
-	// Allowance is how many pods the budget let go at the start, and Remaining is
-	// that less the pods that go at once.
+	// Allowance is how many evictions the budget allowed at the start. Remaining is what is left after
+	// the pods that can go now.
 	Allowance      int64 `json:"allowance"`
 	Remaining      int64 `json:"remaining"`
 	CurrentHealthy int32 `json:"currentHealthy"`

@@ -18,7 +18,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
-// GangOptions shape [Snapshot.PlaceGang].
+// GangOptions are the options of [Snapshot.PlaceGang].
 type GangOptions struct {
 	Options
 	// MinCount is how many of the pods must get a node. 0 means all.
@@ -41,9 +41,9 @@ type GangPlacement struct {
 }
 
 // PlaceGang places pods together or not at all. If too few fit, it takes victims of a lower
-// priority: as few as a greedy search finds, none that it could spare, and without breaking
-// a budget. Like kube-scheduler, it moves no pod again once that has a node, so give the
-// largest pods first. Errors are those of [Snapshot.Simulate].
+// priority. They break no budget, each of them is needed, and they are as few as a greedy search
+// finds. Like kube-scheduler, it does not move a pod that it has placed, so give the largest pods
+// first. Errors are those of [Snapshot.Simulate].
 func (s *Snapshot) PlaceGang(ctx context.Context, pods []*v1.Pod, options GangOptions) (*GangPlacement, error) {
 	if err := cmp.Or(options.Validate(), s.checkPolicies(options.Policies), simulation.CheckPods(pods)); err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (s *Snapshot) PlaceGang(ctx context.Context, pods []*v1.Pod, options GangOp
 	}
 	g := gang.Gang{Scheduler: s.scheduler(&options.Options), Needed: cmp.Or(options.MinCount, len(pods)), TopologyKey: options.TopologyKey}
 	for _, pod := range pods {
-		admitted, _ := admission.Pod(s.state(), pod) // One that is refused stays a manifest, and its decision says why.
+		admitted, _ := admission.Pod(s.state(), pod) // A pod that admission refuses stays a manifest, and its decision says why.
 		g.Pods = append(g.Pods, admitted)
 	}
 	if g.TopologyKey != "" {
@@ -82,7 +82,7 @@ func (s *Snapshot) PlaceGang(ctx context.Context, pods []*v1.Pod, options GangOp
 	return p, p.carryOut(ctx, g, plan, options.Options)
 }
 
-// carryOut plays a plan through, so that quotas, volumes and budgets follow it.
+// carryOut simulates a plan, so that quotas, volumes and budgets are updated too.
 func (p *GangPlacement) carryOut(ctx context.Context, g gang.Gang, plan *gang.Plan, options Options) error {
 	var seated []*v1.Pod
 	for _, seat := range plan.Seats {
@@ -114,8 +114,8 @@ func (p *GangPlacement) carryOut(ctx context.Context, g gang.Gang, plan *gang.Pl
 	return nil
 }
 
-// splitGroups has a finding for each PodGroup that may go only as a whole, and of which
-// the victims are only a part. Its other pods may have budgets that nobody has asked.
+// splitGroups has a finding for each PodGroup that can only be preempted as a whole, if the
+// victims are only a part of it. The budgets of its other pods have not been checked.
 func (s *Snapshot) splitGroups(victims []*v1.Pod) (findings []verdict.Finding) {
 	seen := map[*podgroup.PodGroup]bool{nil: true}
 	for _, victim := range victims {

@@ -15,17 +15,17 @@ import (
 type Headroom struct {
 	Answer
 	Workload Workload `json:"workload"`
-	// Replicas is what the workload asks for now, and More how many more would come to run.
+	// Replicas is what the workload asks for now, and More how many more would run.
 	Replicas int `json:"replicas"`
 	More     int `json:"more"`
-	// Limit is what stops the next one. It is nil if that is only Kubernetes' 150,000 pods.
+	// Limit is what stops the next replica. It is nil if the only limit is Kubernetes' 150,000 pods.
 	Limit *verdict.Finding `json:"limit,omitempty"`
 	// Cause is set if the next one finds no node.
 	Cause *Cause `json:"cause,omitempty"`
 }
 
-// Headroom says how many more replicas of a workload would come to run, on the nodes that
-// there are and without preempting any pod. Errors are those of [Snapshot.Simulate].
+// Headroom says how many more replicas of a workload would run, without a new node and without
+// preempting any pod. Errors are those of [Snapshot.Simulate].
 func (s *Snapshot) Headroom(ctx context.Context, w Workload, options Options) (*Headroom, error) {
 	all := &SimulateOptions{Options: options}
 	scaleTo := func(replicas int) (*Result, error) {
@@ -56,7 +56,7 @@ func (s *Snapshot) Headroom(ctx context.Context, w Workload, options Options) (*
 			return h, h.conclude(ctx, held, failed, options)
 		case failed == nil:
 			next = min(holds+8*(holds-h.Replicas), simulation.MaxPods)
-		case r == failed && reached < next: // Those that ran show about how many do.
+		case r == failed && reached < next: // The number that ran in this try is a good guess for the next.
 			next = max(reached, holds+1)
 		case holds == failed.Workloads[w].Ready:
 			next = holds + 1
@@ -66,7 +66,7 @@ func (s *Snapshot) Headroom(ctx context.Context, w Workload, options Options) (*
 	}
 }
 
-// conclude takes the verdict from the last try that held, and the limit from the first that failed.
+// conclude takes the verdict from the last try that succeeded, and the limit from the first that failed.
 func (h *Headroom) conclude(ctx context.Context, held, failed *Result, options Options) error {
 	if failed == nil {
 		h.Answer = held.Answer

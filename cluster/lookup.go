@@ -21,8 +21,8 @@ func (s *Snapshot) Nodes() []*v1.Node { return s.state().Nodes() }
 // Pod returns the pod of this namespace and name, or nil.
 func (s *Snapshot) Pod(namespace, name string) *v1.Pod { return s.state().Pod(namespace, name) }
 
-// PodsOn returns the pods bound to a node, finished ones too, sorted by namespace
-// and name. Those of the node "" are the pods that have none.
+// PodsOn returns the pods bound to a node, finished ones too, sorted by namespace and name.
+// PodsOn("") returns the pods that have no node.
 func (s *Snapshot) PodsOn(node string) []*v1.Pod { return s.state().PodsOn(node) }
 
 // Claim returns the PersistentVolumeClaim of this namespace and name, or nil.
@@ -42,7 +42,7 @@ func (s *Snapshot) Objects() Objects { return objectsOf(s.state().Objects()) }
 // Requests returns what a pod takes from its node, as the scheduler counts it: with its
 // init containers, sidecars and overhead, and 1 for "pods". A manifest is admitted first.
 func (s *Snapshot) Requests(pod *v1.Pod) v1.ResourceList {
-	pod, _ = admission.Pod(s.state(), pod) // One that is refused stays as it is.
+	pod, _ = admission.Pod(s.state(), pod) // A pod that admission refuses is counted as it was given.
 	requests := v1.ResourceList{}
 	for _, name := range append(usage.Requested(pod), v1.ResourcePods) {
 		if n := usage.Of(pod, name).Requested; n > 0 {

@@ -10,9 +10,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/usage"
 )
 
-// A NewNode is a fresh node of the type that a template stands for. It runs its DaemonSets,
-// and gets empty copies of the disks, devices and CSINode that the snapshot has under the
-// template's name.
+// A NewNode is a new node of the type that a template describes. It runs its DaemonSets, and gets
+// empty copies of the disks, devices and CSINode that the snapshot has under the template's name.
 type NewNode struct {
 	Name     string
 	Template *v1.Node

@@ -23,8 +23,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/topologyspread"
 )
 
-// Apart from a context's and that of a policy of your own, the errors of this package wrap
-// one of these.
+// Every error of this package wraps one of these, unless it comes from a context or from a policy of your own.
 var (
 	// ErrInvalidPod means a nil pod, or two of one name. Any other pod gets a decision.
 	ErrInvalidPod = errs.ErrInvalidPod
@@ -52,8 +51,8 @@ type Options struct {
 	Policies []string
 	// Nodes, unless nil, are the only candidates. Pods on the others still count.
 	Nodes []string
-	// Now is the current time, by which storage reports and budgets age. Without it, a
-	// volume that a report may not show yet is charged on the safe side.
+	// Now is the current time, by which storage reports and budgets age. If it is zero, a new volume
+	// is subtracted from the free space whenever a report might not show it yet.
 	Now time.Time
 
 	// InputFindings are doubts about these options, such as a configuration that could not
@@ -79,9 +78,8 @@ func (o *Options) report(done, total int) {
 	}
 }
 
-// A Profile is a choice of plugins with their weights and args. Plugins go by the
-// names that they have in a scheduler's configuration. [Decision.NotChecked] lists
-// any that this package does not know.
+// A Profile is a choice of plugins with their weights and args. Plugins have the same names as in
+// a scheduler's configuration. [Decision.NotChecked] lists any that this package does not know.
 type Profile struct {
 	// Filters are the plugins that may refuse a node, in order. If nil, they are
 	// kube-scheduler's, and then "local-storage" and "open-local". The policies of
@@ -139,7 +137,7 @@ func (p *Profile) validate() error {
 	return errors.Join(faults...)
 }
 
-// An invalidOptions keeps its cause's words, which name the fault already.
+// An invalidOptions has the message of its cause, which names the fault already.
 type invalidOptions struct{ error }
 
 func (e invalidOptions) Unwrap() []error { return []error{ErrInvalidOptions, e.error} }

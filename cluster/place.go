@@ -21,14 +21,14 @@ type GrowOptions struct {
 	MaxNodes  int
 }
 
-// Place puts each pod on the best node, as a scheduler would that found just these in
-// its queue: by priority, then by age, and then in the order given. Each sees the
-// earlier ones, with their ports, affinity, volumes and storage. No pod preempts another.
-// The answer lists every pod, and gives a node only to one that comes to run there.
+// Place puts each pod on the best node, like a scheduler whose queue has only these pods. It takes
+// them by priority, then by age, and then in the order given. Each sees the earlier ones, with
+// their ports, affinity, volumes and storage. No pod preempts another. The answer lists every pod,
+// but gives a node only to one that would run there.
 //
-// The pods need not be in the snapshot, and each replaces one of its name. On the
-// snapshot of a [Backlog], Place also finishes what that began: its rollouts go on, and
-// the pods that were Pending already compete for room. Errors are those of [Snapshot.Simulate].
+// The pods need not be in the snapshot, and each replaces any pod of the same name. On the
+// snapshot of a [Backlog], Place also finishes the backlog's change: its rollouts go on, and the
+// pods that were Pending already compete for room. Errors are those of [Snapshot.Simulate].
 func (s *Snapshot) Place(ctx context.Context, pods []*v1.Pod, options Options) (*Placements, error) {
 	return s.Grow(ctx, pods, GrowOptions{Options: options})
 }
@@ -57,8 +57,8 @@ func (s *Snapshot) Grow(ctx context.Context, pods []*v1.Pod, options GrowOptions
 		}
 		r.Pods = append(r.Pods, placement)
 	}
-	// A rollout can stall with no pod to show for it, as under a quota. Callers count the
-	// pods without a node, so the one that is missing gets a place in the list.
+	// A rollout can stall without a Pending pod, as under a quota. Callers count the pods without a
+	// node, so the list gets an entry for the pod that was not created.
 	for _, w := range outcome.Workloads {
 		if w.Stalls && !shown[w.Ref] {
 			r.Pods = append(r.Pods, Placement{Pod: Key{w.Ref.Namespace, w.Ref.Name + "-new"}, Workload: Workload(w.Ref), Summary: w.Why})

@@ -24,7 +24,7 @@ var builtIns = []*builtIn{
 	openLocal,
 }
 
-// A builtIn is a policy, with the parts of it that go by a [Profile]. Only evaluate is required.
+// A builtIn is a policy, with those of its parts that depend on a [Profile]. Only evaluate is required.
 type builtIn struct {
 	framework.Policy
 	// evaluate returns an error if no node can take the pod, or framework.ErrSkip.
@@ -81,8 +81,8 @@ func findPlugin(name string) (*builtIn, framework.Plugin) {
 	return nil, framework.Plugin{}
 }
 
-// A sharedIndex is the snapshot of a policy that reads the state's own index of nodes and
-// pods. So it keeps only its other kinds, which pick takes from a list of all.
+// A sharedIndex is the snapshot of a policy that reads nodes and pods from the state's index. It
+// keeps only the policy's other kinds of object, which pick selects from a list of all objects.
 type sharedIndex[O any, S interface {
 	With(O) S
 	Without(O) S

@@ -94,7 +94,7 @@ func deviceFindings(s *state.State, e *devicefit.Evaluation) []verdict.Finding {
 		code = verdict.MissingKind
 	}
 	findings := notChecked(code, e.NotChecked())
-	if e.HasFilter() && !state.Has[*resourcev1.ResourceSlice](s) { // So it is, too, while a pool of GPU nodes is empty.
+	if e.HasFilter() && !state.Has[*resourcev1.ResourceSlice](s) { // The same is true while a pool of GPU nodes is empty.
 		findings = append(findings, verdict.NotChecked(verdict.MissingKind, verdict.EffectNone, "the nodes' devices, as there are no ResourceSlices"))
 	}
 	return findings

@@ -31,7 +31,7 @@ func gpuTemplate(more string) string {
 	return fmt.Sprintf("{kind: ResourceClaimTemplate, metadata: {name: one}, spec: {spec: %s}}", gpuRequest(more))
 }
 
-// gpuNode is a node with so many GPUs, each with these fields.
+// gpuNode is a node with this many GPUs, each with these fields.
 func gpuNode(name string, gpus int, fields string) string {
 	var devices []string
 	for i := range gpus {

@@ -84,8 +84,8 @@ func evaluateLocalStorage(c *framework.Cycle, p *plan) (framework.Evaluation, er
 	}
 	described := describeStorage(c, localStoragePlugin, e)
 	described.Explain = framework.ExplainWith(e.Explain, func(x *localstorage.Explanation) *int64 { return &x.Score })
-	// VolumeBinding scores by CSIStorageCapacity already, and prefers the most room
-	// where this policy prefers the least. Unasked, the two would cancel out.
+	// VolumeBinding scores by CSIStorageCapacity already. It prefers the most room and this policy the
+	// least, so by default the two scores would cancel out.
 	if _, weighed := p.Weights[localStoragePlugin]; !weighed && !asked && !usesCarina(c) {
 		described.Scorers = nil
 	}

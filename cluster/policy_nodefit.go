@@ -73,13 +73,13 @@ func evaluateNodeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error) 
 		}
 	})
 	if countsDevices {
-		described.WithReplica = nil // A placed pod has taken devices, which an evaluation cannot follow.
+		described.WithReplica = nil // A placed pod takes devices, and an evaluation cannot be updated for that.
 	}
 	return described, nil
 }
 
 func readNodeFitArgs(p *Profile, plugin string, args []byte) error {
-	// These two lie in other places than in the options.
+	// These two args are not at the same path in the options.
 	var apart struct {
 		Resources       []nodefit.ResourceWeight `json:"resources"`
 		ScoringStrategy struct {

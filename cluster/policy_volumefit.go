@@ -72,7 +72,7 @@ func evaluateVolumeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error
 			Explain: framework.ExplainWith(e.Explain, func(x *volumefit.Explanation) *int64 { return &x.Score }),
 		}
 	})
-	described.WithReplica = nil // A placed pod has bound its claims, which an evaluation cannot follow.
+	described.WithReplica = nil // A placed pod binds its claims, and an evaluation cannot be updated for that.
 	described.Findings = func() (findings []verdict.Finding) {
 		for _, gap := range described.Gaps {
 			findings = append(findings, verdict.NotChecked(verdict.MissingKind, unknownIf(gap.Decisive), gap.What))
@@ -95,7 +95,7 @@ func evaluateVolumeFit(c *framework.Cycle, p *plan) (framework.Evaluation, error
 	return described, nil
 }
 
-// sharesAClaim takes any two pods that name disks without a claim to share one.
+// sharesAClaim also assumes that two pods share a disk if both name disks without a claim.
 func sharesAClaim(a, b *v1.Pod) bool {
 	return slices.ContainsFunc(a.Spec.Volumes, func(own v1.Volume) bool {
 		return slices.ContainsFunc(b.Spec.Volumes, func(other v1.Volume) bool {

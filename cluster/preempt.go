@@ -26,8 +26,8 @@ type Preemption struct {
 	// Summary is the answer in a few words, such as "on n2, evict demo/low-0".
 	Summary string    `json:"summary"`
 	Rules   pdb.Rules `json:"rules"`
-	// Node is where the pod fits once the Victims have gone, which breaks no budget.
-	// It is empty if no such node was found. The most important victim comes first.
+	// Node is where the pod fits once the Victims have gone. Their loss breaks no budget, and the most
+	// important comes first. Node is empty if no such node was found.
 	Node    string `json:"node,omitempty"`
 	Victims []Key  `json:"victims,omitempty"`
 	// SparedBudgets are those that kube-scheduler's victims on Node would break.
@@ -52,7 +52,7 @@ type PreemptionOutcome string
 
 // The outcomes. With the first three, the pod has a Node.
 const (
-	// PreemptionNotNeeded means that the pod fits as things are.
+	// PreemptionNotNeeded means that the pod fits already.
 	PreemptionNotNeeded PreemptionOutcome = "notNeeded"
 	// PreemptionUnderWay means that the Victims are terminating already.
 	PreemptionUnderWay PreemptionOutcome = "underWay"
@@ -110,7 +110,7 @@ func (s *Snapshot) Preempt(ctx context.Context, pod *v1.Pod, options Options) (*
 	return p, nil
 }
 
-// choose fills in the answer but for its victims, which it returns.
+// choose fills in the answer except for its victims, which it returns.
 func (p *Preemption) choose(d *framework.Decision, options *Options) ([]*v1.Pod, error) {
 	if node, ok := d.Best(); ok {
 		p.Outcome, p.Node, p.Summary = PreemptionNotNeeded, node, "none needed, as the pod fits on "+node
@@ -124,7 +124,7 @@ func (p *Preemption) choose(d *framework.Decision, options *Options) ([]*v1.Pod,
 		p.Summary = "none, as the pod's preemptionPolicy is Never"
 		return nil, nil
 	}
-	// Their budgets have paid for such pods already.
+	// Such pods have been charged to their budgets already.
 	if leaving, node := preemption.Leaving(d), d.Pod.Status.NominatedNodeName; len(leaving) > 0 && d.Obstacles(node, leaving).FitsWithout(leaving) {
 		p.Outcome, p.Node = PreemptionUnderWay, node
 		p.Summary = fmt.Sprintf("under way on %s, which has room once these have terminated: %s", node, joinKeys(keysOf(leaving)))

@@ -12,7 +12,7 @@ import (
 // An Answer is what every answer starts with.
 type Answer struct {
 	Verdict verdict.Verdict `json:"verdict"`
-	// Findings are what the verdict rests on, and notes. Those that weigh most come first.
+	// Findings are the reasons for the verdict, and notes. The most serious come first.
 	Findings []verdict.Finding `json:"findings"`
 }
 
@@ -40,8 +40,8 @@ type Result struct {
 	Budgets []Budget     `json:"budgets,omitzero"`
 
 	Growth
-	// Warnings and NotChecked are views of the findings: why a real drain may end worse
-	// than its outcome says, and what was not judged.
+	// Warnings and NotChecked are views of the findings. Warnings say why a real drain may end worse
+	// than its outcome, and NotChecked what was not judged.
 	Warnings   []string `json:"warnings,omitempty"`
 	NotChecked []string `json:"notChecked,omitempty"`
 	// Snapshot is the cluster at the end. Drained nodes are still cordoned; to uncordon
@@ -59,7 +59,7 @@ type WorkloadResult struct {
 	LowestReady int `json:"lowestReady"`
 	// Why says what stalled it, or what was not tried.
 	Why string `json:"why,omitempty"`
-	// Steps are its ready pods from the start on, each time that they changed.
+	// Steps count its ready pods at the start, and after each change of that number.
 	Steps []Step `json:"steps,omitempty"`
 }
 
@@ -95,7 +95,7 @@ type Growth struct {
 	Added      map[string]int    `json:"added,omitempty"`
 	NewNodes   []string          `json:"newNodes,omitempty"`
 	TemplateOf map[string]string `json:"templateOf,omitempty"`
-	// AtLimit is set if one more node would have helped, but for MaxNodes.
+	// AtLimit is set if one more node would have helped, but MaxNodes was reached.
 	AtLimit bool `json:"atLimit,omitempty"`
 }
 

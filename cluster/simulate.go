@@ -45,8 +45,8 @@ func Delete(w Workload) Change {
 	return Change{deletes: w.Kind != state.KindPod, make: func(sim *simulation.Simulation) error { return sim.Delete(state.Ref(w)) }}
 }
 
-// Schedule makes the question one about these pods: each must come to run. They need not
-// be in the snapshot, and each takes the place of any pod of its name.
+// Schedule makes the question one about these pods: the verdict is yes only if each of them runs.
+// They need not be in the snapshot, and each replaces any pod of the same name.
 func Schedule(pods ...*v1.Pod) Change {
 	return Change{make: func(sim *simulation.Simulation) error { return sim.Schedule(pods) }}
 }
@@ -73,7 +73,7 @@ func FailNodes(nodes ...string) Change {
 // that Kubernetes supports in one cluster.
 const DefaultMaxNodes = 5000
 
-// SimulateOptions shape [Snapshot.Simulate].
+// SimulateOptions are the options of [Snapshot.Simulate].
 type SimulateOptions struct {
 	Options
 	// Templates are the types of node that may be added. A pod that fits nowhere gets a
@@ -86,9 +86,9 @@ type SimulateOptions struct {
 	// Force accepts, as in kubectl, the loss of pods that have no controller. It also
 	// accepts that a Job fails.
 	Force bool
-	// VerdictOnly stops at the first finding that says no, and leaves out all that explains
-	// the answer. The result has its verdict, findings with brief messages, and unless the
-	// verdict is no, its growth. It has no snapshot.
+	// VerdictOnly stops at the first finding that says no, and leaves out the explanations. The result
+	// then has a verdict and findings with brief messages, but no snapshot. It has its growth unless
+	// the verdict is no.
 	VerdictOnly bool
 }
 

@@ -55,10 +55,9 @@ func (s *Snapshot) With(objects Objects) *Snapshot {
 	return &next
 }
 
-// Without returns a snapshot without the objects of these namespaces and names.
-// One that has a UID removes only the object with that UID, so a late deletion
-// does not take away a successor. The pods of a removed node stay, and count again
-// if it returns.
+// Without returns a snapshot without the objects of these namespaces and names. If a given object
+// has a UID, only the object with that UID is removed, so a late deletion does not remove a newer
+// object of the same name. The pods of a removed node stay, and count again if the node returns.
 func (s *Snapshot) Without(objects Objects) *Snapshot {
 	next := *s
 	next.assumed, next.objects = s.assumed.Without(s.state(), objects.flatten())

@@ -12,7 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// unjudged names what a real scheduler would weigh for a pod, and no policy of the plan did.
+// unjudged names what a real scheduler would consider for a pod, and no policy of the plan did.
 func (p *plan) unjudged(c *framework.Cycle) []verdict.Finding {
 	findings := slices.Concat(p.unsupportedFeatures(c.Pod), notChecked(verdict.UnknownScheduler, p.unknownParts(c.Pod)))
 	for _, policy := range builtIns {

@@ -103,7 +103,7 @@ func TestStatusScale(t *testing.T) {
 		"another UID":                          {ownedPods(owner("apps/v1", "Deployment", "web", "earlier")), missing},
 		"a controller without a UID":           {ownedPods(owner("apps/v1", "ReplicaSet", "bare", "live")), 3},
 		"a reference without a UID":            {ownedPods(owner("apps/v1", "Deployment", "web", "")), 10},
-		"a namesake in another group":          {ownedPods(owner("a.example/v1", "ReplicaSet", "bare", "")), missing},
+		"the same name in another group":       {ownedPods(owner("a.example/v1", "ReplicaSet", "bare", "")), missing},
 		"a Job":                                {ownedPods(owner("batch/v1", "Job", "web", "j")), missing},
 	} {
 		budget := newBudget("all", "", 0, maxUnavailable("1"))

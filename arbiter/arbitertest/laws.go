@@ -58,7 +58,7 @@ func ScoreIgnoresOtherNodes(s Scenario, score ScoreFunc) error {
 // the node's name.
 func ScoreIgnoresBystanders(s Scenario, score ScoreFunc) error {
 	want := score.byNode(s)
-	finished, namesakes := s, s
+	finished, sameNames := s, s
 	for _, node := range s.NodeNames() {
 		for _, phase := range []v1.PodPhase{v1.PodSucceeded, v1.PodFailed} {
 			pod := s.Pod.DeepCopy()
@@ -66,7 +66,7 @@ func ScoreIgnoresBystanders(s Scenario, score ScoreFunc) error {
 			finished.Objects.Pods = append(slices.Clip(finished.Objects.Pods), pod)
 		}
 		busy := arbiter.Series{Unit: "m", TargetItem: node, Records: []arbiter.Record{{Timestamp: s.Options.Now.UnixMilli(), Value: "777"}}}
-		namesakes.Objects.Indicants = append(slices.Clip(namesakes.Objects.Indicants), &arbiter.ObservabilityIndicant{
+		sameNames.Objects.Indicants = append(slices.Clip(sameNames.Objects.Indicants), &arbiter.ObservabilityIndicant{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "bystanders", Name: node},
 			Spec:       arbiter.IndicantSpec{TargetRef: arbiter.TargetRef{Version: "v1", Kind: "Pod", Name: node}},
 			Status:     arbiter.IndicantStatus{Metrics: map[string][]arbiter.Series{"cpu": {busy}}},
@@ -75,7 +75,7 @@ func ScoreIgnoresBystanders(s Scenario, score ScoreFunc) error {
 	if err := law.Same("scores changed when the nodes gained finished pods", want, score.byNode(finished)); err != nil {
 		return err
 	}
-	return law.Same("scores changed when pods gained indicants", want, score.byNode(namesakes))
+	return law.Same("scores changed when pods gained indicants", want, score.byNode(sameNames))
 }
 
 // ScoreDistrustsStaleMetrics checks that a stale node cannot look idle. Under a

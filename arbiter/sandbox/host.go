@@ -58,7 +58,7 @@ func (h *host) Admit(script *runner.Script) *engine.Fault {
 	if h.open.Err() != nil {
 		return noWorker(errClosed).Fault
 	}
-	// Such a source is refused unread, which spares the worker from receiving it.
+	// Such a source is refused unread, so the worker never has to receive it.
 	if len(script.Source) > engine.MaxSourceSize {
 		_, fault := script.Compile()
 		return fault

@@ -142,7 +142,7 @@ func podsOf(claim *resourcev1.ResourceClaim) iter.Seq[types.NamespacedName] {
 	}
 }
 
-// lacksDrivers is true of a dump that leaves these kinds out, and of a cluster without any driver.
+// lacksDrivers is true for a dump that leaves these kinds out, and of a cluster without any driver.
 func (s *Snapshot) lacksDrivers() bool { return s.classes.Len()+s.devices.Slices() == 0 }
 
 func (s *Snapshot) claim(namespace, name string) *resourcev1.ResourceClaim {

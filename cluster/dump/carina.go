@@ -14,8 +14,8 @@ import (
 
 const carinaSuffix = "-csi-config"
 
-// isCarinas reports whether the ConfigMap holds Carina's settings. Carina's chart
-// names it RELEASE-csi-config, but Ceph's driver has such a name and key too.
+// isCarinas reports whether the ConfigMap holds Carina's settings. The name is not enough:
+// Carina's chart uses RELEASE-csi-config, and Ceph's driver has such a name and key too.
 func isCarinas(m *v1.ConfigMap) bool {
 	text, ok := m.Data[localstorage.ConfigMapKey]
 	if !ok || !strings.HasSuffix(m.Name, carinaSuffix) {

@@ -81,7 +81,7 @@ func PluginArgs[Args any](r *Reader, scheduler, plugin string) (Args, error) {
 	return args, nil
 }
 
-// configurations returns those that count. Of two with one scheduler name, the later holds.
+// configurations returns those that count. If two have the same scheduler name, the later one is used.
 func (r *Reader) configurations() []entry {
 	// Kustomize leaves the old versions of a ConfigMap behind, under other names.
 	all := slices.SortedStableFunc(slices.Values(r.current(deployedKind)), func(a, b entry) int { return cmp.Compare(age(a.object), age(b.object)) })
@@ -89,7 +89,7 @@ func (r *Reader) configurations() []entry {
 	return append(slices.DeleteFunc(all, r.isIdle), given[max(len(given)-1, 0):]...)
 }
 
-// isIdle is true of a configuration for the default scheduler in a dumped ConfigMap that no
+// isIdle is true for a configuration for the default scheduler in a dumped ConfigMap that no
 // pod mounts. Anybody may create such a ConfigMap, and it must not change every answer.
 func (r *Reader) isIdle(deployed entry) bool {
 	c, err := schedconfig.Parse(deployed.text)
@@ -111,7 +111,7 @@ func age(object metav1.Object) int64 {
 	return math.MaxInt64
 }
 
-// mayHoldSettings spares decoding the other ConfigMaps, and failing on their faults.
+// mayHoldSettings is a quick check, so that other ConfigMaps are not decoded and their faults cause no error.
 func mayHoldSettings(text []byte) bool {
 	return bytes.Contains(text, []byte(configurationKind.Name)) || strings.HasSuffix(identify(text).GetName(), carinaSuffix)
 }

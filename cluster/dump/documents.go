@@ -39,7 +39,7 @@ func (p *parser) parse() (err error) {
 			err = p.readDocument()
 		}
 	}
-	// A stream that broke off would otherwise be blamed for its syntax.
+	// If the stream broke off, report that and not the syntax error that follows from it.
 	if errors.Is(p.in.failure(), io.ErrUnexpectedEOF) {
 		return errTruncated
 	}

@@ -29,7 +29,7 @@ type entry struct {
 // addEntry decodes and keeps one object of a kind that is read.
 func (w *walker) addEntry(kind Kind, t metav1.TypeMeta, text []byte) error {
 	keepsText := w.reader.keepsText(kind)
-	// This spares decoding most ConfigMaps, and failing on their faults.
+	// Most ConfigMaps are then not decoded, and their faults cause no error.
 	if kind == configMapKind && !keepsText && !mayHoldSettings(text) {
 		return nil
 	}

@@ -183,7 +183,7 @@ func (d *directory) finish(err error) error {
 	return nil
 }
 
-// isLog spares reading what is most of a support bundle, and may quote objects.
+// isLog keeps logs from being read. They are most of a support bundle, and may quote objects.
 func isLog(name string) bool {
 	name = strings.TrimSuffix(name, ".gz")
 	return path.Ext(name) == ".log" || path.Base(name) == "logs.txt"
@@ -210,8 +210,8 @@ func (r *Reader) startsWithUnreadGroup(head string) bool {
 	return isGroup && !isBuiltInGroup(group) && !slices.ContainsFunc(r.Kinds, func(k Kind) bool { return k.Group == group })
 }
 
-// conflicts describes the objects of which two files have different copies. Which
-// one holds depends on the files' names, and nobody chose those for it.
+// conflicts describes the objects of which two files have different copies. The order of the
+// files' names decides which copy is used, and the user may not expect that.
 func (d *directory) conflicts() (objects []string) {
 	type key struct {
 		Kind

@@ -48,7 +48,7 @@ func (r *Reader) missingNamespaces() string {
 // reportedPods returns how many pods a workload says it has, and labels that they all have.
 func (r *Reader) reportedPods(workload metav1.Object) (pods int, labels map[string]string) {
 	report := func(selector *metav1.LabelSelector, observed int64, all, ready int32) (int, map[string]string) {
-		// A pod takes time to get ready, so few of those are newer than the list of pods.
+		// A pod takes time to get ready, so few ready pods were created after the pods were listed.
 		if observed == 0 { // A status that no controller wrote may leave them out.
 			ready = max(ready, all)
 		}

@@ -21,7 +21,7 @@ type input struct {
 	// line and offset are those of the first unread byte.
 	line   int
 	offset int64
-	// lent is how many of the unread bytes the last Read has copied.
+	// lent is how many of the unread bytes the last Read gave to its caller.
 	lent int
 }
 

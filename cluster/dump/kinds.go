@@ -90,8 +90,8 @@ func (r *Reader) keepsText(kind Kind) bool {
 	return goTypes[kind] == nil || slices.ContainsFunc(r.Kinds, func(k Kind) bool { return k.Group == kind.Group && k.Name == kind.Name })
 }
 
-// checkUnknownKind refuses a kind that can only be a slip of the keyboard, which
-// would otherwise drop the object without a word.
+// checkUnknownKind refuses a kind that can only be a typing mistake. Otherwise the object would be
+// dropped in silence.
 func checkUnknownKind(t metav1.TypeMeta) error {
 	if len(validation.IsDNS1035Label(strings.ToLower(t.Kind))) > 0 {
 		return fmt.Errorf("%.80q cannot be a kind", t.Kind)

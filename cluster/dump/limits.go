@@ -18,7 +18,7 @@ const (
 	maxListDepth = 4
 	// maxYAMLDepth bounds nested YAML values, and so ends an alias that contains itself.
 	maxYAMLDepth = 1000
-	// Aliases may stand for aliasAllowance bytes, and aliasFactor more for each byte of YAML.
+	// The text that aliases expand to may be aliasAllowance bytes, plus aliasFactor for each byte of YAML.
 	aliasAllowance = 16 << 20
 	aliasFactor    = 10
 )

@@ -31,7 +31,7 @@ func itemType(list metav1.TypeMeta) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: strings.TrimSuffix(list.Kind, "List")}
 }
 
-// mayYetImply reports whether an item lacks something that the rest of the list may give.
+// mayYetImply reports whether an item lacks a kind or apiVersion that the rest of the list may still give.
 func (h *header) mayYetImply(item metav1.TypeMeta) bool {
 	settled := h.Kind == "List" || h.Kind != "" && h.APIVersion != ""
 	return !settled && (item.Kind == "" || item.APIVersion == "")
@@ -66,7 +66,7 @@ func (w *walker) finishList(h *header, text []byte) {
 	if len(h.waiting) == 0 {
 		return
 	}
-	// Each waiting item goes where it stood, since of two copies the later holds.
+	// Each waiting item keeps its position, since the later of two copies is used.
 	first := h.waiting[0].place
 	later, next := slices.Clone(w.entries[first:]), first
 	w.entries, w.items = w.entries[:first], append(w.items, 0)

@@ -157,7 +157,7 @@ func generateNames(entries []entry, places map[identity]int) {
 	}
 }
 
-// renamed returns a shallow copy, as a later input may yet take the name.
+// renamed returns a shallow copy, since a later input may use the same name.
 func renamed(object metav1.Object, name string) metav1.Object {
 	original := reflect.ValueOf(object).Elem()
 	named := newObject(original.Type())

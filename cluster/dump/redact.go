@@ -20,10 +20,11 @@ import (
 
 // Redact returns copies of the objects for others to see. They lack what no answer reads:
 // environments, commands, probes, most annotations, addresses, the names of Secrets and
-// ConfigMaps, and containers' messages. Names, labels, images and the configuration of devices stay.
+// ConfigMaps, and containers' messages. Names, labels, images and the configuration of devices
+// stay.
 //
-// A template keeps a digest of all that it lost, so that a manifest can still be compared with
-// it. Someone who guesses all of that at once can confirm the guess.
+// A template keeps a digest of all that it lost, so that a manifest can still be compared with it.
+// Someone who guesses all of the lost fields correctly can check the guess against the digest.
 func Redact(objects cluster.Objects) cluster.Objects {
 	objects.Others = nil // They matter only when they are applied.
 	for _, list := range objectLists(reflect.ValueOf(&objects).Elem()) {

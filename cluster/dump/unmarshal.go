@@ -155,7 +155,7 @@ func unquote(text []byte) string {
 	if bytes.IndexByte(text, '\\') < 0 {
 		return string(text[1 : len(text)-1])
 	}
-	value, _ := jsontext.AppendUnquote(nil, text) // it mends the only fault left, invalid UTF-8
+	value, _ := jsontext.AppendUnquote(nil, text) // the only possible fault is invalid UTF-8, which it replaces
 	return string(value)
 }
 

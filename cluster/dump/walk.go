@@ -39,7 +39,7 @@ type found struct {
 
 // A walker finds the objects in JSON documents, and holds the text of one at a time.
 //
-// kubectl writes a list's kind after its items. So whatever has items is taken for a
+// kubectl writes a list's kind after its items. So whatever has items is read as a
 // list, and what they gave is undone if it turns out to be something else.
 type walker struct {
 	reader *Reader
@@ -217,7 +217,7 @@ func (h *header) noteValue(name string, value jsontext.Value) {
 	case name == "kind" && value.Kind() == '"':
 		h.Kind = unquote(value)
 	case name == "kind":
-		h.Kind = "<" + string(value) + ">" // so that true is not taken for a kind's name
+		h.Kind = "<" + string(value) + ">" // so that true is not read as a kind's name
 	}
 }
 

@@ -77,7 +77,7 @@ func (p *preparer) prepareKeys(mapping *yaml.Node, topLevel bool) error {
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			return p.errorf(key, "a key is a map or a list; if this is a template, render it first")
-		case strings.HasPrefix(key.Value, noBreakSpace): // it would pass for an unknown field
+		case strings.HasPrefix(key.Value, noBreakSpace): // it would look like an unknown field
 			return p.errorf(key, "the line is indented with no-break spaces, which YAML does not take for spaces")
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)

@@ -229,7 +229,7 @@ func (s *yamlStream) likelyCause() string {
 
 func indentOf(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
 
-// isBlank is true of a comment, too.
+// isBlank is true for a comment, too.
 func isBlank(line []byte) bool {
 	text := bytes.TrimLeft(line, " \t")
 	return len(text) == 0 || text[0] == '\n' || text[0] == '#'

@@ -83,7 +83,8 @@ func (q Question) AllChanges() []cluster.Change {
 const (
 	// mostWorkloads is how many workloads get fixes: those whose findings come first.
 	mostWorkloads = 5
-	// mostFixes is for each workload. mostPods is about how many the trials for one place in all.
+	// mostFixes is for each workload. mostPods bounds the work: it is about how many pods all trials
+	// for one workload may place.
 	mostFixes, mostPods = 4, 10_000
 	leastTrials         = 4
 )

@@ -80,8 +80,8 @@ func (s *search) relaxedBudgets() (ideas []idea) {
 		add("minAvailable: "+least.String(), func(spec *policyv1.PodDisruptionBudgetSpec) { spec.MinAvailable = &least })
 		return ideas
 	}
-	// A percentage counts as 0 here, so a few more numbers are tried. One of minAvailable gives way
-	// to maxUnavailable, which still protects the workload if that grows.
+	// A percentage counts as 0 here, so a few more numbers are tried. A percentage in minAvailable is
+	// replaced by maxUnavailable, which still protects the workload when it grows.
 	first := cmp.Or(budget.Spec.MaxUnavailable, new(intstr.IntOrString)).IntVal + max(0, status.DesiredHealthy-status.CurrentHealthy) + 1
 	for more := range int32(3) {
 		most := intstr.FromInt32(first + more)

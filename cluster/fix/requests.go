@@ -13,7 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
 
-// leastShare is the least that a fix leaves of a request. Below that, the pod is another pod.
+// leastShare is the smallest share of a request that a fix may leave. With less, the pod would hardly work.
 const leastShare = 0.25
 
 // lowerRequests returns edits that ask for less and less. One of them asks for just what the node has free.
@@ -37,7 +37,7 @@ func lowerRequests(pod *v1.Pod, shortages []nodefit.Shortage) (edits []edit) {
 	return edits
 }
 
-// lowerTo takes all that must go from the container that asks for most. It may return nil.
+// lowerTo takes the whole reduction from the container that asks for most. It may return nil.
 func lowerTo(pod *v1.Pod, shortages []nodefit.Shortage, share float64) *edit {
 	var summaries []string
 	lowered := map[string]v1.ResourceList{}

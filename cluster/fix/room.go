@@ -58,12 +58,12 @@ func (s *search) addNodes(ctx context.Context, causes []cluster.Cause) error {
 	return nil
 }
 
-// A fix moves so many pods at most. They are looked for on so many nodes, among so many pods on each.
+// These bound a fix that moves pods: how many it moves, how many nodes it looks at, and how many pods on each.
 const mostMoved, mostNodesCleared, mostPodsAsked = 4, 4, 20
 
 // movesFrom returns, for some of the nodes, the few pods whose move to another would make room.
 func (s *search) movesFrom(ctx context.Context, pod *v1.Pod, nodes []string) (edits []edit, err error) {
-	// Deleting a pod asks no budget, so all of them must be known here.
+	// Deleting a pod does not check its budgets, so the fix must know all of them.
 	if slices.ContainsFunc(s.answer.Findings, func(f verdict.Finding) bool {
 		return f.Code == verdict.Withheld && strings.HasPrefix(f.Object, "poddisruptionbudgets")
 	}) {
@@ -128,7 +128,7 @@ func (s *search) podsToMove(ctx context.Context, pod *v1.Pod, node string) (move
 	return moved, nil
 }
 
-// mayMove is true of a pod that its controller would replace at once, that loses no data, and
+// mayMove is true for a pod that its controller would replace at once, that loses no data, and
 // that is neither protected nor critical to the cluster.
 func (s *search) mayMove(pod *v1.Pod) bool {
 	const systemPriority = 2_000_000_000

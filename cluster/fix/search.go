@@ -147,7 +147,7 @@ func (s *search) keep(fix *Fix) {
 	}
 }
 
-// isNew is false of an idea that does all that some fix does, by kind.
+// isNew reports false for an idea that includes all the kinds of an earlier fix.
 func (s *search) isNew(i idea) bool {
 	return !slices.ContainsFunc(s.fixes, func(fix Fix) bool {
 		return !slices.ContainsFunc(fix.Kinds, func(kind Kind) bool {

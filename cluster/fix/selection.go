@@ -30,7 +30,7 @@ func tolerate(pod *v1.Pod, node *v1.Node, text string) *edit {
 	}}
 }
 
-// isOtherPlatform is true of a taint that keeps away images which would not run, unless the pod asks for such a node.
+// isOtherPlatform is true for a taint that keeps away images which would not run, unless the pod asks for such a node.
 func isOtherPlatform(pod *v1.Pod, node *v1.Node, taint *v1.Taint) bool {
 	isAskedFor := func(key string) bool { return pod.Spec.NodeSelector[key] != "" }
 	isWindows := node.Labels[v1.LabelOSStable] == "windows" || strings.EqualFold(taint.Value, "windows")
@@ -39,8 +39,9 @@ func isOtherPlatform(pod *v1.Pod, node *v1.Node, taint *v1.Taint) bool {
 
 type label struct{ key, value string }
 
-// correctSelector mends the labels that no node has, if some node has one that is nearly the same.
-// It never offers just any label: a pod for Windows would be scheduled on Linux too, and not run.
+// correctSelector corrects the labels that no node has, if some node has one that is nearly the
+// same. It never offers just any label: a pod for Windows would be scheduled on Linux too, and not
+// run.
 func correctSelector(pod *v1.Pod, nodes []*v1.Node) *edit {
 	offered := map[label]bool{}
 	for _, node := range nodes {
@@ -52,7 +53,7 @@ func correctSelector(pod *v1.Pod, nodes []*v1.Node) *edit {
 	var summaries []string
 	corrections := map[label]label{}
 	editLabels(pod.Spec.DeepCopy(), func(asked label) label {
-		i := slices.IndexFunc(sorted, func(l label) bool { return isSlipFor(asked, l) })
+		i := slices.IndexFunc(sorted, func(l label) bool { return isTypoFor(asked, l) })
 		if _, known := corrections[asked]; i >= 0 && !offered[asked] && !known {
 			corrections[asked] = sorted[i]
 			summaries = append(summaries, fmt.Sprintf("select %s=%s in place of %s=%s", sorted[i].key, sorted[i].value, asked.key, asked.value))
@@ -97,9 +98,9 @@ func editLabels(spec *v1.PodSpec, edit func(label) label) {
 	}
 }
 
-func isSlipFor(asked, offered label) bool {
+func isTypoFor(asked, offered label) bool {
 	if asked.key == v1.LabelInstanceTypeStable {
-		return asked.key == offered.key && strings.EqualFold(asked.value, offered.value) // "large" is no slip for "xlarge".
+		return asked.key == offered.key && strings.EqualFold(asked.value, offered.value) // "large" is no typo for "xlarge".
 	}
 	return asked.key == offered.key && looksLike(asked.value, offered.value) || asked.value == offered.value && looksLike(asked.key, offered.key)
 }

@@ -23,8 +23,8 @@ const AnyMachine = "any in the catalogue"
 // An Order is the answer of [Buy]: how the changes end, and the nodes that it takes.
 type Order struct {
 	*cluster.Result
-	// Bought is in the order of buying. Let the scheduler fill the nodes of one round before
-	// you add those of the next, since on all at once it would spread the pods and leave gaps.
+	// Bought is in the order of buying. Let the scheduler fill the nodes of one round before you add
+	// those of the next. If it gets all nodes at once, it spreads the pods and leaves gaps.
 	Bought []Purchase `json:"bought"`
 	Price  Price      `json:"price"`
 }
@@ -112,8 +112,8 @@ func (b *buyer) play(ctx context.Context, rounds [][]int, mayChoose bool) (*play
 	return plan, err
 }
 
-// packFor returns the bins that the pods would need if the scheduler packed them well, or
-// with roughly, about as well as it does.
+// packFor returns the bins that the pods would need if they were packed well. With roughly, it
+// packs only about as well as the scheduler does.
 func (b *buyer) packFor(ctx context.Context, snap *cluster.Snapshot, pods []*v1.Pod, roughly bool) (bins []packing.Bin, err error) {
 	if b.market == nil {
 		if b.market, err = newMarket(snap, b.options, pods); err != nil {
@@ -148,7 +148,7 @@ func (b *buyer) packFor(ctx context.Context, snap *cluster.Snapshot, pods []*v1.
 // On too few nodes it fills the gaps too, and the next round can suit the pods that are left.
 const shareToBuy = 0.87
 
-// A round buys so few nodes in full, and for more than so many pods it packs only roughly.
+// A round buys its whole packing if that has at most fewNodes. For more than manyPods it packs only roughly.
 const fewNodes, manyPods = 3, 100
 
 func (b *buyer) choose(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod, roundsLeft int) ([]int, error) {

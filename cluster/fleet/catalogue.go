@@ -33,7 +33,7 @@ const (
 	maxCatalogueBytes = 32 << 20
 )
 
-// ErrInvalidCatalogue is wrapped by the errors of [ReadCatalogue], but for those of its reader.
+// ErrInvalidCatalogue is wrapped by the errors of [ReadCatalogue], except those of its reader.
 var ErrInvalidCatalogue = errors.New("invalid catalogue")
 
 const resourcePrefix = "resource:"
@@ -150,7 +150,7 @@ func readRow(columns, cells []string) ([]Machine, error) {
 			return nil, fmt.Errorf("%s is %.80q: %w", column, cell, err)
 		}
 	}
-	// No machine has hundreds of CPUs and so little memory for each.
+	// No real machine has so many CPUs for its memory, so the CPUs were meant as millicores.
 	const manyCPUs, leastMemoryEach = 500, 128 << 20
 	if size := m.Node.Status.Allocatable; size.Cpu().Value() >= manyCPUs && size.Memory().Value()/size.Cpu().Value() < leastMemoryEach {
 		return nil, fmt.Errorf("cpu is %d whole CPUs: for thousandths, write %[1]dm", size.Cpu().Value())

@@ -11,8 +11,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster"
 )
 
-// ConsolidateOptions shape [Consolidate]. Without machines it only removes nodes, and a
-// node's price is its number of CPUs.
+// ConsolidateOptions are the options of [Consolidate]. Without machines it only removes nodes, and
+// a node's price is its number of CPUs.
 type ConsolidateOptions struct {
 	Options
 	// MaxEvictions, unless nil, is the most evictions over all steps.
@@ -24,15 +24,16 @@ type ConsolidateOptions struct {
 // A Plan is the answer of [Consolidate]. Its verdict is unknown if the input is in doubt.
 type Plan struct {
 	cluster.Answer
-	// Steps are to be taken in order, and you may stop after any of them. None saves more for each
-	// eviction than the one before, unless it needs that one and the two do not hold as one step.
+	// Steps are to be taken in order, and you may stop after any of them. Those that save most for
+	// each eviction come first. The exception is a step that needs the one before it and cannot be
+	// joined with it.
 	Steps   []Step     `json:"steps"`
 	Bought  []Purchase `json:"bought"`
 	Price   Price      `json:"price"`
 	Evicted int        `json:"evicted"`
 	// Stays says, for each node that was there and is not removed, why.
 	Stays map[string]string `json:"stays"`
-	// Interrupted is set if the context ended the search. The steps so far hold all the same.
+	// Interrupted is set if the context ended the search. The steps found so far are still valid.
 	Interrupted bool `json:"interrupted,omitempty"`
 	// Snapshot is the cluster after the last step.
 	Snapshot *cluster.Snapshot `json:"-"`

@@ -16,7 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
-// loose returns a cluster of dear nodes that are about half full.
+// loose returns a cluster of overpriced nodes that are about half full.
 func loose(t testing.TB, seed uint64, size int, machines []fleet.Machine) *cluster.Snapshot {
 	var nodes []cluster.NewNode
 	for i := range size {

@@ -117,7 +117,7 @@ func mayCrowd(pod *v1.Pod) bool {
 }
 
 // findLimits fills nodes with the class's pods, to see how many they take. Only volumes and
-// devices make that depend on the type, and for other pods the roomiest offer stands for all.
+// devices make that depend on the type, so for other pods it tries only the largest offer.
 func (m *market) findLimits(ctx context.Context, snap *cluster.Snapshot, names []string, c *class) error {
 	const mostTried, mostTypes = 128, 32
 	if c.refusal != "" || len(c.pods) == 1 || !mayCrowd(c.pods[0]) {
@@ -160,8 +160,8 @@ func (m *market) findLimits(ctx context.Context, snap *cluster.Snapshot, names [
 	return nil
 }
 
-// item returns so many of the class's pods as an item. With a domain, they must stay in it.
-// Of the offers that are still for sale, only those of the pool with the highest weight count.
+// item returns this many of the class's pods as an item. With a domain, they must stay in it. Of
+// the offers that are still for sale, only those of the pool with the highest weight count.
 func (m *market) item(c *class, count int, domain string, left allowance) packing.Item {
 	limits, highest := slices.Clone(c.limits), int32(math.MinInt32)
 	for i := range m.offers {
@@ -206,7 +206,7 @@ func (m *market) narrowed(c *class, zone string) *class {
 	return &narrow
 }
 
-// waitingItems deals out the pods that must spread, starting with the domains that may take one now.
+// waitingItems distributes the pods that must spread, starting with the domains that may take one now.
 func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, classes []*class, zones zoning, left allowance) (items []packing.Item, err error) {
 	var showroom *cluster.Snapshot
 	options := m.options.simulateOptions().Options
@@ -251,13 +251,14 @@ func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, class
 	return items, nil
 }
 
-// rotated starts with the n-th domain. Otherwise every class would put its odd pod in the first.
+// rotated starts with the n-th domain. Otherwise every class would put its remainder in the first.
 func rotated(domains []string, n int) []string {
 	n %= max(1, len(domains))
 	return slices.Concat(domains[n:], domains[:n])
 }
 
-// dealt yields each domain that gets some of the pods, with its number. The first get any odd ones.
+// dealt divides the pods evenly, and yields each domain that gets some with their number. The
+// first domains get the remainder.
 func dealt(pods int, domains []string) iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
 		for i, domain := range domains[:min(pods, len(domains))] {

@@ -48,8 +48,8 @@ type Purchase struct {
 type Price struct {
 	Before float64 `json:"before"`
 	After  float64 `json:"after"`
-	// LowerBound is a price that no plan can beat. It goes by the sum of the pods' requests,
-	// as if pods and machines could be cut into pieces, so it is seldom reached.
+	// LowerBound is a price that no plan can beat. It is worked out from the sum of the pods'
+	// requests, as if pods and machines could be cut into pieces, so it is seldom reached.
 	LowerBound float64 `json:"lowerBound"`
 }
 

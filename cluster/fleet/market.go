@@ -99,7 +99,7 @@ func (m *market) showroom(snap *cluster.Snapshot) (*cluster.Snapshot, []string, 
 }
 
 // mayNeedItsType reports whether a pod could tell two machines apart that have the same
-// labels but for their type: because it names types, or needs disks or devices.
+// labels except for their type: because it names types, or needs disks or devices.
 func mayNeedItsType(pod *v1.Pod) bool {
 	_, selects := pod.Spec.NodeSelector[v1.LabelInstanceTypeStable]
 	return selects || hasClaims(pod) || pod.Spec.Affinity != nil && strings.Contains(pod.Spec.Affinity.NodeAffinity.String(), v1.LabelInstanceTypeStable)
@@ -109,8 +109,9 @@ func hasClaims(pod *v1.Pod) bool {
 	return len(pod.Spec.ResourceClaims) > 0 || slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil })
 }
 
-// dropBeaten drops each offer for which there is one like it that is no dearer and no smaller.
-// Most of a cloud's catalogue goes. Under a pool's limits, a smaller machine may be all that is allowed.
+// dropBeaten drops an offer if a similar one is at least as large and costs no more. That drops
+// most of a cloud's catalogue. Offers under a pool's limits stay, since a smaller machine may be
+// all that is allowed.
 func (m *market) dropBeaten() {
 	slices.SortStableFunc(m.offers, func(a, b offer) int { return cmp.Compare(a.Price, b.Price) })
 	kept := map[string][]packing.Amounts{}
@@ -125,12 +126,12 @@ func (m *market) dropBeaten() {
 	})
 }
 
-// blend is for [packing.Blend]. The scheduler sends pods that want much memory to machines that
-// have much, but far less surely than a packing does. The figure comes from generated clusters.
+// blend is for [packing.Blend]. The scheduler tends to send pods that want much memory to machines
+// that have much, but far less reliably than a packing does. The figure comes from generated
+// clusters.
 const blend = 0.4
 
-// pack returns the offers to buy for the items, within the pools' limits. It takes each machine
-// to cost a fee more than it does.
+// pack returns the offers to buy for the items, within the pools' limits. It adds the fee to each machine's price.
 func (m *market) pack(items []packing.Item, left allowance, fee float64) []packing.Bin {
 	if len(m.machines) == 0 {
 		return nil

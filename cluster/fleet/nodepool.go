@@ -46,7 +46,7 @@ type NodeSpec struct {
 	Taints       []v1.Taint                   `json:"taints,omitempty"`
 }
 
-// describesTheMachine is true of a label whose value Karpenter takes from the machine's type.
+// describesTheMachine is true for a label whose value Karpenter takes from the machine's type.
 // For any other, it labels a node with a value that the pool allows.
 func describesTheMachine(key string) bool {
 	domain, _, _ := strings.Cut(key, "/")

@@ -11,8 +11,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// A style is one way to choose the machines for a group's pods. Which the scheduler fills
-// best is partly chance, so several are tried.
+// A style is one way to choose the machines for a group's pods. It is partly chance which machines
+// the scheduler fills best, so several styles are tried.
 type style struct {
 	zones zoning
 	fee   float64
@@ -22,7 +22,7 @@ type style struct {
 // large machines, which still have room for a large pod when they are nearly full.
 const smallFee, largeFee = 0.5, 1.5
 
-// stylesFor gives most in a small cluster, where chance counts most and trials are cheap.
+// stylesFor gives more styles in a small cluster, where chance counts most and trials are cheap.
 func (s *survey) stylesFor(pods int) (styles []style) {
 	const veryManyPods = 8 * manyPods
 	zonings, fees := []zoning{evenZones, ownZone}, []float64{largeFee, smallFee}
@@ -140,7 +140,7 @@ func (c *consolidation) zonesWanted(ctx context.Context, t *trial) (map[cluster.
 	return zones, nil
 }
 
-// obstaclesOf returns, by node, the findings about its pods that more room would not mend.
+// obstaclesOf returns, by node, the findings about its pods that more room would not solve.
 func obstaclesOf(t *trial, lackRoom map[cluster.Workload][]string) map[string]string {
 	byObject, obstacles := map[string]verdict.Finding{}, map[string]string{}
 	for _, f := range slices.Backward(t.result.Findings) {

@@ -24,15 +24,15 @@ type consolidation struct {
 	steps      []*trial
 	// beforeLast is the snapshot before the last step, or nil if that was in an earlier pass.
 	beforeLast *cluster.Snapshot
-	// stays says why a node was kept. blocked says why no drain of it can end well, which counts for more.
+	// stays says why a node was kept. blocked says why no drain of it can end well, and is reported in preference.
 	stays, blocked map[string]string
 	// removed has the nodes that are gone, whose names are not used again.
 	removed map[string]bool
 }
 
-// worthMovingTwice holds back removals while dear nodes are yet to be replaced, since pods that
-// land on those move twice. A removal goes first if it saves, for each eviction, so many times
-// what a pod is worth.
+// worthMovingTwice delays removals while overpriced nodes are yet to be replaced, since pods that
+// land on those move twice. A removal still goes first if its saving for each eviction is this
+// many times a pod's worth.
 const worthMovingTwice = 3
 
 // mostMoved is about the most pods in one step.
@@ -71,17 +71,18 @@ func (c *consolidation) placePending(ctx context.Context) error {
 	return err
 }
 
-// pass first deals with the nodes of dear types, so that few pods land on a node that goes later.
-// A cap on evictions that does not allow for all of those is better spent on the steps that save most now.
+// pass first replaces the nodes of overpriced types, so that few pods land on a node that goes
+// later. If the limit on evictions is too low for all of those, it takes the steps that save most
+// now.
 func (c *consolidation) pass(ctx context.Context) error {
 	if c.MaxEvictions == nil {
-		if err := c.removeNodes(ctx, worthMovingTwice*c.podWorth*c.shareOfRoomOnDearNodes()); err != nil {
+		if err := c.removeNodes(ctx, worthMovingTwice*c.podWorth*c.shareOfRoomOnOverpricedNodes()); err != nil {
 			return err
 		}
 	}
-	onDearNodes := countPods(slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !c.isDear(n) }))
-	if c.MaxEvictions == nil || c.evicted()+onDearNodes <= *c.MaxEvictions {
-		if err := c.replaceNodes(ctx, c.isDear); err != nil {
+	onOverpricedNodes := countPods(slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !c.isOverpriced(n) }))
+	if c.MaxEvictions == nil || c.evicted()+onOverpricedNodes <= *c.MaxEvictions {
+		if err := c.replaceNodes(ctx, c.isOverpriced); err != nil {
 			return err
 		}
 	}
@@ -104,7 +105,7 @@ func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float6
 		slices.SortFunc(candidates, func(a, b *node) int {
 			return cmp.Or(cmp.Compare(b.pricePerPod(), a.pricePerPod()), cmp.Compare(a.name, b.name))
 		})
-		// Each core tries one. Those after the first that holds are tried again, after that step.
+		// Each core tries one node. Once a trial succeeds, the later ones are repeated on its result.
 		candidates = candidates[:min(len(candidates), runtime.GOMAXPROCS(0))]
 		attempts, err := inParallel(candidates, func(n *node) (attempt, error) { return c.tryRemoving(ctx, n) })
 		if err != nil {
@@ -123,7 +124,7 @@ func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float6
 	return ctx.Err()
 }
 
-// An attempt has a step that holds, or says why there is none.
+// An attempt has a step that works, or says why there is none.
 type attempt struct {
 	step   *trial
 	whyNot string
@@ -206,8 +207,9 @@ func (c *consolidation) withinLimits(nodes []*node) []*node {
 	return nodes
 }
 
-// take adds a step to the plan. If it saves more for each eviction than the last, the two
-// become one step where that holds. That keeps the order, and spares pods a second move.
+// take adds a step to the plan. If it saves more for each eviction than the last, the two are
+// joined into one step, if that works too. This keeps the steps in order, and fewer pods move
+// twice.
 func (c *consolidation) take(ctx context.Context, t *trial) error {
 	if c.beforeLast != nil && t.savingPerEviction() > c.steps[len(c.steps)-1].savingPerEviction() {
 		last := c.steps[len(c.steps)-1]

@@ -85,7 +85,7 @@ func (s *survey) shareOut(group []*node, zones zoning) []*share {
 		}
 		if byZone[zone] == nil {
 			byZone[zone] = &share{zone: zone, moving: zero(), staying: zero(), free: zero()}
-			if countPods(group) > manyPods { // So many never fill their machines.
+			if countPods(group) > manyPods { // A large group needs some spare room from the first try.
 				byZone[zone].level = 1
 			}
 		}

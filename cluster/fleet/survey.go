@@ -82,7 +82,7 @@ func isEnding(pod *v1.Pod) bool {
 	return pod.DeletionTimestamp != nil || pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
 }
 
-// movable returns the running pods of a node that do not belong to it.
+// movable returns the running pods of a node, except those of DaemonSets and mirror pods.
 func movable(snap *cluster.Snapshot, node string) []*v1.Pod {
 	return slices.DeleteFunc(snap.PodsOn(node), func(pod *v1.Pod) bool {
 		return isEnding(pod) || snap.WorkloadOf(pod).Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey)
@@ -164,7 +164,7 @@ func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 	return n
 }
 
-// update follows a step. A node that stays keeps its address, since others hold it.
+// update applies a step to the survey. A node that stays is changed in place, since others point to it.
 func (s *survey) update(snap *cluster.Snapshot) {
 	known := map[string]*node{}
 	for _, n := range s.nodes {

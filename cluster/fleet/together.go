@@ -14,7 +14,7 @@ func mayFollow(pod *v1.Pod) bool {
 	return pod.Spec.Affinity != nil && pod.Spec.Affinity.PodAffinity != nil
 }
 
-// follows reports whether a pod must share its node with one like the other.
+// follows reports whether a pod has required affinity to the other's node.
 func follows(pod, other *v1.Pod) bool {
 	if !mayFollow(pod) || pod.Namespace != other.Namespace {
 		return false

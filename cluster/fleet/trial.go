@@ -30,7 +30,8 @@ func (t *trial) savingPerEviction() float64 { return perPod(t.saving, t.evicted(
 func perPod(amount float64, pods int) float64 { return amount / math.Max(float64(pods), 1e-9) }
 
 // objection says why the step may not be taken, or is "". A drain can have the verdict yes and
-// still cost pods: by preemption, which heeds no annotation, or if their priority is negative.
+// still cost pods their nodes: by preemption, which ignores annotations, or if their priority is
+// negative.
 func (t *trial) objection() string {
 	findings := t.result.Findings
 	switch preempts := slices.IndexFunc(findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }); {

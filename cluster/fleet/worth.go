@@ -26,24 +26,25 @@ func (s *survey) byWastePerPod(a, b *node) int {
 	return cmp.Or(cmp.Compare(perPod(s.waste(b), len(b.pods)), perPod(s.waste(a), len(a.pods))), cmp.Compare(a.name, b.name))
 }
 
-// isDear reports whether a node would cost more than new machines even if it were full.
-func (s *survey) isDear(n *node) bool {
+// isOverpriced reports whether a node would cost more than new machines even if it were full.
+func (s *survey) isOverpriced(n *node) bool {
 	return len(s.market.offers) > 0 && n.whyKept == "" && n.price > (1+usualLoss)*(n.demand.Dot(s.rates)+n.free.Dot(s.rates))
 }
 
-// shareOfRoomOnDearNodes is about the chance that an evicted pod lands on one.
-func (s *survey) shareOfRoomOnDearNodes() float64 {
-	onDear, onAll := 0.0, 1e-12
+// shareOfRoomOnOverpricedNodes is about the chance that an evicted pod lands on one.
+func (s *survey) shareOfRoomOnOverpricedNodes() float64 {
+	onOverpriced, onAll := 0.0, 1e-12
 	for _, n := range s.nodes {
 		room := n.free.Dot(s.rates)
-		if onAll += room; s.isDear(n) {
-			onDear += room
+		if onAll += room; s.isOverpriced(n) {
+			onOverpriced += room
 		}
 	}
-	return onDear / onAll
+	return onOverpriced / onAll
 }
 
-// isWorthReplacing reports whether new machines may take a node's pods for so much less that the evictions pay.
+// isWorthReplacing reports whether new machines could hold a node's pods so much more cheaply that
+// it is worth the evictions.
 func (s *survey) isWorthReplacing(n *node) bool {
 	saving := s.waste(n)
 	if s.hasManyPods() {
@@ -53,7 +54,7 @@ func (s *survey) isWorthReplacing(n *node) bool {
 	return n.whyKept == "" && len(n.pods) > 0 && !slices.ContainsFunc(n.classes, noMachineTakes) && saving > s.leastSaving(n)
 }
 
-// leastSaving keeps pods from being moved for next to nothing. Where a few pods are worth far more
+// leastSaving keeps pods from being moved for a tiny gain. Where a few pods are worth far more
 // than the rest, as with GPUs, the nodes' own price caps it.
 func (s *survey) leastSaving(nodes ...*node) float64 {
 	share := leastSaved
@@ -74,7 +75,7 @@ func (s *survey) usable(free packing.Amounts) packing.Amounts {
 	return usable
 }
 
-// othersHaveRoom is a quick check by requests alone, which spares most drains that would fail.
+// othersHaveRoom is a quick check by requests alone, which avoids most drains that would fail.
 func (s *survey) othersHaveRoom(candidate *node) bool {
 	var rooms []packing.Amounts
 	for _, n := range s.nodes {

@@ -84,7 +84,7 @@ func (s *Snapshot) Evaluate(pod *v1.Pod, options Options) (*Evaluation, error) {
 }
 
 // HasFilter reports whether any filter applies. One nearly always does, since a
-// node takes only so many pods.
+// node takes only a limited number of pods.
 func (e *Evaluation) HasFilter() bool { return len(e.checks) > 0 }
 
 // HasScore is always true: resources are scored for every pod.

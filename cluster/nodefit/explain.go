@@ -167,7 +167,7 @@ func (e explainer) whyNotNamed(row int32) []string {
 	}
 }
 
-// whyOutsideAffinity also tells of the malformed terms, which the selector leaves out.
+// whyOutsideAffinity also reports the malformed terms, which the selector leaves out.
 func (e explainer) whyOutsideAffinity(row int32) []string {
 	var causes []string
 	if len(e.required.selector) > 0 || e.malformed() == nil {

@@ -90,16 +90,16 @@ func TestResources(t *testing.T) {
 	const infeasible = "{type: PodResizePending, reason: Infeasible}"
 	one, two, three, gpu := requests("cpu: 1"), requests("cpu: 2"), requests("cpu: 3"), requests("example.com/gpu: 1")
 	checkVerdicts(t, map[string]verdictCase{
-		"exactly full":                    {beside(one, three), nodefit.ReasonFits},
-		"a thousandth too much":           {beside(requests("cpu: 1001m"), three), nodefit.ReasonInsufficient},
-		"more than the node":              {question{pod: requests("memory: 9Gi")}, nodefit.ReasonTooSmall},
-		"nothing on an overfull node":     {beside(requests("cpu: 0"), requests("cpu: 5")), nodefit.ReasonFits},
-		"a terminating pod holds room":    {beside(two, three, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), nodefit.ReasonInsufficient},
-		"a finished pod holds none":       {beside(two, three, "status: {phase: Succeeded}"), nodefit.ReasonFits},
-		"the pod's own copy holds none":   {beside(three, three, "metadata: {name: new}"), nodefit.ReasonFits},
-		"a namesake elsewhere holds room": {beside(three, three, "metadata: {name: new, namespace: other}"), nodefit.ReasonInsufficient},
-		"a limit stands for a request":    {question{pod: "containers: [{resources: {limits: {cpu: 5}}}]"}, nodefit.ReasonTooSmall},
-		"too many pods":                   {question{nodes: nodes{cf.Node("a", "", "status: {allocatable: {pods: 1}}")}, pods: pods{cf.Pod("old", "a", "")}}, nodefit.ReasonInsufficient},
+		"exactly full":                   {beside(one, three), nodefit.ReasonFits},
+		"a thousandth too much":          {beside(requests("cpu: 1001m"), three), nodefit.ReasonInsufficient},
+		"more than the node":             {question{pod: requests("memory: 9Gi")}, nodefit.ReasonTooSmall},
+		"nothing on an overfull node":    {beside(requests("cpu: 0"), requests("cpu: 5")), nodefit.ReasonFits},
+		"a terminating pod holds room":   {beside(two, three, "metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}"), nodefit.ReasonInsufficient},
+		"a finished pod holds none":      {beside(two, three, "status: {phase: Succeeded}"), nodefit.ReasonFits},
+		"the pod's own copy holds none":  {beside(three, three, "metadata: {name: new}"), nodefit.ReasonFits},
+		"same name in another namespace": {beside(three, three, "metadata: {name: new, namespace: other}"), nodefit.ReasonInsufficient},
+		"a limit stands for a request":   {question{pod: "containers: [{resources: {limits: {cpu: 5}}}]"}, nodefit.ReasonTooSmall},
+		"too many pods":                  {question{nodes: nodes{cf.Node("a", "", "status: {allocatable: {pods: 1}}")}, pods: pods{cf.Pod("old", "a", "")}}, nodefit.ReasonInsufficient},
 
 		"an init container runs alone":    {question{pod: three + ", initContainers: [" + container("cpu: 4") + "]"}, nodefit.ReasonFits},
 		"a sidecar adds":                  {question{pod: three + ", initContainers: [" + sidecar("cpu: 2") + "]"}, nodefit.ReasonTooSmall},

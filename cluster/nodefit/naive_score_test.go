@@ -116,7 +116,7 @@ func evenness(fractions []float64) int64 {
 		squares += float64((f - sum/count) * (f - sum/count))
 	}
 	deviation := math.Sqrt(squares / count)
-	if len(fractions) == 2 { // The same but for rounding, in which kube-scheduler is followed.
+	if len(fractions) == 2 { // The same except for rounding, in which kube-scheduler is followed.
 		deviation = math.Abs(fractions[0]-fractions[1]) / 2
 	}
 	return int64(100 * (1 - deviation))

@@ -58,10 +58,10 @@ func agreesWithNaive(t *rapid.T, eval *nodefit.Evaluation, s clustertest.Scenari
 	if eval == nil {
 		return
 	}
-	twin, reasons, nodes := naive{holds, s.Pod, s.Options.NodeFit}, map[string]nodefit.Reason{}, map[string]*v1.Node{}
+	simple, reasons, nodes := naive{holds, s.Pod, s.Options.NodeFit}, map[string]nodefit.Reason{}, map[string]*v1.Node{}
 	var fitting []*v1.Node
 	for _, node := range holds.Nodes {
-		nodes[node.Name], reasons[node.Name] = node, twin.filter(node)
+		nodes[node.Name], reasons[node.Name] = node, simple.filter(node)
 		if reasons[node.Name].Fits() {
 			fitting = append(fitting, node)
 		}
@@ -75,13 +75,13 @@ func agreesWithNaive(t *rapid.T, eval *nodefit.Evaluation, s clustertest.Scenari
 		if node == nil {
 			reason = nodefit.ReasonUnknownNode
 		} else {
-			amongAll = twin.scores(node, holds.Nodes)
+			amongAll = simple.scores(node, holds.Nodes)
 		}
 		switch reason {
 		case nodefit.ReasonFits:
-			amongFitting = twin.scores(node, fitting)
+			amongFitting = simple.scores(node, fitting)
 		case nodefit.ReasonInsufficient, nodefit.ReasonTooSmall:
-			short, _ = twin.shortOf(node)
+			short, _ = simple.shortOf(node)
 		}
 		for _, shortage := range x.Shortages {
 			gotShort = append(gotShort, shortage.Resource)

@@ -66,7 +66,7 @@ func countsDevices(requests []request) bool {
 	return slices.ContainsFunc(requests, func(r request) bool { return r.countDevices != nil })
 }
 
-// scoredUsage goes by the devices of a node that has none of the resource itself.
+// scoredUsage uses the devices of a node that has none of the resource itself.
 func (e *Evaluation) scoredUsage(r *request, row int32) usage.Usage {
 	u := e.usages[r.resource].At(row)
 	if r.countDevices != nil && u.Allocatable == 0 {

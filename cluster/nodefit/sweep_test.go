@@ -55,13 +55,13 @@ func TestSweepsEqualNaiveOnManyNodes(t *testing.T) {
 		}
 		eval, err := snapshotOf(objects).Evaluate(pod, options.NodeFit)
 		cf.Must(t, err)
-		twin, feasible := naive{objects, pod, options.NodeFit}, eval.Feasible()
+		simple, feasible := naive{objects, pod, options.NodeFit}, eval.Feasible()
 		explanations := eval.Explain(feasible)
 		for _, node := range objects.Nodes {
 			i, fits := slices.BinarySearch(feasible, node.Name)
-			cf.Same(t, "verdict on "+node.Name, fits, twin.filter(node).Fits())
+			cf.Same(t, "verdict on "+node.Name, fits, simple.filter(node).Fits())
 			if fits {
-				cf.Same(t, "scores of "+node.Name, scoresIn(explanations[i]), twin.scores(node, []*v1.Node{node}))
+				cf.Same(t, "scores of "+node.Name, scoresIn(explanations[i]), simple.scores(node, []*v1.Node{node}))
 			}
 		}
 	}

@@ -42,11 +42,11 @@ func evaluated(t *rapid.T, snap *podaffinity.Snapshot, s clustertest.Scenario) *
 
 // agreesWithNaive checks all that the evaluation can be asked.
 func agreesWithNaive(t *rapid.T, eval *podaffinity.Evaluation, s clustertest.Scenario, holds cluster.Objects) {
-	twin, nodes := naive{holds, s.Pod, s.Options.PodAffinity}, map[string]*v1.Node{}
+	simple, nodes := naive{holds, s.Pod, s.Options.PodAffinity}, map[string]*v1.Node{}
 	var fitting []*v1.Node
 	for _, node := range holds.Nodes {
 		nodes[node.Name] = node
-		if twin.filter(node).Fits() {
+		if simple.filter(node).Fits() {
 			fitting = append(fitting, node)
 		}
 	}
@@ -55,14 +55,14 @@ func agreesWithNaive(t *rapid.T, eval *podaffinity.Evaluation, s clustertest.Sce
 	for i, x := range eval.Explain(cf.NodeNames()) {
 		reason, sum, amongAll, amongFitting := podaffinity.ReasonUnknownNode, int64(0), int64(0), int64(0)
 		if node := nodes[x.Node]; node != nil {
-			reason, sum, amongAll = twin.filter(node), twin.sum(node), twin.score(node, holds.Nodes)
+			reason, sum, amongAll = simple.filter(node), simple.sum(node), simple.score(node, holds.Nodes)
 		}
 		if reason.Fits() {
-			amongFitting = twin.score(nodes[x.Node], fitting)
+			amongFitting = simple.score(nodes[x.Node], fitting)
 		}
 		cf.Same(t, "verdict on "+x.Node, []podaffinity.Reason{eval.Filter(x.Node), x.Reason}, []podaffinity.Reason{reason, reason})
 		cf.Same(t, "sum and scores of "+x.Node, []int64{eval.Sum(x.Node), x.Sum, x.Score, ofAll[i]}, []int64{sum, sum, amongFitting, amongAll})
-		cf.Same(t, "being first", x.First, len(termsOf(s.Pod).near) > 0 && twin.first())
+		cf.Same(t, "being first", x.First, len(termsOf(s.Pod).near) > 0 && simple.first())
 		refused := nodes[x.Node] != nil && !reason.Fits()
 		hidesRefusal, hidesScore := refused && !eval.HasFilter(), sum != 0 && !eval.HasScore()
 		if hidesRefusal || hidesScore {

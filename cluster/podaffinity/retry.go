@@ -10,7 +10,7 @@ import (
 
 // PodChangeMayHelp reports whether a change to another pod could let a refused pod
 // pass on some node. before is nil for a pod that came, and after for one that went.
-// Both are taken to count, whatever their phase, so a scheduler can pass the pods of
+// Both are assumed to count, whatever their phase, so a scheduler can pass the pods of
 // its events as they are. It is false if pod is nil or invalid.
 //
 // Of the snapshot it reads only the namespaces.

@@ -17,7 +17,7 @@ type attachmentIndex struct {
 	byNode    immutable.Groups[string, *storagev1.VolumeAttachment]
 
 	// These two count the nodes by their limit for each driver, and by their number
-	// of attachments. They give bounds that spare most nodes a look-up.
+	// of attachments. They give bounds, so that most nodes need no look-up.
 	limits   immutable.Map[string, immutable.Counts[int32]]
 	crowding immutable.Counts[int]
 }

@@ -30,7 +30,7 @@ func (n *needs) checkBound(row int32) (Reason, *boundClaim) {
 	return ReasonFits, nil
 }
 
-// reachOf goes by the CSI driver's labels on a node that has migrated the volume.
+// reachOf uses the CSI driver's labels on a node that has migrated the volume.
 func (n *needs) reachOf(c *boundClaim, row int32) *reach {
 	if m := c.volume.migrated; m != nil && m.announcedBy(n.snapshot.attachments.csiNodes.At(n.nodes.Name(row))) {
 		return &c.migratedReach

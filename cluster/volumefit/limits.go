@@ -182,7 +182,7 @@ func (s *Snapshot) attachableVolumes(pod *v1.Pod) iter.Seq[attachableVolume] {
 	}
 }
 
-// volumeOfClaim goes by the class while the claim, which may be nil, has no volume.
+// volumeOfClaim uses the class while the claim, which may be nil, has no volume.
 func (s *Snapshot) volumeOfClaim(claim *v1.PersistentVolumeClaim) attachableVolume {
 	if claim == nil {
 		return attachableVolume{}

@@ -43,31 +43,31 @@ func answers(t *rapid.T, snap *volumefit.Snapshot, s clustertest.Scenario) strin
 }
 
 // agreesWithNaive checks all that the evaluation can be asked.
-func agreesWithNaive(t *rapid.T, snap *volumefit.Snapshot, eval *volumefit.Evaluation, twin naive) {
+func agreesWithNaive(t *rapid.T, snap *volumefit.Snapshot, eval *volumefit.Evaluation, simple naive) {
 	var feasible []string
 	scores := eval.Score(cf.NodeNames())
 	for i, x := range eval.Explain(cf.NodeNames()) {
-		node := find(twin.Nodes, x.Node)
+		node := find(simple.Nodes, x.Node)
 		if node == nil {
 			cf.Same(t, "verdict on "+x.Node, x.Reason, volumefit.ReasonUnknownNode)
 			continue
 		}
-		reasons := twin.filter(node)
+		reasons := simple.filter(node)
 		var messages []string
 		for _, reason := range reasons {
 			messages = append(messages, string(reason))
 		}
 		var bindings []volumefit.Binding
 		if len(reasons) == 0 {
-			bindings, _ = twin.bind(node)
+			bindings, _ = simple.bind(node)
 			feasible, reasons = append(feasible, x.Node), []volumefit.Reason{volumefit.ReasonFits}
-			cf.Same(t, "score of "+x.Node, scores[i], twin.score(bindings))
+			cf.Same(t, "score of "+x.Node, scores[i], simple.score(bindings))
 			takesTheVolumes(t, byrow.Of(eval), core.Of(snap).Nodes.Row(x.Node), bindings)
 		}
 		cf.Same(t, "verdict on "+x.Node, []volumefit.Reason{eval.Filter(x.Node), x.Reason}, []volumefit.Reason{reasons[0], reasons[0]})
 		cf.Same(t, "messages of "+x.Node, x.Messages, messages)
 		cf.Same(t, "bindings on "+x.Node, x.Bindings, bindings)
-		cf.Same(t, "explained score of "+x.Node, x.Score, twin.score(bindings))
+		cf.Same(t, "explained score of "+x.Node, x.Score, simple.score(bindings))
 		noCause := slices.ContainsFunc(x.Obstacles, func(o volumefit.Obstacle) bool { return o.Cause == "" })
 		if noCause || len(x.Obstacles) != len(messages) || !x.Fits && !eval.HasFilter() {
 			t.Fatalf("HasFilter is %t, and the obstacles do not account for %#v", eval.HasFilter(), x)
@@ -94,13 +94,13 @@ func takesTheVolumes(t *rapid.T, plugins byrow.Plugins, row int32, bindings []vo
 }
 
 // evaluated returns nil for a pod that the naive version agrees is rejected, or cannot judge.
-func evaluated(t *rapid.T, snap *volumefit.Snapshot, twin naive) *volumefit.Evaluation {
-	if twin.leavesOutAKind() {
+func evaluated(t *rapid.T, snap *volumefit.Snapshot, simple naive) *volumefit.Evaluation {
+	if simple.leavesOutAKind() {
 		return nil
 	}
-	eval, err := snap.Evaluate(twin.pod, twin.options)
-	if rejected := errors.Is(err, volumefit.ErrMissingObject) || errors.Is(err, volumefit.ErrClaimNotReady); rejected != twin.rejected() {
-		t.Fatalf("the error is %v, but that the naive version rejects the pod is %t", err, twin.rejected())
+	eval, err := snap.Evaluate(simple.pod, simple.options)
+	if rejected := errors.Is(err, volumefit.ErrMissingObject) || errors.Is(err, volumefit.ErrClaimNotReady); rejected != simple.rejected() {
+		t.Fatalf("the error is %v, but that the naive version rejects the pod is %t", err, simple.rejected())
 	}
 	return eval
 }
@@ -111,9 +111,9 @@ func TestMovesEqualNaive(t *testing.T) {
 		snap := snapshotOf(s.Objects)
 		if eval := evaluated(t, snap, naive{s.Objects, s.Pod, s.Options.VolumeFit}); eval != nil {
 			cf.Moves(t, eval, s, func(eval *volumefit.Evaluation, holds cluster.Objects) {
-				twin := naive{holds, s.Pod, s.Options.VolumeFit}
-				agreesWithNaive(t, snap, eval, twin)
-				cf.Same(t, "explanations", eval.Explain(cf.NodeNames()), evaluated(t, snapshotOf(holds), twin).Explain(cf.NodeNames()))
+				simple := naive{holds, s.Pod, s.Options.VolumeFit}
+				agreesWithNaive(t, snap, eval, simple)
+				cf.Same(t, "explanations", eval.Explain(cf.NodeNames()), evaluated(t, snapshotOf(holds), simple).Explain(cf.NodeNames()))
 			})
 		}
 	})
@@ -123,9 +123,9 @@ func TestUpdatesEqualNaiveAndARebuild(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawScenario(t)
 		cf.Updates(t, snapshotOf(s.Objects), s.Objects, drawScenario(t).Objects, func(snap *volumefit.Snapshot, holds cluster.Objects) {
-			twin := naive{holds, s.Pod, s.Options.VolumeFit}
-			if eval := evaluated(t, snap, twin); eval != nil {
-				agreesWithNaive(t, snap, eval, twin)
+			simple := naive{holds, s.Pod, s.Options.VolumeFit}
+			if eval := evaluated(t, snap, simple); eval != nil {
+				agreesWithNaive(t, snap, eval, simple)
 			}
 			cf.Same(t, "answers", answers(t, snap, s), answers(t, snapshotOf(holds), s))
 		})

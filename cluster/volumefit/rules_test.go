@@ -64,12 +64,12 @@ func TestRestrictions(t *testing.T) {
 		"by a finished pod":           {question: exclusive(cf.Pod("old", "a", mounting("data"), "status: {phase: Succeeded}"))},
 		"by a pod that waits":         {question: exclusive(cf.Pod("old", "", mounting("data")))},
 		"by the pod's own copy":       {question: exclusive(cf.Pod("new", "a", mounting("data")))},
-		"a namesake claim in use":     {question: exclusive(cf.Pod("old", "a", mounting("data"), "metadata: {namespace: other}"))},
+		"same name, other namespace":  {question: exclusive(cf.Pod("old", "a", mounting("data"), "metadata: {namespace: other}"))},
 		"ReadWriteOnce may be shared": {question: asking("data", bound("data"), volumeOf("data"), cf.Pod("old", "a", mounting("data")))},
 	})
 }
 
-func TestANamesakeClaimThatMovesInChangesNothing(t *testing.T) {
+func TestAClaimOfTheSameNameThatMovesInChangesNothing(t *testing.T) {
 	eval := asking("data", bound("data", onePod), volumeOf("data")).evaluate(t)
 	foreign := cf.Pod("old", "", mounting("data"), "metadata: {namespace: other}")
 	cf.Same(t, "feasible nodes", eval.WithPod(foreign, "a").Feasible(), everyNode())
@@ -145,7 +145,7 @@ func TestUnboundClaims(t *testing.T) {
 		"chosen by a selector":     {local("spec: {selector: {matchLabels: {speed: fast}}}", "metadata: {labels: {speed: fast}}"), "b x", noVolume},
 		"set aside for the claim":  {local("", "spec: {claimRef: {namespace: shop, name: data}}"), "b x", noVolume},
 		"set aside for another":    {local("", "spec: {claimRef: {namespace: shop, name: other}}"), "a x", noVolume},
-		"for an earlier namesake":  {local("metadata: {uid: second}", "spec: {claimRef: {namespace: shop, name: data, uid: first}}"), "a x", noVolume},
+		"for an earlier claim":     {local("metadata: {uid: second}", "spec: {claimRef: {namespace: shop, name: data, uid: first}}"), "a x", noVolume},
 		"the class in annotations": {local("metadata: {annotations: {volume.beta.kubernetes.io/storage-class: csi}}", ""), "", ""},
 		"two claims need two volumes": {asking("large; small", pending("large", "local", "8Gi"), pending("small", "local", "1Gi"),
 			available("a0", "a", "10Gi"), available("a1", "a", "2Gi"), available("b0", "b", "10Gi")), "b x", noVolume},

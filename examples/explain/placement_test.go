@@ -51,14 +51,14 @@ func TestAKitsDumpGetsTheLibrarysAnswer(t *testing.T) {
 
 func TestTheNodePolicy(t *testing.T) {
 	const (
-		room     = `"status":{"allocatable":{"cpu":"2","memory":"1Gi","pods":"2"}}`
-		oneCPU   = `"containers":[{"resources":{"requests":{"cpu":"1"}}}]`
-		fits     = "1/1 nodes are available."
-		twoCPUs  = `"containers":[{"resources":{"requests":{"cpu":"2"}}}]`
-		byName   = `"affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":[{"matchFields":[{"key":"metadata.name","operator":"In","values":["%s"]}]}]}}}`
-		resident = `{"kind":"Pod","metadata":{"name":"%s"},"spec":{"nodeName":"n",` + oneCPU + `},"status":{"phase":"%s"}}`
+		room      = `"status":{"allocatable":{"cpu":"2","memory":"1Gi","pods":"2"}}`
+		oneCPU    = `"containers":[{"resources":{"requests":{"cpu":"1"}}}]`
+		fits      = "1/1 nodes are available."
+		twoCPUs   = `"containers":[{"resources":{"requests":{"cpu":"2"}}}]`
+		byName    = `"affinity":{"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":[{"matchFields":[{"key":"metadata.name","operator":"In","values":["%s"]}]}]}}}`
+		podOnNode = `{"kind":"Pod","metadata":{"name":"%s"},"spec":{"nodeName":"n",` + oneCPU + `},"status":{"phase":"%s"}}`
 	)
-	running := func(name string) string { return fmt.Sprintf(resident, name, "Running") }
+	running := func(name string) string { return fmt.Sprintf(podOnNode, name, "Running") }
 	for name, c := range map[string]struct {
 		node, pod string
 		others    []string
@@ -75,7 +75,7 @@ func TestTheNodePolicy(t *testing.T) {
 		"every shortage":      {"", `"containers":[{"resources":{"limits":{"cpu":"1","x.io/gpu":"1"}}}]`, []string{running("a"), running("b")}, "1 Insufficient cpu, 1 Insufficient x.io/gpu, 1 Too many pods."},
 		"init container":      {"", `"initContainers":[{"resources":{"requests":{"memory":"2Gi"}}}]`, nil, "1 Insufficient memory."},
 		"pod-level limit":     {"", `"resources":{"limits":{"cpu":"3"}}`, nil, "1 Insufficient cpu."},
-		"finished neighbour":  {"", twoCPUs, []string{fmt.Sprintf(resident, "a", "Succeeded")}, fits},
+		"finished neighbour":  {"", twoCPUs, []string{fmt.Sprintf(podOnNode, "a", "Succeeded")}, fits},
 		"its own copy":        {"", `"nodeName":"n",` + twoCPUs, nil, fits},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 )
 
-// A Map is an [Object] whose values are all at hand.
+// A Map is an [Object] whose values are all known already.
 type Map map[string]Value
 
 // Keys implements [Object].
@@ -20,7 +20,7 @@ func (m Map) Field(key string) (Value, bool) {
 	return value, ok
 }
 
-// A stringMap spares labels and annotations the cost of reflection.
+// A stringMap gives labels and annotations without the cost of reflection.
 type stringMap map[string]string
 
 func (m stringMap) Keys() []string { return slices.Sorted(maps.Keys(m)) }

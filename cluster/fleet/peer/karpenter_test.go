@@ -55,7 +55,7 @@ func newKarpenter(ctx context.Context, machines []fleet.Machine) (context.Contex
 // Publish drops Karpenter's events.
 func (*karpenter) Publish(...events.Event) {}
 
-// Validate spares the 15 seconds after which Karpenter would check a command again.
+// Validate skips the 15 seconds after which Karpenter would check a command again.
 func (*karpenter) Validate(_ context.Context, command disruption.Command, _ time.Duration) (disruption.Command, error) {
 	return command, nil
 }

@@ -56,7 +56,7 @@ func hasDomain[T ~string](name T) bool {
 
 func isWhole(q resource.Quantity) bool { return compare(q, count(int(amount.Of(q)))) == 0 }
 
-// needsEqualLimit is true of the resources of which a node cannot promise more than it has.
+// needsEqualLimit is true for the resources of which a node cannot promise more than it has.
 func needsEqualLimit(name v1.ResourceName) bool { return isHugePages(name) || usage.Extended(name) }
 
 func validateRequest(name v1.ResourceName, a ask) *fault {

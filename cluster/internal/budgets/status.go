@@ -36,7 +36,7 @@ func count(s *state.State, budget *policyv1.PodDisruptionBudget, now time.Time) 
 	}
 	status, err := pdb.NewSnapshot(objects).Status(budget, now)
 	if least := budget.Spec.MinAvailable; err == nil && least != nil && least.Type == intstr.Int {
-		status.ExpectedPods = selected // A plain minimum is the one kind that does not go by the controllers' scale.
+		status.ExpectedPods = selected // A plain minimum is the one kind that does not depend on the controllers' scale.
 	}
 	status.CurrentHealthy, status.DisruptedPods = healthy, nil
 	if err == nil {
@@ -139,7 +139,7 @@ func Lags(s *state.State, key types.NamespacedName) bool {
 	return isStale(budget) || len(budget.Status.DisruptedPods) > 0
 }
 
-// lacksStatus is true of the zeros that kubectl's --dry-run prints, too.
+// lacksStatus is true for the zeros that kubectl's --dry-run prints, too.
 func lacksStatus(budget *policyv1.PodDisruptionBudget) bool {
 	return budget.Status.ExpectedPods == 0 && equality.Semantic.DeepEqual(budget.Status, policyv1.PodDisruptionBudgetStatus{})
 }

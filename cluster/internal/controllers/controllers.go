@@ -169,7 +169,7 @@ func allOf[O state.Object](s *state.State) []state.Object {
 func HasTemplate(s *state.State, pod *v1.Pod) bool { return find(s, state.ControllerOf(pod)) != nil }
 
 // Replicas returns how many pods a workload asks for. That is 0 for a DaemonSet, whose
-// pods go by the nodes, and for a workload that the state lacks.
+// pods depend on the nodes, and for a workload that the state lacks.
 func Replicas(s *state.State, w state.Ref) int {
 	if c := find(s, w); c != nil {
 		return c.replicas()

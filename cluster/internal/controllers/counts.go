@@ -10,7 +10,7 @@ import (
 // Counts are how many pods a workload has gained. They are negative for a loss.
 type Counts struct{ Active, Ready int32 }
 
-// Recounted returns the workload with its status moved by so many pods, or nil if its
+// Recounted returns the workload with its status moved by this many pods, or nil if its
 // status counts none. The status is not counted afresh, since a partial dump lacks pods
 // that only the status shows.
 func Recounted(workload state.Object, by Counts) state.Object {

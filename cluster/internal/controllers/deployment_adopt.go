@@ -15,7 +15,7 @@ import (
 )
 
 // adopt takes over the ReplicaSets that have no owner. It also makes up a ReplicaSet for
-// pods whose own is not in the input, since everything else here goes by ReplicaSets.
+// pods whose own is not in the input, since everything else here uses ReplicaSets.
 func (d deployment) adopt() (adopted []state.Object) {
 	selects, _ := selector.Parse(d.Spec.Selector) // An invalid one selects nothing.
 	for _, set := range state.Children[*appsv1.ReplicaSet](d.s, state.Ref{Namespace: d.Namespace}) {

@@ -104,7 +104,7 @@ func WhyFailing(pod *v1.Pod) string {
 }
 
 // IsDown reports whether the node says that it is not ready, or has stopped saying
-// anything. It is false of nil.
+// anything. It is false for nil.
 func IsDown(node *v1.Node) bool {
 	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c v1.NodeCondition) bool {
 		return c.Type == v1.NodeReady && c.Status != v1.ConditionTrue

@@ -104,7 +104,7 @@ func compareCandidates(a, b *candidate, now time.Time) int {
 	)
 }
 
-// youngerFirst compares ages by their logarithm, as Kubernetes does, and then goes by
+// youngerFirst compares ages by their logarithm, as Kubernetes does, and then compares
 // UID. A pod without a time has just been made.
 func youngerFirst(a, b time.Time, first, second *v1.Pod, now time.Time) int {
 	switch {

@@ -105,7 +105,7 @@ func (set statefulSet) sync(m *Manager) (actions Actions) {
 	return actions
 }
 
-// isUnavailable is true of nil.
+// isUnavailable is true for nil.
 func isUnavailable(pod *v1.Pod) bool { return pod == nil || !state.Available(pod) }
 
 // nextToUpdate returns the outdated pods that a rolling update deletes now.

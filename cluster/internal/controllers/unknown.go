@@ -21,7 +21,7 @@ func IsCopied(pod *v1.Pod) bool {
 func KeepsItsName(pod *v1.Pod) bool { return plainKind(pod) == state.KindStatefulSet }
 
 // plainKind returns the kind of the pod's controller without its group, so that a custom
-// StatefulSet, such as OpenKruise's, is taken for what its name says.
+// StatefulSet, such as OpenKruise's, is treated as the kind of that name.
 func plainKind(pod *v1.Pod) string {
 	kind, _, _ := strings.Cut(state.ControllerOf(pod).Kind, ".")
 	return kind

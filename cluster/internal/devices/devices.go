@@ -57,7 +57,7 @@ func Snapshot(s *state.State) *devicefit.Snapshot {
 	return core.Over(&state.IndexOf[*Index](s).snapshot, &s.Core)
 }
 
-// MayNeed is false of a pod that surely needs no device: it has no claim, and no class
+// MayNeed is false for a pod that surely needs no device: it has no claim, and no class
 // could back its extended resources.
 func MayNeed(s *state.State, pod *v1.Pod) bool {
 	return len(pod.Spec.ResourceClaims) > 0 || state.Has[*resourcev1.DeviceClass](s)

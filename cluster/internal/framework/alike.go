@@ -20,7 +20,7 @@ func (sc *Scheduler) Alike(s *state.State, a, b *v1.Pod) bool {
 	return len(a.Spec.ResourceClaims) == 0 && sc.AlikeButForDevices(s, a, b)
 }
 
-// AlikeButForDevices leaves it to the caller to compare the pods' device claims.
+// AlikeButForDevices is like Alike, but the caller must compare the pods' device claims.
 func (sc *Scheduler) AlikeButForDevices(s *state.State, a, b *v1.Pod) bool {
 	isCustom := func(p *Policy) bool { return p.Custom }
 	return !slices.ContainsFunc(sc.Policies, isCustom) && isNewcomer(s, a) && isNewcomer(s, b) && compare(a, b) == interchangeable
@@ -52,16 +52,16 @@ func compare(a, b *v1.Pod) similarity {
 	}
 }
 
-// isNewcomer reports whether the pod neither holds room nor has any held for it.
-// Either would count against every pod but itself.
+// isNewcomer reports whether the pod has neither a node nor a nominated one. Otherwise its room
+// counts against every pod but itself, so its decision differs from theirs.
 func isNewcomer(s *state.State, pod *v1.Pod) bool {
 	held := s.Pod(pod.Namespace, pod.Name)
 	holdsRoom := held != nil && !podstate.Finished(held) && (held.Spec.NodeName != "" || held.Status.NominatedNodeName != "")
 	return !holdsRoom && len(pod.Status.ContainerStatuses) == 0 && pod.Status.NominatedNodeName == ""
 }
 
-// schedulingSpec blanks the names that differ between replicas. Each has its own
-// name for the volume of its service account's token, for one.
+// schedulingSpec clears the names that differ between replicas, such as that of the volume with
+// the service account's token.
 func schedulingSpec(pod *v1.Pod) *v1.PodSpec {
 	spec := pod.Spec
 	spec.Hostname, spec.Volumes = "", slices.Clone(spec.Volumes)
@@ -89,7 +89,7 @@ func withoutMountNames(containers []v1.Container) []v1.Container {
 	return containers
 }
 
-// sameClaims is false of pods that each get volume claims of their own.
+// sameClaims is false for pods that each get volume claims of their own.
 func sameClaims(a, b *v1.Pod) bool {
 	return slices.EqualFunc(a.Spec.Volumes, b.Spec.Volumes, func(x, y v1.Volume) bool {
 		return x.Ephemeral == nil && reflect.DeepEqual(x.PersistentVolumeClaim, y.PersistentVolumeClaim)

@@ -19,7 +19,7 @@ const maxMemos = 256
 // Its owner must report every pod that comes or goes, and start a new cache when
 // anything else changes. A nil Cache keeps nothing.
 type Cache struct {
-	// pod is the last one to be decided on, as it was asked about in state.
+	// pod is the last one that was decided, and state is the cluster at that time.
 	pod   *v1.Pod
 	state *state.State
 	// last is the decision that put placed on its node, unless another pod has moved since.
@@ -87,8 +87,8 @@ func (c *Cache) start(s *state.State, pod *v1.Pod) {
 	c.pod, c.state = pod, s
 }
 
-// evaluation returns the policy's last evaluation with the last pod counted in, if
-// that serves for the current pod.
+// evaluation returns the policy's last evaluation, updated for the last pod's placement, if it is
+// valid for the current pod too.
 func (c *Cache) evaluation(policy *Policy) (e Evaluation, ok bool) {
 	if c == nil || c.last == nil || c.similarity != interchangeable {
 		return e, false
@@ -101,7 +101,7 @@ func (c *Cache) evaluation(policy *Policy) (e Evaluation, ok bool) {
 	return e, false
 }
 
-// unknown returns a plugin's memo and those of the rows that it lacks, which the caller must fill in.
+// unknown returns a plugin's memo, and the rows that it has no answer for. The caller must fill those in.
 func (c *Cache) unknown(key memoKey, rows nodeset.Rows) (*memo, nodeset.Rows) {
 	m, nodes := c.memos[key], &c.state.Core.Nodes
 	if m == nil {

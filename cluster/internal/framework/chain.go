@@ -92,8 +92,8 @@ func (c *Cycle) after(ch chain, row int32, arriving, leaving []*v1.Pod) chain {
 	return moved
 }
 
-// nominees returns the other pods for which room is held in a row against this one:
-// those that are nominated to the node and at least as important.
+// nominees returns the other pods whose room in a row this pod may not take: those that are
+// nominated to the node and have at least its priority.
 func (c *Cycle) nominees(row int32) []*v1.Pod {
 	return slices.DeleteFunc(c.State.Nominees(c.nodes().Name(row)), func(other *v1.Pod) bool {
 		return object.Key(other) == object.Key(c.Pod) || podstate.Priority(other) < podstate.Priority(c.Pod)

@@ -19,7 +19,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
-// A Cycle is one pod, put to the policies of one state.
+// A Cycle is the decision on one pod, by the policies of one state.
 type Cycle struct {
 	//nolint:containedctx // a caller's policy may be asked again, about a nominated pod
 	Context context.Context

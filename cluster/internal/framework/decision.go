@@ -107,7 +107,7 @@ func (d *Decision) Bind(pod *v1.Pod, node string) (bound *v1.Pod, reserved []sta
 	return bound, reserved, nil
 }
 
-// NoNode is what it does to a verdict that the pod fits nowhere.
+// NoNode is the effect on a verdict if the pod fits nowhere.
 func (d *Decision) NoNode() verdict.Effect {
 	if d.Undecided() {
 		return verdict.EffectUnknown
@@ -115,7 +115,7 @@ func (d *Decision) NoNode() verdict.Effect {
 	return verdict.EffectNo
 }
 
-// Findings says, each thing once, what a real cluster would weigh for this pod and the
+// Findings lists, without repeats, what a real cluster would consider for this pod and the
 // decision did not. They name no object.
 func (d *Decision) Findings() []verdict.Finding {
 	var found []verdict.Finding

@@ -12,8 +12,9 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
 )
 
-// A distance sums a node's misses by kind, the worst kind first. Whole obstacles count before
-// their sizes, so a node is not nearer for a little more room if it is cordoned too.
+// A distance sums a node's misses by kind, the worst kind first. The number of obstacles counts
+// before their sizes. So a node that is full and cordoned is further than one that is only full,
+// even if it lacks less.
 type distance struct{ obstacles, sizes [byrow.MissKinds]float64 }
 
 func (d *distance) add(m byrow.Miss) {

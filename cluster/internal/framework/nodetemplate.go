@@ -31,9 +31,9 @@ func NewNodeTemplate(s *state.State, node *v1.Node) *NodeTemplate {
 
 var nodeNameKey = regexp.MustCompile(`(?i)(node|host)[-_.]?(name|id)?$`)
 
-// NamesTheNode reports whether a label is the template's own, which a copy must not
-// share. The value alone cannot tell, since a template may be named after its pool or
-// instance type. Local storage drivers have keys such as openebs.io/nodename.
+// NamesTheNode reports whether a label holds the node's own name, as the hostname label and
+// openebs.io/nodename do. A copy needs its own value for such a label. Comparing the value with
+// the name is not enough, since a template may be named after its pool or instance type.
 func (t *NodeTemplate) NamesTheNode(key, value string) bool {
 	isName := value != "" && (value == t.Node.Name || value == t.Node.Labels[v1.LabelHostname])
 	return isName && (nodeNameKey.MatchString(key) || slices.Contains(t.topologyKeys, key))

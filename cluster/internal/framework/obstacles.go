@@ -10,7 +10,7 @@ import (
 type Obstacles struct {
 	// Lacking is how much more of each resource the node needs.
 	Lacking map[v1.ResourceName]int64
-	// OnlyResources is set if any victims that free so much make room.
+	// OnlyResources is set if any victims that free these amounts make room.
 	OnlyResources bool
 	// NeedsSome is set if the pod needs one of the candidates to stay, as for its
 	// affinity. More victims can then fit worse than fewer.
@@ -39,7 +39,7 @@ func (d *Decision) Obstacles(node string, candidates []*v1.Pod) *Obstacles {
 				matters[f.result], mayNeed, o.OnlyResources = true, mayNeed || needs, o.OnlyResources && f.Lacking != nil
 			}
 			if f.Lacking != nil {
-				o.Lacking = f.Lacking(row) // With nominees it is the most, and that view comes last.
+				o.Lacking = f.Lacking(row) // The node lacks most when its nominees are counted, and that chain comes last.
 			}
 		}
 	}

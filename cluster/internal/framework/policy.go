@@ -48,10 +48,10 @@ type Plugin struct {
 	Weight int64
 }
 
-// An Evaluation is what one policy makes of one pod. Any of its functions may be nil.
+// An Evaluation is one policy's judgement of one pod. Any of its functions may be nil.
 type Evaluation struct {
 	byrow.Plugins
-	// Signature is the promise of the field of that name in package cluster.
+	// Signature is as in cluster.Evaluation.
 	Signature string
 
 	// Explain returns the policy's own account of each node. Unless scored is set,

@@ -12,8 +12,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/phrase"
 )
 
-// inspectRefusals looks among the rows that a filter has just refused for those on which it
-// met an error or gave up. A row does not count if it is refused earlier with its nominees.
+// inspectRefusals finds, among the rows that a filter has just refused, those on which it failed
+// or gave up. It skips a row that an earlier filter refuses once the row's nominees are counted.
 func (d *Decision) inspectRefusals(f *filter, refused nodeset.Rows) {
 	for row := range refused.All() {
 		fails, undecided := f.Fails(row), f.Undecided(row)
@@ -30,8 +30,8 @@ func (d *Decision) inspectRefusals(f *filter, refused nodeset.Rows) {
 	}
 }
 
-// endIfFailed leaves the pod without a node after an error on any one, as kube-scheduler
-// does. It never gets to the other nodes if the pod's nominated one fits.
+// endIfFailed leaves the pod without a node if a filter failed on any node, as kube-scheduler
+// does. The exception is a pod that fits its nominated node, since no other node is tried then.
 func (d *Decision) endIfFailed() {
 	if d.failed == nil {
 		return
@@ -54,7 +54,7 @@ func (d *Decision) undecidedFinding() verdict.Finding {
 	return verdict.NotChecked(verdict.SearchLimit, verdict.EffectUnknown, what)
 }
 
-// PostFilter returns what the scheduler changes, short of preempting, for a pod that found no node.
+// PostFilter returns what the scheduler changes for a pod that found no node, apart from preemption.
 func (d *Decision) PostFilter() (change state.Change) {
 	i := slices.IndexFunc(d.chain.filters, func(f filter) bool { return f.refusedSome && d.chain.results[f.result].PostFilter != nil })
 	if i < 0 || d.rejecting() != nil {

@@ -23,7 +23,7 @@ type Profile struct {
 	Weight func(plugin string) int64
 	// Preempts is set if a pod that fits nowhere may take victims.
 	Preempts bool
-	// Findings names the parts of the pod's real scheduler that no policy stands for.
+	// Findings names the parts of the pod's real scheduler that no policy re-creates.
 	Findings func(*Cycle) []verdict.Finding
 }
 
@@ -83,7 +83,7 @@ func (sc *Scheduler) Including(nodes ...string) *Scheduler {
 	return &widened
 }
 
-// Among returns a scheduler that has only these candidates, of those that it had.
+// Among returns a scheduler whose candidates are narrowed to these.
 func (sc *Scheduler) Among(nodes ...string) *Scheduler {
 	narrowed := *sc
 	narrowed.Nodes = []string{}

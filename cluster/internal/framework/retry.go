@@ -12,8 +12,8 @@ type Move struct {
 	Left bool
 }
 
-// MayBeHelpedBy reports whether a pod that found no node could find one after a move.
-// Like kube-scheduler's queueing hints, it errs on the side of trying again.
+// MayBeHelpedBy reports whether a pod that found no node could find one after a move. Like
+// kube-scheduler's queueing hints, it says yes when in doubt.
 func (d *Decision) MayBeHelpedBy(m Move) bool {
 	if d.heldForNominees || d.rejecting() != nil {
 		return true

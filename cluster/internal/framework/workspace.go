@@ -47,7 +47,7 @@ func addWeighted(totals []int64, scores []uint8, weight int64) {
 // keepLeaders drops the contenders whose total is more than this margin below the highest.
 func (w *workspace) keepLeaders(margin int64) {
 	var enough int64
-	lastRaised := 0 // the chunks up to this one were judged by too low a bar
+	lastRaised := 0 // the chunks up to this one were compared with a threshold that has since risen
 	for n, totals := range nodeset.Chunks(w.totals) {
 		if w.contenders[n] == 0 {
 			continue
@@ -60,7 +60,8 @@ func (w *workspace) keepLeaders(margin int64) {
 	w.contenders[:lastRaised+1].Keep(func(row int32) bool { return w.totals[row] >= enough })
 }
 
-// reaching returns those of a chunk's rows whose total is enough, and raises that bar as it goes.
+// reaching returns the rows of a chunk whose total reaches the threshold. It raises the threshold
+// when it finds a higher total.
 func reaching(totals []int64, rows uint64, enough, margin int64) (found uint64, raised int64) {
 	for i, total := range totals {
 		if total < enough {

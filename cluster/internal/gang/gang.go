@@ -53,7 +53,7 @@ type Seat struct {
 }
 
 // A RoomMaker changes a plan so that the pod of a failed decision fits on some node, and
-// returns that node. It returns "" if it cannot. The gang lacks so many seats, this one included.
+// returns that node. It returns "" if it cannot. The gang lacks this many seats, this one included.
 type RoomMaker func(plan *Plan, d *framework.Decision, lacking int) (node string, err error)
 
 // Domains returns the values that the nodes have for a label, sorted.

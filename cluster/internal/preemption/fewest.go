@@ -137,7 +137,7 @@ func (f *Fewest) largestFirst(n *node, ledger *pdb.Ledger, pods int) (victims []
 	for i, name := range names {
 		requests[i] = float64(max(1, f.requests[name]))
 	}
-	// covers says how far a candidate goes towards room for so many pods, as a share of one pod.
+	// covers says how far a candidate goes towards room for this many pods, as a share of one pod.
 	covers := func(c candidate, pods int) (share float64) {
 		for i, request := range requests {
 			share += min(float64(c.frees[i]), max(0, float64(lacking[i])+float64(pods-1)*request)) / request

@@ -28,20 +28,20 @@ type pod struct {
 	workload *workload
 	// given is the pod as it came, while it does not exist.
 	given *v1.Pod
-	// created is set if the simulation made it, asked if the question is about it, and
-	// required if it must run, whatever becomes of its workload.
+	// created is set if the simulation made the pod, and asked if the question is about it. required
+	// is set if it must run, whatever happens to its workload.
 	created, asked, required bool
 	// tried is set once it has had its turn, started once a kubelet has started it, and gone
 	// once it has been deleted.
 	tried, started, gone bool
 
-	// arrival is its place among all that came to the queue, and turn the scheduler's turn by then.
+	// arrival is its position among all pods that came to the queue. turn is the scheduler's turn in which it came.
 	arrival, turn int
 	retries       int
 	group         *group
 	// trouble is why it does not exist or does not run, unless its group says that.
 	trouble *verdict.Finding
-	// replaces is nil unless the pod stands in for one that was disrupted.
+	// replaces is the disrupted pod that this one replaces, or nil.
 	replaces *disruption
 }
 
@@ -54,7 +54,7 @@ func (sim *Simulation) track(p *v1.Pod, w *workload) *pod {
 // current returns the pod as it is now, or nil.
 func (sim *Simulation) current(p *pod) *v1.Pod { return sim.state.Pod(p.key.Namespace, p.key.Name) }
 
-// setPod stores a change to a pod, and tells all whom it concerns. old is nil for a new
+// setPod stores a change to a pod, and tells the actors that it concerns. old is nil for a new
 // pod, and changed is nil for one that is removed.
 func (sim *Simulation) setPod(old, changed *v1.Pod) {
 	either := cmp.Or(changed, old)
@@ -136,15 +136,15 @@ type check int
 
 const (
 	strictly check = iota
-	// asCopy is for the copy of a pod that exists. It was valid, whatever the input shows of it.
+	// asCopy is for the copy of a pod that exists. That pod was valid, even if the input shows only a part of it.
 	asCopy
-	// leniently is for a caller's own pod, of which only the needs may be filled in.
+	// leniently is for a caller's own pod, which may have only the fields that scheduling reads.
 	leniently
 )
 
 func (sim *Simulation) admitPod(p *v1.Pod, c check) (*v1.Pod, *verdict.Finding) {
 	if sim.Mode == Backlog {
-		admitted, _ := admission.Pod(sim.state, p) // One that is refused says so when it is placed.
+		admitted, _ := admission.Pod(sim.state, p) // If admission refuses the pod, its decision says so.
 		return admitted, nil
 	}
 	if c != leniently {
@@ -158,7 +158,7 @@ func (sim *Simulation) admitPod(p *v1.Pod, c check) (*v1.Pod, *verdict.Finding) 
 			return nil, refusal
 		}
 	}
-	p, _ = admission.Pod(sim.state, p) // One that is refused stays a manifest, and its decision says why.
+	p, _ = admission.Pod(sim.state, p) // A pod that admission refuses stays a manifest, and its decision says why.
 	quotas, err := admission.Charge(sim.state, p)
 	sim.state = sim.state.Put(state.AsObjects(quotas)...)
 	return p, refusalOf(err)
@@ -288,7 +288,7 @@ func (sim *Simulation) releaseQuota(o state.Object) {
 	sim.state = sim.state.Put(state.AsObjects(admission.Release(sim.state, o))...)
 }
 
-// noteDeparture takes a pod that is on its way out off every list.
+// noteDeparture takes a terminating pod off every list.
 func (sim *Simulation) noteDeparture(p *v1.Pod) {
 	tracked := sim.pods[object.Key(p)]
 	if tracked == nil || tracked.gone {

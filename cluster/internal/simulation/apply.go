@@ -59,8 +59,8 @@ func (sim *Simulation) Apply(manifests state.Objects) error {
 	return nil
 }
 
-// installOrder puts first what admission reads, then what pods need, and last the
-// workloads. DaemonSets lead those, since their pods have no other node to go to.
+// installOrder puts first what admission reads, then what pods need, and last the workloads.
+// DaemonSets are the first workloads, since each of their pods can go to only one node.
 func installOrder(o state.Object) int {
 	switch o.(type) {
 	case *v1.Namespace, *schedulingv1.PriorityClass, *nodev1.RuntimeClass, *storagev1.StorageClass, *v1.LimitRange, *v1.ResourceQuota:
@@ -119,7 +119,7 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 		if !claims.Bound(o) {
 			manifest = volumes.NewClaim(o.Namespace, o.Name, o.ObjectMeta, o.Spec)
 		}
-	case *policyv1.PodDisruptionBudget: // An exported one brings a status that is not of this cluster.
+	case *policyv1.PodDisruptionBudget: // An exported manifest has a status that does not come from this cluster.
 		manifest = &policyv1.PodDisruptionBudget{TypeMeta: o.TypeMeta, ObjectMeta: o.ObjectMeta, Spec: o.Spec}
 	case *resourcev1.ResourceClaim:
 		manifest = &resourcev1.ResourceClaim{TypeMeta: o.TypeMeta, ObjectMeta: o.ObjectMeta, Spec: o.Spec}
@@ -144,7 +144,7 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 		sim.wakeRefused("")
 		return nil
 	}
-	// A workload of that name may have been deleted just now, and its pods may be its successor's.
+	// A workload of that name may have just been deleted, and the new one may adopt its pods.
 	sim.workload(controllers.TopOf(created), named).deleted = false
 	sim.name(controllers.TopOf(created))
 	return nil
@@ -183,7 +183,7 @@ func (sim *Simulation) update(old, manifest state.Object) *verdict.Finding {
 	return nil
 }
 
-// evictTainted deletes the pods that a node's new NoExecute taints drive off.
+// evictTainted deletes the pods that do not tolerate a node's new NoExecute taints.
 func (sim *Simulation) evictTainted(old, node *v1.Node) {
 	for _, taint := range node.Spec.Taints {
 		if taint.Effect != v1.TaintEffectNoExecute || slices.ContainsFunc(old.Spec.Taints, func(had v1.Taint) bool { return had.MatchTaint(&taint) }) {

@@ -23,8 +23,8 @@ type autoscaler struct {
 	// added are the new nodes, in order.
 	added   []NewNode
 	atLimit bool
-	// offers are the nodes that stand for zones in which nodes are on offer and none
-	// runs yet. They are made once.
+	// offers are stand-in nodes, one for each zone that a template offers and that has no node yet.
+	// They are made once.
 	offers  []*v1.Node
 	offered bool
 }
@@ -32,8 +32,8 @@ type autoscaler struct {
 // A NewNode is a node that was added, with the name of its template.
 type NewNode struct{ Name, Template string }
 
-// wantsNode reports whether a group's pods are worth a new node. Placeholders are there
-// to wait, unless the question is about them.
+// wantsNode reports whether a group's pods are worth a new node. Placeholder pods are not, unless
+// the question is about them.
 func wantsNode(g *group) bool {
 	return !g.beyondGrowth && slices.ContainsFunc(g.pods, func(p *pod) bool {
 		return p.asked && !p.gone && (p.required || p.workload.role == named || !p.workload.isPlaceholder())

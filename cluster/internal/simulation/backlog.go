@@ -51,7 +51,7 @@ func (sim *Simulation) RunBacklog() (pods []*v1.Pod, s *state.State, rest *Unfin
 				p, _ = sim.admitPod(p, strictly)
 				pods = append(pods, p)
 			} else if sim.createFor(w, o) != nil {
-				rolling = true // The controller will meet that refusal itself.
+				rolling = true // The controller will get that refusal when it creates the pod.
 				break
 			}
 		}
@@ -67,7 +67,7 @@ func (sim *Simulation) RunBacklog() (pods []*v1.Pod, s *state.State, rest *Unfin
 	return pods, sim.state, rest, nil
 }
 
-// Resume takes up what a backlog left.
+// Resume continues the rollouts that a backlog left unfinished.
 func (sim *Simulation) Resume(rest *Unfinished) {
 	for _, f := range rest.Findings {
 		sim.report(f)

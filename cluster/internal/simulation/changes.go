@@ -75,7 +75,7 @@ func (sim *Simulation) deleteWorkload(o state.Object) {
 	w := sim.workload(controllers.TopOf(o), affected)
 	sim.runController(w)
 	w.deleted = w.ref == state.RefOf(o)
-	// Pods go first, while their owners still say whose they are.
+	// Pods are deleted first, while their owners still exist and can be looked up.
 	for _, dependent := range slices.Backward(controllers.Dependents(sim.state, o)) {
 		sim.delete(dependent)
 	}

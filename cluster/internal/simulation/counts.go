@@ -7,7 +7,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 )
 
-// countPod notes a pod that its controller has gained, or with the sign -1 has lost. It takes nil.
+// countPod records that a controller has gained a pod or, with the sign -1, lost one. The pod may be nil.
 func (sim *Simulation) countPod(p *v1.Pod, sign int32) {
 	if p == nil || sim.VerdictOnly || !state.Active(p) {
 		return
@@ -20,8 +20,8 @@ func (sim *Simulation) countPod(p *v1.Pod, sign int32) {
 	sim.gained[owner] = counts
 }
 
-// writeStatuses lets the workloads' statuses follow their pods, so that the cluster at the
-// end does not look like a dump that lacks some.
+// writeStatuses updates the workloads' statuses from their pods. Otherwise the cluster at the end
+// would look like a dump that lacks some pods.
 func (sim *Simulation) writeStatuses() {
 	totals := map[state.Ref]controllers.Counts{}
 	add := func(ref state.Ref, c controllers.Counts) {

@@ -11,8 +11,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// postFilter takes the devices from a claim that stands in the way of its own pod. It
-// reports whether it did, for the pod is then worth another try.
+// postFilter deallocates a claim whose devices keep its own pod from every node. It reports
+// whether it did, since the pod is then worth another try.
 func (sim *Simulation) postFilter(d *framework.Decision) bool {
 	change := d.PostFilter()
 	if len(change.With)+len(change.Without) == 0 {
@@ -37,7 +37,7 @@ func (sim *Simulation) createDeviceClaim(p *pod, reserved []state.Object) *verdi
 	return nil
 }
 
-// evictFromTaintedDevices deletes the pods that an object's taints drive off their devices.
+// evictFromTaintedDevices deletes the pods that do not tolerate the taints which an object puts on their devices.
 func (sim *Simulation) evictFromTaintedDevices(applied state.Object) {
 	for _, rule := range taintRulesOf(applied) {
 		for _, key := range devices.Snapshot(sim.state).EvictedBy(rule) {

@@ -23,8 +23,7 @@ type disruption struct {
 	replacement *pod
 }
 
-// disrupt deletes a pod, and sees to what follows for its workload. The cause is a
-// clause such as "it is evicted".
+// disrupt deletes a pod, and records the loss in its workload. The cause is a clause such as "it is evicted".
 func (sim *Simulation) disrupt(p *v1.Pod, r role, cause string) *disruption {
 	w := sim.workloadOf(p, r)
 	sim.runController(w)
@@ -33,7 +32,7 @@ func (sim *Simulation) disrupt(p *v1.Pod, r role, cause string) *disruption {
 		return d
 	}
 	tracked := sim.pods[object.Key(p)]
-	// The replacement of a pod that was itself a replacement stands in for the first one.
+	// If the lost pod was itself a replacement, the new pod counts as the replacement of the first one.
 	if (state.Active(p) || controllers.KeepsItsName(p)) && (tracked == nil || tracked.replaces == nil) {
 		w.lost, w.evicted = append(w.lost, d), append(w.evicted, d)
 	}
@@ -63,7 +62,7 @@ func (w *workload) replace(tracked *pod, p *v1.Pod) {
 	}
 }
 
-// reportLoss says what is gone for good with a running pod.
+// reportLoss reports what is lost forever when a running pod goes.
 func (sim *Simulation) reportLoss(p *v1.Pod, cause string) {
 	name := state.RefOf(p).String()
 	if dirs := EmptyDirs(p); len(dirs) > 0 && !sim.VerdictOnly {
@@ -88,7 +87,7 @@ func (sim *Simulation) reportLoss(p *v1.Pod, cause string) {
 	sim.report(lost)
 }
 
-// doubtRerun reports a pod that runs to completion, if it cannot be known that its work is taken up again.
+// doubtRerun reports a pod that runs to completion, if nothing shows that its work will be run again.
 func (sim *Simulation) doubtRerun(p *v1.Pod, cause string) {
 	owner, doubt := state.ControllerOf(p), verdict.Finding{Object: state.RefOf(p).String(), Effect: verdict.EffectUnknown}
 	switch {

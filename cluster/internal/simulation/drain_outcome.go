@@ -34,7 +34,7 @@ type EvictionResult struct {
 	Wave int
 	// Retryable is set if the pod goes later, or would if unhealthy pods recovered.
 	Retryable bool
-	// WaitsFor is the pod whose stranded replacement keeps this one's budget shut, or nil.
+	// WaitsFor is the pod whose replacement has no node, so that their budget allows no more evictions. It may be nil.
 	WaitsFor *v1.Pod
 	// Replacement is nil if none exists. WhyPending is set if one is wanted and has no node.
 	Replacement *v1.Pod
@@ -42,7 +42,7 @@ type EvictionResult struct {
 	JobFails    bool
 }
 
-// has is false of a nil drain.
+// has reports whether the node is being drained. The drain may be nil.
 func (d *drain) has(node string) bool { return d != nil && d.nodes[node] }
 
 // judgeDrain reports what keeps kubectl drain from finishing.
@@ -157,8 +157,8 @@ func (sim *Simulation) describeReplacement(r *EvictionResult, d *disruption) err
 	return nil
 }
 
-// warnAbout says why a real drain may end worse than this one. awaited is set if a later
-// wave needs one of the pod's budgets to reopen.
+// warnAbout says why a real drain may end worse than this one. awaited is set if a later wave
+// needs one of the pod's budgets to allow evictions again.
 func (sim *Simulation) warnAbout(r *EvictionResult, awaited bool) {
 	if r.Replacement == nil || r.WhyPending != "" {
 		return

@@ -64,8 +64,8 @@ func (sim *Simulation) noteMember(p *v1.Pod) {
 	}
 }
 
-// planGang plans for the waiting pods of a group. Unless the plan is found, the finding
-// says why, as a clause about any of them.
+// planGang looks for nodes for the waiting pods of a group. If it finds none, the finding says
+// why, in words that fit any of the pods.
 func (sim *Simulation) planGang(ref state.Ref, waiting []*v1.Pod) (g gang.Gang, plan *gang.Plan, why *verdict.Finding, err error) {
 	short := func(format string, args ...any) *verdict.Finding {
 		return &verdict.Finding{Code: verdict.PodGroupShort, Effect: verdict.EffectNo, Message: "it waits for its PodGroup " + ref.Name + ", which " + fmt.Sprintf(format, args...)}
@@ -91,7 +91,7 @@ func (sim *Simulation) planGang(ref state.Ref, waiting []*v1.Pod) (g gang.Gang, 
 	within := ""
 	if g.TopologyKey != "" {
 		nodes := slices.Concat(sim.state.Nodes(), sim.Templates)
-		if len(placed) > 0 { // They have settled the domain.
+		if len(placed) > 0 { // The members that have nodes decide the domain.
 			nodes = slices.DeleteFunc(nodes, func(node *v1.Node) bool { return node.Name != placed[0].Spec.NodeName })
 		}
 		g.Domains, within = gang.Domains(g.TopologyKey, nodes), " in one "+g.TopologyKey
@@ -106,7 +106,7 @@ func (sim *Simulation) planGang(ref state.Ref, waiting []*v1.Pod) (g gang.Gang, 
 	return g, plan, why, nil
 }
 
-// faultOf says why kube-scheduler does not even try a group of its own, or returns "".
+// faultOf says why kube-scheduler does not even try one of Kubernetes' own PodGroups, or returns "".
 func (sim *Simulation) faultOf(group *podgroup.PodGroup, waiting []*v1.Pod) string {
 	if _, system := podgroup.Of(waiting[0]); system != podgroup.Kubernetes {
 		return ""
@@ -169,8 +169,8 @@ func (sim *Simulation) scheduleGang(q *group) (moved bool, err error) {
 	return moved || plan.Found, err
 }
 
-// preemptForGang deletes the victims that kube-scheduler would take for a group of its
-// own, and nominates the pods for their nodes. failure may be nil.
+// preemptForGang deletes the victims that kube-scheduler would take for one of Kubernetes' own
+// PodGroups, and nominates the pods for their nodes. failure may be nil.
 func (sim *Simulation) preemptForGang(q *group, g gang.Gang, failure *framework.Decision) (preempted bool, err error) {
 	_, system := podgroup.Of(g.Pods[0])
 	if sim.Mode != Whole || system != podgroup.Kubernetes || failure == nil || !failure.Preempts() || !preemption.MayPreempt(failure) {
@@ -213,7 +213,7 @@ func (sim *Simulation) addNodesForGang(q *group, g gang.Gang) (added bool, err e
 				if value, has := t.Node.Labels[g.TopologyKey]; g.TopologyKey != "" && (!has || value != plan.Domain) {
 					continue
 				}
-				trial := *t // It must not use up the type's names.
+				trial := *t // A trial must not use up the names for new nodes.
 				node, grown := trial.addTo(plan.State)
 				if onNew, err := sim.Scheduler.Including(node).Among(node).Decide(sim.ctx, grown, d.Pod, nil); err != nil {
 					return "", err
@@ -238,7 +238,7 @@ func (sim *Simulation) addNodesForGang(q *group, g gang.Gang) (added bool, err e
 	return len(plan.NewNodes) > 0, nil
 }
 
-// findingsOf returns a decision's findings, less the doubt about a group that was judged here.
+// findingsOf returns a decision's findings, without the one that says that the pod's group was not judged.
 func (sim *Simulation) findingsOf(d *framework.Decision) []verdict.Finding {
 	ref, grouped := sim.podGroupOf(d.Pod)
 	if _, system := podgroup.Of(d.Pod); !grouped || system != podgroup.Kubernetes {

@@ -31,8 +31,7 @@ func CheckPods(pods []*v1.Pod) error {
 	return nil
 }
 
-// Schedule makes the question one about these pods. Each takes the place of any pod of
-// its name, and must come to run.
+// Schedule makes the question one about these pods. Each replaces any pod of the same name, and must run.
 func (sim *Simulation) Schedule(pods []*v1.Pod) error {
 	if err := CheckPods(pods); err != nil {
 		return err
@@ -48,10 +47,10 @@ func (sim *Simulation) Schedule(pods []*v1.Pod) error {
 			continue
 		}
 		sim.noteDeparture(held)
-		waiting, _ := admission.Pod(sim.state, given) // One that is refused stays a manifest, and its decision says why.
+		waiting, _ := admission.Pod(sim.state, given) // A pod that admission refuses stays a manifest, and its decision says why.
 		if held.Spec.NodeName != "" {
 			sim.queue.noteMove(framework.Move{Pod: held, Left: true})
-			w.readyAtStart = 0 // The caller takes it off its node, so it is not the change that costs this workload a pod.
+			w.readyAtStart = 0 // The caller took the pod off its node, so the loss does not count against the change.
 		}
 		sim.setPod(held, state.BoundTo(waiting, ""))
 		p := sim.track(waiting, w)
@@ -69,10 +68,10 @@ func (sim *Simulation) Schedule(pods []*v1.Pod) error {
 	return nil
 }
 
-// createGiven creates a pod of the caller's. It holds back one whose StatefulSet would.
+// createGiven creates a pod that the caller gave, unless its StatefulSet would wait for an earlier pod first.
 func (sim *Simulation) createGiven(w *workload, given *v1.Pod) {
 	if w.hasUnborn || controllers.Predecessor(sim.state, given) != nil {
-		if !w.running { // A controller that plays creates the pod itself.
+		if !w.running { // A controller that is simulated creates the pod itself.
 			sim.unborn = append(sim.unborn, sim.notCreated(w, given, nil))
 			w.hasUnborn = true
 		}
@@ -117,7 +116,7 @@ func (sim *Simulation) notCreated(w *workload, given *v1.Pod, why *verdict.Findi
 	return p
 }
 
-// createUnborn creates the next unborn pod of each StatefulSet, once those before it are available.
+// createUnborn creates the next held-back pod of each StatefulSet, once those before it are available.
 func (sim *Simulation) createUnborn() {
 	seen := map[*workload]bool{}
 	sim.unborn = slices.DeleteFunc(sim.unborn, func(p *pod) bool {

@@ -21,7 +21,7 @@ import (
 // install nor an upgrade runs, such as tests, are left out.
 type release struct {
 	pre, ordinary, post []state.Object
-	// passedOver are the Jobs and pods that only the other of the two would run.
+	// passedOver are the hooks that run only on an upgrade if this is an install, or the reverse.
 	passedOver []state.Object
 	upgrade    bool
 }
@@ -33,8 +33,8 @@ func (r release) action() string {
 	return "install"
 }
 
-// newRelease takes it for an upgrade if any of its objects exists, or if a workload is deleted
-// beside it. A hook for installs alone shows nothing, since a failed install leaves it behind.
+// newRelease assumes an upgrade if any of the objects exists, or if the question also deletes a
+// workload. An install hook that exists does not count, since a failed install leaves it behind.
 func (sim *Simulation) newRelease(manifests state.Objects) (r release) {
 	all := manifests.All()
 	r.upgrade = sim.Deletes || slices.ContainsFunc(all, func(o state.Object) bool {
@@ -84,7 +84,7 @@ func (sim *Simulation) RunPreHooks(manifests state.Objects) error {
 // runHooks runs hooks one at a time, by weight and name.
 func (sim *Simulation) runHooks(hooks []state.Object) error {
 	weight := func(o state.Object) int {
-		n, _ := strconv.Atoi(o.GetAnnotations()["helm.sh/hook-weight"]) // Helm too takes anything else for 0.
+		n, _ := strconv.Atoi(o.GetAnnotations()["helm.sh/hook-weight"]) // Helm also reads any other text as 0.
 		return n
 	}
 	slices.SortStableFunc(hooks, func(a, b state.Object) int {
@@ -122,8 +122,8 @@ func (sim *Simulation) deleteEarlierHook(hook state.Object) {
 	}
 }
 
-// runToCompletion applies a manifest. If that is a Job or a pod and comes to run, it then
-// finishes, and so frees its room for what follows.
+// runToCompletion applies a manifest. If that is a Job or a pod and it starts, it then finishes,
+// and so frees its room for what follows.
 func (sim *Simulation) runToCompletion(manifest state.Object) error {
 	sim.applyOne(manifest, true)
 	if unknown, ok := manifest.(*unstructured.Unstructured); ok {

@@ -13,8 +13,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// scaleToMinimum does what a HorizontalPodAutoscaler does at once. A chart that has one
-// names no replicas, so its workload would else be judged with a single pod.
+// scaleToMinimum raises a workload to the minReplicas of its HorizontalPodAutoscaler. A chart with
+// an autoscaler sets no replicas, so the workload would otherwise be judged with a single pod.
 func (sim *Simulation) scaleToMinimum(hpa *unstructured.Unstructured) error {
 	var spec autoscalingv1.HorizontalPodAutoscalerSpec // These fields are the same in every version.
 	fields, _ := hpa.Object["spec"].(map[string]any)

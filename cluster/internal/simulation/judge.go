@@ -17,7 +17,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
-// judge settles a workload's result, and reports what it means for the verdict.
+// judge works out a workload's result, and reports what it means for the verdict.
 func (sim *Simulation) judge(w *workload) error {
 	if w.result != nil {
 		return nil
@@ -63,7 +63,7 @@ func (sim *Simulation) judge(w *workload) error {
 	return nil
 }
 
-// failsNow is false of a Job that had failed before the change.
+// failsNow is false for a Job that had failed before the change.
 func (sim *Simulation) failsNow(w *workload) bool {
 	before, _ := sim.manager.Status(sim.start, w.ref)
 	return !before.Failed
@@ -112,7 +112,7 @@ func (sim *Simulation) whyShort(w *workload, status controllers.Status) (*verdic
 		return new(*w.required[i].trouble), nil
 	}
 	pods := slices.DeleteFunc(controllers.Pods(sim.state, w.ref), func(p *v1.Pod) bool { return state.Available(p) || podstate.Finished(p) && !podstate.Terminating(p) })
-	// The pods that the question is about come first, and last those that are on their way out.
+	// The pods that the question is about come first, and terminating pods last.
 	rank := func(p *v1.Pod) int {
 		switch tracked := sim.pods[object.Key(p)]; {
 		case tracked != nil && tracked.asked && !tracked.gone:
@@ -218,7 +218,7 @@ func whatWasNotTried(w *workload, status controllers.Status) *verdict.Finding {
 	if status.Held > 0 && w.templateChanged {
 		effect := verdict.EffectUnknown
 		if status.HeldBy == controllers.HoldPartition && status.Updated > 0 {
-			effect = verdict.EffectNone // That is as far as it was meant to go.
+			effect = verdict.EffectNone // The rollout was meant to stop at its partition.
 		}
 		return &verdict.Finding{
 			Code: verdict.NotRolledOut, Effect: effect,
@@ -242,7 +242,7 @@ func (sim *Simulation) unexplainedRefusal(w *workload) *verdict.Finding {
 		return nil
 	}
 	if _, _, err := admission.Create(sim.start, pod); err != nil {
-		return nil // The simulation has met the same refusal, or the change has lifted it.
+		return nil // The simulation got the same refusal, or the change has removed its cause.
 	}
 	return &verdict.Finding{Code: verdict.Forbidden, Effect: verdict.EffectUnknown, Message: "the cluster last refused its pods for a reason that may still hold: " + message}
 }

@@ -24,7 +24,7 @@ import (
 type kubelets struct {
 	// starting have just been bound, and blocked could not start when they were last tried.
 	starting, blocked []*pod
-	// retryBlocked is set when a pod has gone, and with it perhaps its hold on a disk.
+	// retryBlocked is set when a pod has gone, since that may have freed a disk.
 	retryBlocked bool
 	ending       []*v1.Pod
 }
@@ -70,8 +70,8 @@ func (sim *Simulation) runKubelets() (moved bool, err error) {
 	return moved, sim.ctx.Err()
 }
 
-// whyNotEnded says why a pod that has been deleted never goes. It returns nil if it does. A
-// finalizer is taken to do its work, unless the pod should have gone long ago.
+// whyNotEnded says why a deleted pod never goes, or returns nil. A finalizer is assumed to finish,
+// unless the pod should have gone long ago.
 func (sim *Simulation) whyNotEnded(p *v1.Pod) *verdict.Finding {
 	const patience = 10 * time.Minute
 	stays := func(code verdict.Code, why string) *verdict.Finding {
@@ -189,8 +189,8 @@ func pressureAgainst(node *v1.Node, p *v1.Pod) v1.NodeConditionType {
 	return ""
 }
 
-// isUnreachable reports whether no kubelet is there to confirm that a pod has ended,
-// and nobody has declared the node out of service. It is false of nil.
+// isUnreachable reports whether no kubelet is there to confirm that a pod has ended, and nobody
+// has declared the node out of service. The node may be nil.
 func isUnreachable(node *v1.Node) bool {
 	silent := func(c v1.NodeCondition) bool { return c.Type == v1.NodeReady && c.Status == v1.ConditionUnknown }
 	outOfService := func(t v1.Taint) bool { return t.Key == v1.TaintNodeOutOfService }

@@ -22,7 +22,7 @@ type nodeType struct {
 	extras []func(name string) []state.Object
 	// next is the lowest number that a copy's name may have.
 	next int
-	// offer stands for the type while its zone has no node. It may be nil.
+	// offer is the type's stand-in node while its zone has no real one. It may be nil.
 	offer *v1.Node
 }
 
@@ -84,7 +84,7 @@ func (t *nodeType) node(name string) *v1.Node {
 	return node
 }
 
-// passingTaints start the keys of taints that tell of a node's state, not of its type:
+// passingTaints start the keys of taints that describe a node's state, not its type:
 // its health, its removal, or an agent that is still starting.
 var passingTaints = []string{
 	v1.TaintNodeUnschedulable, v1.TaintNodeNotReady, v1.TaintNodeUnreachable, v1.TaintNodeNetworkUnavailable, v1.TaintNodeOutOfService,

@@ -57,7 +57,7 @@ func (sim *Simulation) Fail(nodes []string) error {
 		sim.setPod(p, &unready)
 		switch {
 		case WhySkipped(p) != "":
-		case evicts(p.Spec.NodeName) && !toleratesForGood(p, &v1.Taint{Key: v1.TaintNodeUnreachable, Effect: v1.TaintEffectNoExecute}):
+		case evicts(p.Spec.NodeName) && !toleratesForever(p, &v1.Taint{Key: v1.TaintNodeUnreachable, Effect: v1.TaintEffectNoExecute}):
 			sim.disrupt(&unready, affected, "its node dies")
 		default:
 			sim.reportLoss(p, "its node dies")
@@ -66,14 +66,14 @@ func (sim *Simulation) Fail(nodes []string) error {
 	return nil
 }
 
-// toleratesForGood reports whether the pod tolerates a NoExecute taint with no limit in time.
-func toleratesForGood(p *v1.Pod, taint *v1.Taint) bool {
+// toleratesForever reports whether the pod tolerates a NoExecute taint without a time limit.
+func toleratesForever(p *v1.Pod, taint *v1.Taint) bool {
 	i := slices.IndexFunc(p.Spec.Tolerations, func(t v1.Toleration) bool { return taints.Tolerated(taint, []v1.Toleration{t}) })
 	return i >= 0 && p.Spec.Tolerations[i].TolerationSeconds == nil
 }
 
-// With kube-controller-manager's default flags, a zone is unhealthy if so large a share of
-// its nodes is down, and small if it has at most so many.
+// With kube-controller-manager's default flags, a zone is unhealthy if this share of its nodes is
+// down, and small if it has at most this many nodes.
 const unhealthyShare, smallZone = 0.55, 50
 
 // evictsFrom returns a function that says whether the node controller evicts the pods of

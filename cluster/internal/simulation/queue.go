@@ -31,7 +31,7 @@ type queue struct {
 
 	// reserved has the objects that pods have reserved in this turn, such as their claims.
 	reserved map[state.Ref]bool
-	// moves lists all that have happened. A parked group is tried again after one that could help it.
+	// moves lists every move so far. A parked group is tried again after one that could help it.
 	moves    []framework.Move
 	retryAll bool
 	cache    *framework.Cache
@@ -54,13 +54,13 @@ type group struct {
 	listed, parked bool
 	// hasChance is set for a parked gang that is to be tried again in any case.
 	hasChance bool
-	// failure is the last decision, if that found no node. It was made after so many moves.
-	// Those up to movesKnown are known not to help.
+	// failure is the last decision, if that found no node. The next two fields are positions in the
+	// queue's moves: when the decision was made, and how far the moves are known not to help.
 	failure                 *framework.Decision
 	failedAfter, movesKnown int
 	// reported is set once its findings are in the answer.
 	reported bool
-	// onNewNode says, by template, why a new node would not help. With beyondGrowth, that is final.
+	// onNewNode says, by template, why a new node would not help. If beyondGrowth is set, no new node is tried again.
 	onNewNode    map[string]string
 	beyondGrowth bool
 	// summary is the text of its failure on the cluster as it ends.
@@ -172,7 +172,7 @@ const maxHints = 200
 
 func (g *group) mayBeHelpedBy(moves []framework.Move) bool {
 	unknown := moves[g.movesKnown:]
-	if g.isGang() { // No one decision says what it lacks.
+	if g.isGang() { // A gang has no single decision that says what it lacks.
 		return g.hasChance || len(unknown) > 0
 	}
 	if len(unknown) > maxHints || slices.ContainsFunc(unknown, g.failure.MayBeHelpedBy) {

@@ -65,7 +65,7 @@ func (sim *Simulation) runScheduler() (moved bool, err error) {
 	return moved, nil
 }
 
-// An attempt is how a group's first pod fared.
+// An attempt is the result of trying a group's first pod.
 type attempt int
 
 const (
@@ -117,7 +117,8 @@ func (sim *Simulation) schedule(g *group) (attempt, error) {
 	return failed, nil
 }
 
-// doubtLuckyTie reports a pod that starts only because a tie went to the node that has its disk.
+// doubtLuckyTie reports a pod that starts only because it won a tie for the node that has its disk
+// attached. kube-scheduler breaks ties at random.
 func (sim *Simulation) doubtLuckyTie(p *pod, d *framework.Decision, node string) {
 	claim := volumes.SharedDisk(sim.state, d.Pod, node)
 	if claim == "" || !p.asked {

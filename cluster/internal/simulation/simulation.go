@@ -97,7 +97,7 @@ type Simulation struct {
 	written map[*v1.Pod]bool
 	// lastNumber holds, by namespace and generateName, the number in the last name made.
 	lastNumber map[types.NamespacedName]int
-	// unborn are given pods that their StatefulSet would not create yet.
+	// unborn are the caller's pods that their StatefulSet would not create yet.
 	unborn []*pod
 	// later are the steps that follow once the change has settled, such as Helm's post hooks.
 	later []func() error
@@ -118,7 +118,7 @@ type Simulation struct {
 
 	findings []verdict.Finding
 	found    map[verdict.Finding]bool
-	// stopped is set once there is no point in going on.
+	// stopped is set once the simulation need not go on.
 	stopped bool
 }
 
@@ -195,8 +195,8 @@ func (sim *Simulation) round() (moved bool, err error) {
 	return scheduled || ran || len(sim.awake) > 0, err
 }
 
-// takeUpUnfinished hands the actors what the cluster was doing already: pods that wait
-// for a node, and pods that are terminating. It does so once.
+// takeUpUnfinished gives the actors the work that the cluster had already: pods that wait for a
+// node, and pods that are terminating. Later calls do nothing.
 func (sim *Simulation) takeUpUnfinished() {
 	if sim.queue.opened || sim.Mode == GivenPods {
 		return
@@ -239,8 +239,8 @@ func (sim *Simulation) recountBudgets() {
 	sim.state = sim.state.Put(recounted...)
 }
 
-// clusterChanged must follow any change but that of pods and what they reserve. Nothing
-// that was worked out about the nodes holds after it.
+// clusterChanged must be called after any change other than to pods and what they reserve. It
+// drops all that was cached about the nodes.
 func (sim *Simulation) clusterChanged() {
 	sim.manager.NodesChanged()
 	sim.queue.cache = new(framework.Cache)

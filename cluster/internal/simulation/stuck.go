@@ -63,7 +63,8 @@ func (sim *Simulation) whyStuck(w *workload, status controllers.Status) (*verdic
 	if message, refused := controllers.CreateError(sim.start, w.ref); refused != nil {
 		return &verdict.Finding{Code: verdict.Forbidden, Effect: verdict.EffectNo, Message: "its controller reports: " + message}, nil
 	}
-	// A pod that is not ready is a matter for its containers, unless it stops a rollout or none is ready.
+	// A pod that is not ready usually has trouble in its containers. It is listed only if it stops a
+	// rollout, or if no pod is ready.
 	unreadyCounts := status.Ready > status.Updated || status.Overdue || status.Ready == 0
 	var tried *v1.Pod
 	for _, p := range controllers.Pods(sim.state, w.ref) {

@@ -36,7 +36,7 @@ type workload struct {
 	running, awake bool
 	// templateChanged and deleted say what the change did to it.
 	templateChanged, deleted bool
-	// These say whether any of its pods has had a negative priority, and any another.
+	// These say whether any of its pods has had a negative priority, and whether any has not.
 	hadNegative, hadOrdinary bool
 
 	activeAtStart, readyAtStart, lowestReady int
@@ -48,7 +48,7 @@ type workload struct {
 	refusal *verdict.Finding
 	// lost are its disrupted pods that have no replacement yet.
 	lost []*disruption
-	// evicted are all its disrupted pods, and required those that must run whatever becomes of it.
+	// evicted are all its disrupted pods. required are its pods that must run, whatever the workload's role.
 	evicted  []*disruption
 	required []*pod
 	// hasUnborn is set once a given pod has had to wait for the one before it, and waitsFor is that one in the end.
@@ -94,7 +94,7 @@ func (sim *Simulation) workloadOf(p *v1.Pod, r role) *workload {
 	return w
 }
 
-// count takes stock of a workload's pods.
+// count counts a workload's pods.
 func (sim *Simulation) count(w *workload) {
 	w.now, w.activeAtStart, w.readyAtStart = Step{}, 0, 0
 	for p := range controllers.EachPod(sim.state, w.ref) {
@@ -212,7 +212,7 @@ func (sim *Simulation) sync(w *workload) error {
 	for _, o := range actions.Delete {
 		sim.delete(o)
 	}
-	// Like the real ones, a controller gives up on a batch once one of its pods is refused.
+	// Like a real controller, this one gives up on a batch once one of its pods is refused.
 	var givenUp []state.Ref
 	for _, o := range actions.Create {
 		if err := sim.ctx.Err(); err != nil {
@@ -238,11 +238,11 @@ func (sim *Simulation) sync(w *workload) error {
 	return nil
 }
 
-// A controller may act so many times for each of its pods, and so many times more. A
-// rollout takes at most five actions a pod.
+// These bound a controller's actions: a number for each of its pods, plus a fixed number. A
+// rollout takes at most five actions for each pod.
 const actionsPerPod, spareActions = 20, 100
 
-// countActions stops a simulation that goes round in circles, as when pods preempt each other.
+// countActions stops a simulation that would never end, as when pods preempt each other.
 func (sim *Simulation) countActions(w *workload, n int) {
 	if w.actions += n; w.actions <= max(w.maxActions, spareActions) {
 		return

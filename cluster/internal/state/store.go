@@ -15,7 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/index/immutable"
 )
 
-// A store holds the objects of every kind but nodes and pods. It goes by their Go
+// A store holds the objects of every kind but nodes and pods. It uses their Go
 // types, so a new kind needs no code here.
 type store struct {
 	kinds    immutable.Map[reflect.Type, byNamespace]

@@ -36,7 +36,7 @@ func WhyNotMounted(s *state.State, pod *v1.Pod) *verdict.Finding {
 	return nil
 }
 
-// reaches is true of a nil volume or node, about which nothing is known.
+// reaches is true for a nil volume or node, about which nothing is known.
 func reaches(volume *v1.PersistentVolume, node *v1.Node) bool {
 	if volume == nil || node == nil || volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
 		return true
@@ -109,7 +109,7 @@ func attachesToOneNode(s *state.State, claim *v1.PersistentVolumeClaim) bool {
 	}
 }
 
-// driverAttaches is true of a driver that has no CSIDriver object, as in Kubernetes.
+// driverAttaches is true for a driver that has no CSIDriver object, as in Kubernetes.
 func driverAttaches(s *state.State, name string) bool {
 	driver := state.Get[*storagev1.CSIDriver](s, "", name)
 	return driver == nil || ptr.Deref(driver.Spec.AttachRequired, true)

@@ -77,7 +77,7 @@ func volumeOf(s *state.State, claim *v1.PersistentVolumeClaim) *v1.PersistentVol
 	return state.Get[*v1.PersistentVolume](s, "", claim.Spec.VolumeName)
 }
 
-// provisions is false of nil.
+// provisions is false for nil.
 func provisions(class *storagev1.StorageClass) bool {
 	return class != nil && class.Provisioner != "kubernetes.io/no-provisioner"
 }

@@ -44,7 +44,7 @@ func CreationTime(s *state.State, now time.Time) time.Time {
 		times = append(times, volume.CreationTimestamp.Time)
 	}
 	for report := range state.All[*localstorage.NodeStorageResource](s) {
-		const lead = 3 * time.Second // Carina's report is taken to show volumes that are this much newer.
+		const lead = 3 * time.Second // Carina's report is assumed to show volumes that are this much newer.
 		times = append(times, report.Status.SyncTime.Add(lead))
 	}
 	for report := range state.All[*storagev1.CSIStorageCapacity](s) {

@@ -7,7 +7,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 )
 
-// checkApplied sees to it that no part of -apply's files goes unused in silence.
+// checkApplied reports any part of -apply's files that would otherwise be ignored.
 func checkApplied(applied *dump.Reader, o *options) error {
 	kinds := applied.SkippedKinds()
 	switch {

@@ -77,8 +77,8 @@ type stuckReport struct {
 	Fixes []fix.Fix `json:"fixes,omitempty"`
 }
 
-// stuckWorkloads leaves out those that -n and -workload do not ask about, and those of
-// which a Pending pod says it all.
+// stuckWorkloads leaves out those that -n and -workload do not ask about, and those that a Pending
+// pod explains already.
 func (in *input) stuckWorkloads(ctx context.Context, o *options) (stuckReport, error) {
 	if len(o.pods) > 0 {
 		return stuckReport{Answer: cluster.Answer{Verdict: verdict.Yes}}, nil
@@ -127,8 +127,8 @@ func (in *input) preemption(ctx context.Context, pod *v1.Pod, decision *cluster.
 	return p, nil
 }
 
-// printDecisions prints a document for each pod. Replicas are neighbours by name,
-// and share all of it but the head.
+// printDecisions prints a document for each pod. Replicas are next to each other by name, and
+// their documents differ only in the first fields.
 func printDecisions(ctx context.Context, in *input, pods []*v1.Pod, fixes map[cluster.Workload][]fix.Fix, out *printer) (v verdict.Verdict, err error) {
 	type head struct {
 		Pod string `json:"pod"`

@@ -13,7 +13,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/examples/explain/report"
 )
 
-// fixesFor asks that the pods come to run, and that the stuck workloads reach their replicas.
+// fixesFor looks for fixes that make the pods run, and the stuck workloads reach their replicas.
 func (in *input) fixesFor(ctx context.Context, o *options, pods []*v1.Pod, stuck stuckReport) ([]fix.Fix, error) {
 	q := fix.Question{Snapshot: in.snapshot, Options: cluster.SimulateOptions{Options: in.options}, Pods: pods}
 	for _, w := range slices.SortedFunc(maps.Keys(stuck.Workloads), func(a, b cluster.Workload) int { return strings.Compare(a.String(), b.String()) }) {

@@ -36,7 +36,7 @@ type options struct {
 	rules    pdb.Rules
 	script   string
 	sandbox  bool
-	// These are open-local's, and hold over a scheduler's configuration.
+	// These are open-local's flags. They override a scheduler's configuration.
 	tuneOpenLocal []func(*priorities.Options)
 
 	together bool

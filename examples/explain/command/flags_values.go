@@ -49,7 +49,7 @@ func oneOf(allowed ...string) func(string) (string, error) {
 	}
 }
 
-// A recorded flag also tells of each value that it is given.
+// A recorded flag also reports each value that it is given.
 type recorded struct {
 	flag.Value
 	record func(text string)

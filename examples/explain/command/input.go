@@ -99,9 +99,9 @@ func (in *input) inputFindings() []verdict.Finding {
 	return slices.Concat(in.snapshot.Doubts().Findings, in.options.InputFindings)
 }
 
-// timeOf returns about when a dump was made, and no later. Its reports of free space have
-// stood still since, so by the clock a new volume would pass for one that they show. It is
-// zero without the times that a live cluster keeps renewing.
+// timeOf estimates when a dump was made, and never later than that. By the present time, the
+// dump's storage reports would seem old enough to include every new volume. It returns zero if the
+// dump has none of the times that a live cluster keeps renewing.
 func timeOf(dumped *cluster.Objects) (latest time.Time) {
 	see := func(t metav1.Time) {
 		if t.After(latest) {

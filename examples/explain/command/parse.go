@@ -98,8 +98,8 @@ func (o *options) parse(flags *flag.FlagSet, args []string) error {
 	}
 }
 
-// withShortFlagsApart turns kubectl's -ojson and -nshop into -o=json and -n=shop. A slip such as
-// -node is not taken for a namespace.
+// withShortFlagsApart turns kubectl's -ojson and -nshop into -o=json and -n=shop. A typing mistake
+// such as -node is not read as a namespace.
 func withShortFlagsApart(flags *flag.FlagSet, args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {

@@ -46,8 +46,8 @@ func (in *input) namedPods(o *options) (pods []*v1.Pod, err error) {
 	return pods, nil
 }
 
-// checkChoice refuses a namespace or workload with no pods at all. A slip in its
-// name would otherwise read as "nothing is waiting".
+// checkChoice refuses a namespace or workload with no pods at all. A misspelled name would
+// otherwise give the answer "nothing is waiting".
 func (in *input) checkChoice(o *options) error {
 	if (o.namespace == "" || o.namespaceIsImplied) && len(o.workloads) == 0 {
 		return nil

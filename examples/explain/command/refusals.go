@@ -13,7 +13,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// weighRefusals turns the doubt about each forbidden list into a note, unless this question may turn on it.
+// weighRefusals turns the doubt about each forbidden list into a note, unless this question may
+// depend on that list.
 func (in *input) weighRefusals(o *options) error {
 	findings := in.objects.Doubts.Findings
 	for i, f := range findings {

@@ -65,10 +65,11 @@ func (q whatIf) answer(ctx context.Context, in *input) (r report.WhatIf, err err
 	})
 }
 
-// Of the workloads that end with a pod that has no node, so many get a cause, and so many a table of nodes.
+// These bound how many workloads get a cause, and how many a table of nodes, if they end with a
+// pod that has no node.
 const workloadsWithCauses, workloadsExplained = 100, 5
 
-// eachWaiting decides, on the cluster as it ends, the first pod without a node of so many workloads.
+// eachWaiting decides the first pod without a node of each workload, up to a limit, on the cluster as it ends.
 func (in *input) eachWaiting(ctx context.Context, r *cluster.Result, most int, use func(cluster.Workload, *cluster.Decision)) error {
 	seen := map[cluster.Workload]bool{}
 	for _, p := range r.Pods {

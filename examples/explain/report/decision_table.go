@@ -167,7 +167,7 @@ func (r *Decision) writeDisagreement(page *page) {
 	}
 }
 
-// turnsOnReplicas reports whether other pods' places keep the pod from some node.
+// turnsOnReplicas reports whether the pod is kept from some node by where other pods are.
 func (r *Decision) turnsOnReplicas() bool {
 	return slices.ContainsFunc(r.explanations, func(x cluster.Explanation) bool {
 		return x.Refusal != nil && (x.Refusal.Policy == cluster.PolicyTopologySpread || x.Refusal.Policy == cluster.PolicyPodAffinity)

@@ -77,7 +77,7 @@ func (r WhatIf) drainOutcome() string {
 		parts = append(parts, "drains in "+count(max(waves, 1), "wave"))
 	}
 	if lost > 0 {
-		parts = append(parts, "loses "+count(lost, "pod")+" for good")
+		parts = append(parts, "loses "+count(lost, "pod")+" forever")
 	}
 	return strings.Join(parts, ", and ")
 }

@@ -67,7 +67,7 @@ func (t *Each) Add(r WhatIf) {
 	t.rows = append(t.rows, []string{cmp.Or(r.Zone, r.Drained, r.Failed), string(r.Verdict), strconv.Itoa(pods), strings.Join(append(parts, r.Warnings...), "; ")})
 }
 
-// othersShort lists the survivors of the workloads that end short, but for the one of the first finding.
+// othersShort lists the survivors of the workloads that end short, except the one of the first finding.
 func (r WhatIf) othersShort() string {
 	var short []string
 	for name, w := range r.Workloads {

@@ -15,7 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// The table of a plan lists so many steps, and so many nodes that stay.
+// These bound the steps, and the nodes that stay, in the table of a plan.
 const stepsListed, staysListed = 20, 10
 
 func money(price float64) string {

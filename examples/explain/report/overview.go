@@ -19,7 +19,7 @@ type Pods struct {
 	cluster.Answer
 	Snapshot *cluster.Snapshot
 	Sections []*Section
-	// Stuck has the workloads of which no waiting pod says it all.
+	// Stuck has the workloads that no waiting pod explains.
 	Stuck map[cluster.Workload]cluster.WorkloadResult
 	Fixes []fix.Fix
 	// Command is the start of a command line that asks about the same cluster. It is empty if
@@ -32,7 +32,7 @@ type Pods struct {
 type Section struct {
 	Workload cluster.Workload
 	Pods     []*v1.Pod
-	// Cause is nil if the pods can run. Best is then their best node, of so many that fit.
+	// Cause is nil if the pods can run. The next fields are then their best node, and the number of nodes that fit.
 	Cause      *cluster.Cause
 	Best       string
 	Fitting    int

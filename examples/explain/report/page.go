@@ -110,7 +110,7 @@ func escapeAll(cells []string) (safe []string) {
 	return safe
 }
 
-// most returns how many rows to list: so many on a screen, and far more in a browser.
+// most returns how many rows to list: this many on a screen, and far more in a browser.
 func (p *page) most(onScreen int) int {
 	if p.format == HTML {
 		return mostHTMLRows

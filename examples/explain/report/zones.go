@@ -91,7 +91,7 @@ func writeZones(page *page, whose cluster.Workload, running, added map[string]in
 	}
 }
 
-// IsActive is false of a pod that has finished or is terminating.
+// IsActive is false for a pod that has finished or is terminating.
 func IsActive(pod *v1.Pod) bool {
 	return pod.DeletionTimestamp == nil && pod.Status.Phase != v1.PodSucceeded && pod.Status.Phase != v1.PodFailed
 }

@@ -14,7 +14,7 @@ import (
 // MaxScore is the highest score of any plugin.
 const MaxScore = 100
 
-// A Filter is a plugin that may refuse the pod at hand.
+// A Filter is a plugin that may refuse the current pod.
 type Filter struct {
 	Plugin string
 	// Early marks a choice of nodes that is made before any other filter runs.
@@ -54,7 +54,7 @@ type MissKind int
 
 // The kinds.
 const (
-	// Full means that the node would do, but for other pods.
+	// Full means that the node would pass if other pods left it.
 	Full MissKind = iota
 	Cordoned
 	// Tainted means that the node is kept for other pods.
@@ -92,7 +92,7 @@ func FilterOf[Reason interface {
 	}
 }
 
-// A Scorer is a plugin that has something to say about the pod at hand.
+// A Scorer is a plugin that has something to say about the current pod.
 type Scorer struct {
 	Plugin string
 	// Local is set if a row's score depends on nothing but the pod's spec, the nodes

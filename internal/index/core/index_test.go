@@ -189,19 +189,19 @@ func TestWithNodeHoldsExactlyThePodsGiven(t *testing.T) {
 	asking := func(name, node, cpu string) *v1.Pod {
 		return cf.Pod(name, node, "containers: [{resources: {requests: {cpu: "+cpu+"}}}]")
 	}
-	kept, namesake, dropped, taken := asking("kept", "a", "1m"), asking("kept", "", "2m"), asking("dropped", "a", "10m"), asking("taken", "b", "100m")
+	kept, sameName, dropped, taken := asking("kept", "a", "1m"), asking("kept", "", "2m"), asking("dropped", "a", "10m"), asking("taken", "b", "100m")
 	before := empty().With(objects{[]*v1.Node{node, cf.Node("b", "")}, []*v1.Pod{kept, dropped, taken}})
 	for name, c := range map[string]struct {
 		pods []*v1.Pod
 		want []int64 // on a and on b
 	}{
-		"no pods":                   {nil, []int64{0, 100}},
-		"one from another node":     {[]*v1.Pod{kept, nil, taken}, []int64{101, 0}},
-		"one pod twice":             {[]*v1.Pod{kept, kept}, []int64{1, 100}},
-		"a namesake that is last":   {[]*v1.Pod{kept, namesake}, []int64{2, 100}},
-		"a namesake that is first":  {[]*v1.Pod{namesake, kept}, []int64{1, 100}},
-		"a namesake in its place":   {[]*v1.Pod{namesake, dropped}, []int64{12, 100}},
-		"the same pods as were had": {[]*v1.Pod{dropped, kept}, []int64{11, 100}},
+		"no pods":                    {nil, []int64{0, 100}},
+		"one from another node":      {[]*v1.Pod{kept, nil, taken}, []int64{101, 0}},
+		"one pod twice":              {[]*v1.Pod{kept, kept}, []int64{1, 100}},
+		"the same name last":         {[]*v1.Pod{kept, sameName}, []int64{2, 100}},
+		"the same name first":        {[]*v1.Pod{sameName, kept}, []int64{1, 100}},
+		"the same name in its place": {[]*v1.Pod{sameName, dropped}, []int64{12, 100}},
+		"the same pods as were had":  {[]*v1.Pod{dropped, kept}, []int64{11, 100}},
 	} {
 		after := before.WithNode(node, c.pods)
 		cpu := after.Usage.Resource(v1.ResourceCPU)

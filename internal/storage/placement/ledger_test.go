@@ -169,7 +169,7 @@ func placements(t *rapid.T, e *placement.Evaluation) map[string][]string {
 	return found
 }
 
-func TestALedgerAgreesWithItsNaiveTwin(t *testing.T) {
+func TestALedgerAgreesWithItsNaiveVersion(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := newPair(t)
 		for range 8 {

@@ -125,12 +125,12 @@ func (p PoolFinding) text() string {
 
 // obstacle names what, other than free space, keeps the volume out of the pool.
 func (f Findings) obstacle(p PoolFinding, v volume.Volume) string {
-	rival := slices.IndexFunc(f.Volumes, func(other volume.Volume) bool {
+	competing := slices.IndexFunc(f.Volumes, func(other volume.Volume) bool {
 		return other.Kind == p.Kind && other.Pool == p.Name && (other.Exclusive || v.Exclusive)
 	})
 	switch {
-	case rival >= 0:
-		return ", all of it for claim " + f.Volumes[rival].Name
+	case competing >= 0:
+		return ", all of it for claim " + f.Volumes[competing].Name
 	case p.MaxVolumeSize != nil && *p.MaxVolumeSize < v.Size:
 		return ", at most " + amount.Format(max(*p.MaxVolumeSize, 0)) + " a volume"
 	case v.Exclusive && p.Occupied && !p.Taken:

@@ -84,7 +84,7 @@ func Same[T any](t fixture.Fataler, what string, got, want T) {
 	Must(t, same(what, want, got))
 }
 
-// same spares most comparisons the cost of a diff, which would dominate a fuzzer's time.
+// same lets most comparisons avoid the cost of a diff, which would dominate a fuzzer's time.
 func same[T any](what string, want, got T) error {
 	if reflect.DeepEqual(want, got) {
 		return nil

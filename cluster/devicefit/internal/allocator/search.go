@@ -33,7 +33,7 @@ const (
 const MaxWork = 30_000_000
 
 // plainWork says how far a search goes before it starts again with pruning. Most end
-// sooner, and spare its set-up. Tests replace it, to prune small problems too.
+// sooner, and save its set-up. Tests replace it, to prune small problems too.
 var plainWork = func(cells int) int { return 500 + 8*cells }
 
 // A fault is an error that the search met, or the option and device to make it from.

@@ -7,14 +7,14 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/devicefit/internal/inventory"
 )
 
-// symmetry tells which states of a search are the same but for the names of devices.
+// symmetry tells which states of a search are the same except for the names of devices.
 //
 // Devices that draw on a common counter form a unit, such as the partitions of one
 // GPU. Any other device is a unit by itself. Two devices of one unit and one kind
 // can be swapped, and so can two units of one kind. The search goes in order, so
 // when it meets such a state again, the first one has led nowhere.
 type symmetry struct {
-	// unit and kind go by device, and unitKind by the first device of a unit.
+	// unit and kind are indexed by device, and unitKind by the first device of a unit.
 	unit, kind, unitKind []int
 	seen                 map[string]struct{}
 	key                  code

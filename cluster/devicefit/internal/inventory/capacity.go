@@ -111,7 +111,7 @@ func (c *Capacity) need(wanted []Wanted) (Amount, error) {
 	return need, nil
 }
 
-// pastStep goes by whole units, as kube-scheduler does while fractional ranges are off.
+// pastStep uses whole units, as kube-scheduler does while fractional ranges are off.
 func (c *Capacity) pastStep(a Amount) int64 {
 	return (a.roundedUp() - max(c.low.roundedUp(), 0)) % c.step
 }

@@ -17,9 +17,9 @@ type Index struct {
 	slices       immutable.Map[string, *Slice]
 	slicesByPool immutable.Groups[PoolID, *Slice]
 	rules        immutable.Map[string, *Rule]
-	// rulesByPool goes by the pool's name alone, and has the rules for any pool under "".
+	// rulesByPool is keyed by the pool's name alone, and has the rules for any pool under "".
 	rulesByPool immutable.Groups[string, *Rule]
-	// holds goes by pool and device name. It includes devices that no slice lists.
+	// holds is keyed by pool and device name. It includes devices that no slice lists.
 	holds immutable.Map[PoolID, immutable.Groups[string, Hold]]
 
 	// The rest follows from the above. A change to a pool replaces its value.

@@ -29,7 +29,7 @@ type outcome struct {
 	signature Signature
 	value     uint32
 	views     []*View
-	// room holds the views of a usual node, which spares a second look-up in memory.
+	// room holds the views of a usual node, which saves a second look-up in memory.
 	room [3]*View
 }
 

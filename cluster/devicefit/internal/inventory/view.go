@@ -11,7 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// A View is a pool as one node sees it. It never changes, but for the outcomes that it remembers.
+// A View is a pool as one node sees it. It never changes, except for the outcomes that it remembers.
 type View struct {
 	// Offers are in the order in which they are tried. A pool that is incomplete or invalid has none.
 	Offers []Offer

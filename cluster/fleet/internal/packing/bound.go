@@ -36,7 +36,7 @@ func (a Amounts) Holds(request Amounts) int {
 
 // Rates returns a price for each resource, such that no machine's room is worth more than the
 // machine costs, and the demand is worth as much as can be. That worth is a lower bound: any
-// machines with room for the demand cost at least so much. A resource that no machine has gets 0.
+// machines with room for the demand cost at least that much. A resource that no machine has gets 0.
 //
 // It is the dual of a linear program, solved by the simplex method with Bland's rule.
 func Rates(machines []Machine, demand Amounts) Amounts {

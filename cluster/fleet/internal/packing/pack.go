@@ -85,7 +85,7 @@ func (p Problem) Pack() []Bin {
 			pk.left[i] -= n
 		}
 	}
-	// Near the end, one larger machine may cost less than several that are each the better buy.
+	// Near the end, one larger machine may cost less than several that each have a better price for their pods.
 	for _, t := range slices.Backward(tails) {
 		if t.after < len(bins) && p.Machines[t.bin.Machine].Price <= p.Price(bins[t.after:]) {
 			bins = append(bins[:t.after], t.bin)
@@ -94,8 +94,9 @@ func (p Problem) Pack() []Bin {
 	return bins
 }
 
-// Blend moves each item's request part of the way towards the mix of resources that all ask for together.
-// Its worth stays the same. A packing of the result counts less on the right pods meeting the right machine.
+// Blend moves each item's request part of the way towards the average mix of resources. Its worth
+// stays the same. A packing of the result depends less on each pod getting the machine that suits
+// it.
 func Blend(items []Item, rates Amounts, share float64) []Item {
 	demand := Problem{Items: items}.Demand()
 	blended, total := slices.Clone(items), demand.Dot(rates)
@@ -128,7 +129,7 @@ type packer struct {
 	order []int
 }
 
-// A tail is one bin for all that is left after so many.
+// A tail is one bin for all the pods that are left after some number of bins.
 type tail struct {
 	after int
 	bin   Bin

@@ -45,7 +45,7 @@ func (v *View[S, Objects]) Snapshot(ctx context.Context, state fwk.CycleState) (
 		return v.Mirror.Current(), err
 	}
 	// A pod group's cycle changes nodes without a new generation, so neither it
-	// nor the cycle after it can go by generations.
+	// nor the cycle after it can rely on generations.
 	if state.IsPodGroupSchedulingCycle() {
 		v.distrust()
 		defer v.distrust()

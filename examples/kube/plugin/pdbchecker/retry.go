@@ -21,7 +21,7 @@ const retryInterval = 500 * time.Millisecond
 type budgetSet = sets.Set[types.NamespacedName]
 
 // A retrier requeues a preemptor once a budget that stopped it changes. The
-// scheduler heeds the events of filter plugins only. Other budgets must not
+// scheduler reacts to the events of filter plugins only. Other budgets must not
 // count: activation skips the backoff, so on a busy cluster the stopped
 // preemptors, which go first, would leave no cycles for other pods.
 type retrier struct {

@@ -59,7 +59,7 @@ func TestTwoPreemptorsInARowDoNotOverspend(t *testing.T) {
 
 const copiedProfile = "schedpolicy-copy"
 
-// withCopiedProfile adds a second profile that is like the first, but for the storage plugin, which only one may have.
+// withCopiedProfile adds a second profile that is like the first, except for the storage plugin, which only one may have.
 func withCopiedProfile(setup schedulerSetup) schedulerSetup {
 	edit := setup.edit
 	setup.edit = func(c *configv1.KubeSchedulerConfiguration) {

@@ -97,7 +97,7 @@ func (c *liveCluster) startControllers(running *sync.WaitGroup) {
 }
 
 // ownedKinds tells the garbage collector and the quota controller of the few kinds
-// that matter here, which spares a watch on every other.
+// that matter here, so that no other needs a watch.
 type ownedKinds struct {
 	discovery.ServerResourcesInterface
 }
@@ -116,7 +116,7 @@ func (ownedKinds) ServerPreferredResources() ([]*metav1.APIResourceList, error) 
 	}, nil
 }
 
-// thriftyClient speaks protobuf and sends no events, to spare the API server work.
+// thriftyClient speaks protobuf and sends no events, to save the API server work.
 func thriftyClient(admin *rest.Config) (kubernetes.Interface, informers.SharedInformerFactory) {
 	config := rest.CopyConfig(admin)
 	config.ContentType = runtime.ContentTypeProtobuf
