@@ -18,6 +18,9 @@ import (
 //   - a pod without a node gets the claims of its generic ephemeral volumes;
 //   - a claim gets the default StorageClass.
 //
+// A container that has a limit but no request gets the limit as its request, and not a
+// LimitRange's default.
+//
 // The classes and LimitRanges may be in the snapshot or among the objects. Objects
 // from a cluster stay as they are. So does a pod that the API server would refuse,
 // and its decision says why.

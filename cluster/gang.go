@@ -15,6 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -126,7 +127,7 @@ func (s *Snapshot) splitGroups(victims []*v1.Pod) (findings []verdict.Finding) {
 		}
 		seen[group] = true
 		for pod := range s.state().PodsIn(group.Namespace) {
-			if own, _ := podgroup.Of(pod); own == name && pod.Spec.NodeName != "" && state.Active(pod) && !slices.Contains(victims, pod) {
+			if own, _ := podgroup.Of(pod); own == name && pod.Spec.NodeName != "" && podstate.Active(pod) && !slices.Contains(victims, pod) {
 				findings = append(findings, verdict.Finding{
 					Code: verdict.PodGroup, Object: state.RefOf(group).String(), Effect: verdict.EffectUnknown,
 					Message: "it is disrupted only as a whole, but only some of its pods are among the victims",

@@ -84,7 +84,7 @@ type SimulateOptions struct {
 	// MaxNodes is the most nodes to add. 0 means [DefaultMaxNodes].
 	MaxNodes int
 	// Force accepts, as in kubectl, the loss of pods that have no controller. It also
-	// accepts that a Job fails.
+	// accepts that a Job fails, and that a local volume is lost with a removed node.
 	Force bool
 	// VerdictOnly stops at the first finding that says no, and leaves out the explanations. The result
 	// then has a verdict and findings with brief messages, but no snapshot. It has its growth unless

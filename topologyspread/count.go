@@ -25,5 +25,5 @@ func countPerNode(index *core.Index, pod *v1.Pod, sel selector.Selector) (counts
 }
 
 func canCount(pod *v1.Pod) bool {
-	return !podstate.Terminating(pod) && !podstate.Finished(pod)
+	return podstate.Active(pod)
 }

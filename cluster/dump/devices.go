@@ -60,7 +60,7 @@ func (r *Reader) missingDeviceClaims() string {
 	}
 	for _, e := range r.entries[builtIn["Pod"]] {
 		pod, _ := e.object.(*v1.Pod)
-		if pod.Spec.NodeName == "" || isManifest(pod) || podstate.Finished(pod) || podstate.Terminating(pod) {
+		if pod.Spec.NodeName == "" || isManifest(pod) || !podstate.Active(pod) {
 			continue
 		}
 		isMissing := func(name *string) bool {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	v1 "k8s.io/api/core/v1"
@@ -65,6 +64,9 @@ type Question struct {
 	Deleted   []cluster.Workload
 	Manifests *cluster.Objects
 	Changes   []cluster.Change
+
+	// Answer, unless nil, is the full result of simulating the question. [Suggest] then need not do that again.
+	Answer *cluster.Result
 }
 
 // AllChanges returns the question as changes for [cluster.Snapshot.Simulate].
@@ -93,9 +95,12 @@ const (
 // Errors are those of [cluster.Snapshot.Simulate].
 func Suggest(ctx context.Context, q Question) ([]Fix, error) {
 	q.Options.Progress, q.Options.VerdictOnly = nil, false
-	answer, err := q.Snapshot.Simulate(ctx, q.Options, q.AllChanges()...)
-	if err != nil {
-		return nil, err
+	answer := q.Answer
+	if answer == nil || answer.Snapshot == nil {
+		var err error
+		if answer, err = q.Snapshot.Simulate(ctx, q.Options, q.AllChanges()...); err != nil {
+			return nil, err
+		}
 	}
 	fixes, existing := []Fix{}, sync.OnceValue(q.Snapshot.Objects)
 	for _, w := range troubledWorkloads(q.Snapshot, answer) {
@@ -122,12 +127,12 @@ func troubledWorkloads(before *cluster.Snapshot, answer *cluster.Result) (worklo
 
 // subjectOf returns the workload that a finding is about. It is zero for a node, or for the whole input.
 func subjectOf(before *cluster.Snapshot, f verdict.Finding) cluster.Workload {
-	parts := strings.Split(f.Object, "/")
-	if len(parts) != 3 {
+	var w cluster.Workload
+	if w.UnmarshalText([]byte(f.Object)) != nil {
 		return cluster.Workload{}
 	}
-	if pod := before.Pod(parts[1], parts[2]); parts[0] == "Pod" && pod != nil {
+	if pod := before.Pod(w.Namespace, w.Name); w.Kind == "Pod" && pod != nil {
 		return before.WorkloadOf(pod)
 	}
-	return cluster.Workload{Kind: parts[0], Namespace: parts[1], Name: parts[2]}
+	return w
 }

@@ -133,12 +133,11 @@ func (s *search) podsToMove(ctx context.Context, pod *v1.Pod, node string) (move
 func (s *search) mayMove(pod *v1.Pod) bool {
 	const systemPriority = 2_000_000_000
 	w := s.Snapshot.WorkloadOf(pod)
-	isProtected := cmp.Or(pod.Annotations["karpenter.sh/do-not-disrupt"], "false") != "false" || pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
 	hasData := slices.ContainsFunc(pod.Spec.Volumes, func(v v1.Volume) bool {
 		return v.EmptyDir != nil && v.EmptyDir.Medium != v1.StorageMediumMemory || v.Ephemeral != nil || v.HostPath != nil
 	})
 	return w != s.workload && slices.Contains([]string{"Deployment", "ReplicaSet", "ReplicationController"}, w.Kind) &&
-		!podstate.Finished(pod) && !podstate.Terminating(pod) && !isProtected && !hasData && podstate.Priority(pod) < systemPriority
+		podstate.Active(pod) && podstate.Protection(pod) == "" && !hasData && podstate.Priority(pod) < systemPriority
 }
 
 // canGo reports whether a replica of the pod runs elsewhere meanwhile, another node takes it, and
@@ -146,7 +145,7 @@ func (s *search) mayMove(pod *v1.Pod) bool {
 func (s *search) canGo(ctx context.Context, pod *v1.Pod, others []cluster.Key) (bool, error) {
 	servesMeanwhile := func(other *v1.Pod) bool {
 		return other.Namespace == pod.Namespace && !slices.Contains([]string{"", pod.Spec.NodeName}, other.Spec.NodeName) &&
-			s.Snapshot.WorkloadOf(other) == s.Snapshot.WorkloadOf(pod) && !podstate.Finished(other) && !podstate.Terminating(other)
+			s.Snapshot.WorkloadOf(other) == s.Snapshot.WorkloadOf(pod) && podstate.Active(other)
 	}
 	if !slices.ContainsFunc(s.existing().Pods, servesMeanwhile) {
 		return false, nil

@@ -8,9 +8,8 @@ import (
 	"runtime"
 	"slices"
 
-	v1 "k8s.io/api/core/v1"
-
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // A consolidation is a search in progress.
@@ -61,7 +60,7 @@ func (c *consolidation) search(ctx context.Context) (err error) {
 
 // placePending gives their nodes to the Pending pods that fit, so that no step takes their room.
 func (c *consolidation) placePending(ctx context.Context) error {
-	if !slices.ContainsFunc(c.snap.PodsOn(""), func(pod *v1.Pod) bool { return !isEnding(pod) }) {
+	if !slices.ContainsFunc(c.snap.PodsOn(""), podstate.Active) {
 		return nil
 	}
 	result, err := c.snap.Simulate(ctx, c.simulateOptions())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // A survey is what a consolidation knows of the nodes: what each costs, and what its pods are worth.
@@ -78,14 +79,10 @@ func namesOf(nodes []*node) []string {
 	return names
 }
 
-func isEnding(pod *v1.Pod) bool {
-	return pod.DeletionTimestamp != nil || pod.Status.Phase == v1.PodSucceeded || pod.Status.Phase == v1.PodFailed
-}
-
 // movable returns the running pods of a node, except those of DaemonSets and mirror pods.
 func movable(snap *cluster.Snapshot, node string) []*v1.Pod {
 	return slices.DeleteFunc(snap.PodsOn(node), func(pod *v1.Pod) bool {
-		return isEnding(pod) || snap.WorkloadOf(pod).Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey)
+		return !podstate.Active(pod) || snap.WorkloadOf(pod).Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, v1.MirrorPodAnnotationKey)
 	})
 }
 

@@ -92,6 +92,8 @@ const (
 	JobFails Code = "JobFails"
 	// PodLost is for a pod that goes and that no controller replaces.
 	PodLost Code = "PodLost"
+	// VolumeLost is for a node that is removed, and that has a local volume with a claim.
+	VolumeLost Code = "VolumeLost"
 	// DrainHangs is for a drained node on which no kubelet is there to end the pods.
 	DrainHangs Code = "DrainHangs"
 	// EvictionBlocked is for a pod that a disruption budget does not let go.

@@ -32,3 +32,24 @@ func Priority(pod *v1.Pod) int32 {
 	}
 	return *pod.Spec.Priority
 }
+
+// Active reports whether the pod has neither finished nor begun to terminate.
+func Active(pod *v1.Pod) bool { return !Finished(pod) && !Terminating(pod) }
+
+// The annotations by which users keep Karpenter and cluster-autoscaler from evicting a pod.
+const (
+	DoNotDisrupt = "karpenter.sh/do-not-disrupt"
+	SafeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+)
+
+// Protection returns the annotation that asks autoscalers not to evict the pod, or "".
+func Protection(pod *v1.Pod) string {
+	// Karpenter also takes a duration, which may not have run out.
+	if value := pod.Annotations[DoNotDisrupt]; value != "" && value != "false" {
+		return DoNotDisrupt
+	}
+	if pod.Annotations[SafeToEvict] == "false" {
+		return SafeToEvict + "=false"
+	}
+	return ""
+}

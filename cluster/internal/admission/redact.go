@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/internal/merge"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // This file removes from pods and volumes what no answer reads. It is here because an update
@@ -33,8 +34,8 @@ var readAnnotations = []string{
 	"kubectl.kubernetes.io/restartedAt", v1.PodDeletionCost, v1.MirrorPodAnnotationKey, "resource.kubernetes.io/",
 	"pv.kubernetes.io/bind-completed", "volume.kubernetes.io/selected-node", v1.BetaStorageClassAnnotation, v1.MigratedPluginsAnnotationKey,
 	"storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class", "csi.aliyun.com/", "carina.storage.io/",
-	"scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name", "karpenter.sh/do-not-disrupt",
-	"cluster-autoscaler.kubernetes.io/safe-to-evict", "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+	"scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name", podstate.DoNotDisrupt,
+	podstate.SafeToEvict, "cluster-autoscaler.kubernetes.io/scale-down-disabled",
 	"container.apparmor.security.beta.kubernetes.io/", "container.seccomp.security.alpha.kubernetes.io/", "seccomp.security.alpha.kubernetes.io/pod",
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 	"github.com/schedpolicy/schedpolicy/internal/merge"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
 
@@ -94,7 +95,7 @@ func (m *Manager) Daemons(s *state.State, like []*v1.Pod) func(*v1.Node) []*v1.P
 	running := map[state.Ref]*v1.Pod{}
 	for _, pod := range like {
 		switch owner := state.ControllerOf(pod); {
-		case !state.Active(pod):
+		case !podstate.Active(pod):
 		case IsMirror(pod) || plainKind(pod) == state.KindDaemonSet && find(s, owner) == nil:
 			copied = append(copied, pod)
 		default:

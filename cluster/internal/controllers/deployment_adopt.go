@@ -12,6 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/index/selector"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // adopt takes over the ReplicaSets that have no owner. It also makes up a ReplicaSet for
@@ -48,7 +49,7 @@ func (d deployment) adopt() (adopted []state.Object) {
 		} else {
 			set.UID = metav1.GetControllerOfNoCopy(pod).UID
 		}
-		if state.Active(pod) {
+		if podstate.Active(pod) {
 			*set.Spec.Replicas++
 		}
 	}

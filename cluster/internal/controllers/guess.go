@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/merge"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // This file is for an input that does not record which template a pod came from.
@@ -53,7 +54,7 @@ func LikelyEarlier(s *state.State, workload state.Object) state.Object {
 	if d, ok := workload.(*appsv1.Deployment); ok {
 		pods = slices.AppendSeq(pods, deployment{s, d}.strayPods())
 	}
-	if pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return !state.Active(pod) || state.ControllerOf(pod).Kind == "" }); len(pods) == 0 {
+	if pods = slices.DeleteFunc(pods, func(pod *v1.Pod) bool { return !podstate.Active(pod) || state.ControllerOf(pod).Kind == "" }); len(pods) == 0 {
 		return nil
 	}
 	youngest := slices.MinFunc(pods, youngerPodFirst)

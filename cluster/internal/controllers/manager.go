@@ -160,7 +160,7 @@ func ownedBy(pod *v1.Pod, owner metav1.OwnerReference) *v1.Pod {
 // countPods counts the pods of a controller that are active, and those that are available.
 func countPods(s *state.State, controller state.Ref) (active, available int) {
 	for pod := range s.PodsOf(controller) {
-		if state.Active(pod) {
+		if podstate.Active(pod) {
 			active++
 		}
 		if state.Available(pod) {

@@ -85,7 +85,7 @@ const warmUp = 10 * time.Minute
 // IsStarting reports whether a pod has a node, and nothing but time or its volumes seem to
 // keep it from being ready. Without a current time, a pod that runs has had its time.
 func IsStarting(pod *v1.Pod, now time.Time) bool {
-	if pod.Spec.NodeName == "" || state.Available(pod) || !state.Active(pod) || WhyFailing(pod) != "" {
+	if pod.Spec.NodeName == "" || state.Available(pod) || !podstate.Active(pod) || WhyFailing(pod) != "" {
 		return false
 	}
 	isYoung := !now.IsZero() && now.Sub(pod.CreationTimestamp.Time) < warmUp && mostRestarts(pod.Status.ContainerStatuses) == 0

@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // A candidate is a pod that a scale-down could delete, with all that ranks it.
@@ -38,7 +39,7 @@ func firstToGo(s *state.State, controller, workload state.Ref, n int, now time.T
 	var candidates []candidate
 	for _, owner := range owners {
 		for pod := range s.PodsOf(owner) {
-			if !state.Active(pod) {
+			if !podstate.Active(pod) {
 				continue
 			}
 			crowds[pod.Spec.NodeName]++

@@ -118,7 +118,7 @@ func (set statefulSet) nextToUpdate(slots []*v1.Pod) (deleted []state.Object) {
 	}
 	for _, pod := range slices.Backward(slots[min(set.partition(), len(slots)):]) {
 		switch {
-		case pod == nil || !state.Active(pod):
+		case pod == nil || !podstate.Active(pod):
 		case !state.Available(pod): // It costs no availability.
 			if !set.isUpdated(pod) {
 				deleted = append(deleted, pod)

@@ -88,7 +88,7 @@ func (sim *Simulation) setPod(old, changed *v1.Pod) {
 	if w.now != before {
 		sim.stepped = append(sim.stepped, w)
 	}
-	if w.now != before || changed == nil || !state.Active(changed) {
+	if w.now != before || changed == nil || !podstate.Active(changed) {
 		sim.wake(w)
 	}
 }

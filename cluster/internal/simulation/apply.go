@@ -20,6 +20,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
@@ -160,7 +161,7 @@ func (sim *Simulation) update(old, manifest state.Object) *verdict.Finding {
 		sim.report(f)
 	}
 	if p, isPod := updated.(*v1.Pod); isPod {
-		if p.Spec.NodeName == "" && state.Active(p) {
+		if p.Spec.NodeName == "" && podstate.Active(p) {
 			return refusalOf(sim.Schedule([]*v1.Pod{p}))
 		}
 		sim.setPod(sim.state.Pod(p.Namespace, p.Name), p)
@@ -190,7 +191,7 @@ func (sim *Simulation) evictTainted(old, node *v1.Node) {
 			continue
 		}
 		for _, p := range sim.state.PodsOn(node.Name) {
-			if state.Active(p) && !controllers.IsMirror(p) && !toleratesForGood(p, &taint) {
+			if podstate.Active(p) && !controllers.IsMirror(p) && !toleratesForever(p, &taint) {
 				sim.disrupt(p, affected, "its node is tainted")
 			}
 		}

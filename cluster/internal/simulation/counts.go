@@ -5,11 +5,12 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // countPod records that a controller has gained a pod or, with the sign -1, lost one. The pod may be nil.
 func (sim *Simulation) countPod(p *v1.Pod, sign int32) {
-	if p == nil || sim.VerdictOnly || !state.Active(p) {
+	if p == nil || sim.VerdictOnly || !podstate.Active(p) {
 		return
 	}
 	owner := state.ControllerOf(p)

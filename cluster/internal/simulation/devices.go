@@ -9,6 +9,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // postFilter deallocates a claim whose devices keep its own pod from every node. It reports
@@ -41,7 +42,7 @@ func (sim *Simulation) createDeviceClaim(p *pod, reserved []state.Object) *verdi
 func (sim *Simulation) evictFromTaintedDevices(applied state.Object) {
 	for _, rule := range taintRulesOf(applied) {
 		for _, key := range devices.Snapshot(sim.state).EvictedBy(rule) {
-			if p := sim.state.Pod(key.Namespace, key.Name); p != nil && state.Active(p) {
+			if p := sim.state.Pod(key.Namespace, key.Name); p != nil && podstate.Active(p) {
 				sim.disrupt(p, affected, "its device is tainted")
 			}
 		}

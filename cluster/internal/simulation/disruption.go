@@ -33,10 +33,10 @@ func (sim *Simulation) disrupt(p *v1.Pod, r role, cause string) *disruption {
 	}
 	tracked := sim.pods[object.Key(p)]
 	// If the lost pod was itself a replacement, the new pod counts as the replacement of the first one.
-	if (state.Active(p) || controllers.KeepsItsName(p)) && (tracked == nil || tracked.replaces == nil) {
+	if (podstate.Active(p) || controllers.KeepsItsName(p)) && (tracked == nil || tracked.replaces == nil) {
 		w.lost, w.evicted = append(w.lost, d), append(w.evicted, d)
 	}
-	if state.Active(p) {
+	if podstate.Active(p) {
 		if job := controllers.CountDisruption(sim.state, p); job != nil {
 			sim.state = sim.state.Put(job)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/budgets"
@@ -17,8 +18,8 @@ import (
 // A drain is the nodes that are being emptied, and their pods.
 type drain struct {
 	nodes map[string]bool
-	// removing are the nodes to delete once they are empty.
-	removing []string
+	// removing are the nodes to delete once they are empty, and removed those that have been deleted.
+	removing, removed []string
 	// evictions has all pods to evict, and waiting those that have not gone.
 	evictions, waiting []*eviction
 	skipped            []*v1.Pod
@@ -157,7 +158,7 @@ func (sim *Simulation) removeEmptyNodes() (moved bool) {
 	d.removing = slices.DeleteFunc(d.removing, func(name string) bool {
 		if !occupied[name] {
 			sim.removeNode(name)
-			moved = true
+			d.removed, moved = append(d.removed, name), true
 		}
 		return !occupied[name]
 	})
@@ -166,7 +167,7 @@ func (sim *Simulation) removeEmptyNodes() (moved bool) {
 
 func (sim *Simulation) removeNode(name string) {
 	for _, p := range sim.state.PodsOn(name) {
-		if WhySkipped(p) == "" && state.Active(p) { // It came back in spite of the cordon.
+		if WhySkipped(p) == "" && podstate.Active(p) { // It came back in spite of the cordon.
 			sim.disrupt(p, affected, "its node is deleted")
 		}
 	}
@@ -178,6 +179,7 @@ func (sim *Simulation) removeNode(name string) {
 			sim.remove(p)
 		}
 	}
-	sim.state = sim.state.Without(state.ObjectsOf(&v1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}))
+	named := metav1.ObjectMeta{Name: name} // The garbage collector deletes a CSINode with its node.
+	sim.state = sim.state.Without(state.ObjectsOf[state.Object](&v1.Node{ObjectMeta: named}, &storagev1.CSINode{ObjectMeta: named}))
 	sim.clusterChanged()
 }

@@ -41,7 +41,7 @@ func (sim *Simulation) members(ref state.Ref) (members []*v1.Pod) {
 		}
 	}
 	for key := range sim.gangs.members[ref] {
-		if p := sim.state.Pod(key.Namespace, key.Name); p != nil && state.Active(p) {
+		if p := sim.state.Pod(key.Namespace, key.Name); p != nil && podstate.Active(p) {
 			members = append(members, p)
 		}
 	}
@@ -178,7 +178,7 @@ func (sim *Simulation) preemptForGang(q *group, g gang.Gang, failure *framework.
 	}
 	sim.recountBudgets()
 	plan, err := g.Preempt(sim.ctx, sim.state, budgets.NewView(sim.state, sim.Scheduler.Now))
-	if err != nil || !plan.Found || !slices.ContainsFunc(plan.Victims, state.Active) {
+	if err != nil || !plan.Found || !slices.ContainsFunc(plan.Victims, podstate.Active) {
 		return false, err
 	}
 	sim.evictVictims(q.pods[0], plan.Victims)

@@ -15,6 +15,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // A release is manifests, sorted by when Helm would create them. Hooks that neither an
@@ -147,7 +148,7 @@ func (sim *Simulation) runToCompletion(manifest state.Object) error {
 		sim.state = sim.state.Put(controllers.Completed(job))
 	}
 	for _, p := range pods {
-		if !state.Active(p) {
+		if !podstate.Active(p) {
 			continue
 		}
 		finished := *p

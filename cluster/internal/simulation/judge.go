@@ -119,7 +119,7 @@ func (sim *Simulation) whyShort(w *workload, status controllers.Status) (*verdic
 			return 0
 		case p == status.Waiting:
 			return 1
-		case state.Active(p):
+		case podstate.Active(p):
 			return 2
 		default:
 			return 3

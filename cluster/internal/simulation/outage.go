@@ -34,7 +34,7 @@ func (sim *Simulation) Fail(nodes []string) error {
 		node = withTaints(node, v1.TaintNodeUnreachable, v1.TaintEffectNoSchedule)
 		isReady := func(c v1.NodeCondition) bool { return c.Type == v1.NodeReady }
 		node.Status.Conditions = append(slices.DeleteFunc(slices.Clone(node.Status.Conditions), isReady), v1.NodeCondition{Type: v1.NodeReady, Status: v1.ConditionUnknown})
-		dead.Nodes, pods = append(dead.Nodes, node), append(pods, slices.DeleteFunc(sim.state.PodsOn(name), func(p *v1.Pod) bool { return !state.Active(p) })...)
+		dead.Nodes, pods = append(dead.Nodes, node), append(pods, slices.DeleteFunc(sim.state.PodsOn(name), func(p *v1.Pod) bool { return !podstate.Active(p) })...)
 	}
 	for _, p := range pods {
 		if WhySkipped(p) == "" {

@@ -266,7 +266,7 @@ func (sim *Simulation) evictVictims(p *pod, victims []*v1.Pod) {
 		blame = affected
 	}
 	for _, victim := range sim.withWholeGroups(victims) {
-		if !state.Active(victim) {
+		if !podstate.Active(victim) {
 			continue
 		}
 		lost := sim.disrupt(victim, blame, "it is preempted")

@@ -29,6 +29,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/volumes"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/pdb"
 )
 
@@ -61,7 +62,7 @@ type Options struct {
 	Mode        Mode
 	Scheduler   *framework.Scheduler
 	BudgetRules pdb.Rules
-	// Force accepts the loss of pods that have no controller, and of Jobs.
+	// Force accepts the loss of pods that have no controller, of Jobs, and of local volumes.
 	Force bool
 	// Deletes is set if the changes delete a workload.
 	Deletes bool
@@ -203,7 +204,7 @@ func (sim *Simulation) takeUpUnfinished() {
 	}
 	sim.queue.opened = true
 	for _, p := range sim.state.PodsOn("") {
-		if sim.pods[object.Key(p)] == nil && state.Active(p) && sim.Scheduler.Serves(p) {
+		if sim.pods[object.Key(p)] == nil && podstate.Active(p) && sim.Scheduler.Serves(p) {
 			sim.enqueue(sim.track(p, sim.workloadOf(p, background)))
 		}
 	}

@@ -102,7 +102,7 @@ func (sim *Simulation) count(w *workload) {
 		if sim.written[p] {
 			first = sim.start.Pod(p.Namespace, p.Name)
 		}
-		if first != nil && state.Active(first) {
+		if first != nil && podstate.Active(first) {
 			w.activeAtStart++
 		}
 		if first != nil && state.Available(first) {
@@ -153,7 +153,7 @@ func (sim *Simulation) name(ref state.Ref) *workload {
 	sim.runController(w)
 	for _, p := range controllers.Pods(sim.state, ref) {
 		w.notePriority(p)
-		if p.Spec.NodeName != "" || !state.Active(p) {
+		if p.Spec.NodeName != "" || !podstate.Active(p) {
 			continue
 		}
 		if sim.pods[object.Key(p)] == nil {

@@ -167,7 +167,7 @@ func BoundTo(pod *v1.Pod, node string) *v1.Pod {
 // Available reports whether a pod serves: it is ready, and not on its way out. A pod
 // that has a node and says nothing of its readiness, as in a file written by hand, does.
 func Available(pod *v1.Pod) bool {
-	if pod.Spec.NodeName == "" || podstate.Terminating(pod) || podstate.Finished(pod) {
+	if pod.Spec.NodeName == "" || !podstate.Active(pod) {
 		return false
 	}
 	for i := range pod.Status.Conditions {
@@ -177,6 +177,3 @@ func Available(pod *v1.Pod) bool {
 	}
 	return pod.Status.Phase != v1.PodPending
 }
-
-// Active reports whether a pod's controller counts it: it has not finished, and is not being deleted.
-func Active(pod *v1.Pod) bool { return !podstate.Finished(pod) && !podstate.Terminating(pod) }

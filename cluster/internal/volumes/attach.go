@@ -12,6 +12,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
@@ -68,7 +69,7 @@ func holderElsewhere(s *state.State, pod *v1.Pod, claim *v1.PersistentVolumeClai
 // another pod goes on using on this node. It returns "" if there is none.
 func SharedDisk(s *state.State, pod *v1.Pod, node string) string {
 	for claim := range ClaimsOf(s, pod) {
-		stays := func(other *v1.Pod) bool { return other.Spec.NodeName == node && state.Active(other) }
+		stays := func(other *v1.Pod) bool { return other.Spec.NodeName == node && podstate.Active(other) }
 		if claim.Spec.VolumeName != "" && slices.ContainsFunc(users(s, claim), stays) && attachesToOneNode(s, claim) {
 			return claim.Name
 		}

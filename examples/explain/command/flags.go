@@ -124,7 +124,7 @@ func (o *options) defineEviction(flags *flag.FlagSet) {
 	flags.Func("fail", "let these `NODES` die without warning; a list, and repeatable", eachOf(appendTo(&o.fail.names, parseNode)))
 	flags.Func("fail-selector", "let the nodes die that this label `SELECTOR` matches; an empty one matches all", o.fail.setSelector)
 	flags.BoolVar(&o.remove, "remove", false, "delete each drained node once it is empty")
-	flags.BoolVar(&o.force, "force", false, "accept the loss of pods that have no controller, and of Jobs")
+	flags.BoolVar(&o.force, "force", false, "accept the loss of pods that have no controller, of Jobs, and of local volumes")
 	flags.BoolVar(&o.each, "each", false, "drain or fail each node on its own")
 	flags.BoolVar(&o.eachZone, "each-zone", false, "drain or fail the nodes of each zone in turn (default: fail all nodes)")
 	flags.Func("rules", "judge budgets by these `RULES`: eviction or preemption\n(default: eviction for -evict and -drain, preemption for making room)", func(text string) error {

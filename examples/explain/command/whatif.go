@@ -110,6 +110,7 @@ func answerWhatIf(ctx context.Context, in *input, o *options, out *printer) (ver
 	buying.Progress = func(done, total int) { out.progress.count("rounds of buying", done, total) }
 	r, err := q.answer(ctx, in)
 	if err == nil && r.Verdict == verdict.No && q.buying == nil {
+		q.Answer = r.Result
 		r.Fixes, err = in.suggest(ctx, o, q.whole())
 	}
 	if r.Details = map[cluster.Workload]*report.Decision{}; err == nil && out.format != jsonFormat {
