@@ -43,8 +43,8 @@ type Eviction struct {
 }
 
 // A Budget is what a PodDisruptionBudget allowed, and why. An answer that evicts pods lists the
-// budgets of those pods. The answers of a drain and of [Snapshot.Evict] also list every budget
-// that selects no pod.
+// budgets of those pods. The answers of a drain and of [Snapshot.Evict] also list those that select no
+// pod, unless their status says otherwise.
 type Budget struct {
 	Budget Key `json:"budget"`
 	// Allowance is how many evictions the budget allowed at the start. Remaining is what is left after

@@ -19,7 +19,7 @@ import (
 )
 
 // Objects is what a snapshot is made of. Give what you have: only Nodes and Pods
-// matter to every decision, and [Decision.NotChecked] says when a pod refers to an absent kind.
+// matter to every decision, and [Decision.NotChecked] usually says when a pod refers to an absent kind.
 //
 // The objects are neither copied nor changed, and the caller must not change them
 // afterwards. Nil entries are skipped, and of two with one namespace and name the

@@ -113,7 +113,7 @@ func age(object metav1.Object) int64 {
 
 // mayHoldSettings is a quick check, so that other ConfigMaps are not decoded and their faults cause no error.
 func mayHoldSettings(text []byte) bool {
-	return bytes.Contains(text, []byte(configurationKind.Name)) || strings.HasSuffix(identify(text).GetName(), carinaSuffix)
+	return bytes.Contains(text, []byte(configurationKind.Name)) || strings.HasSuffix(identify(text, "").GetName(), carinaSuffix)
 }
 
 // deployedKind is that of the configurations in ConfigMaps. Each is named after its ConfigMap and key.

@@ -36,7 +36,7 @@ func (w *walker) addEntry(kind Kind, t metav1.TypeMeta, text []byte) error {
 	if t.APIVersion == devicesV1beta1 {
 		upgraded, err := upgradeDevices(text)
 		if err != nil {
-			return fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
+			return fmt.Errorf("%s: %w", describe(kind, identify(text, w.reader.Namespace)), err)
 		}
 		t.APIVersion, text = devicesV1, upgraded
 	}
@@ -45,11 +45,12 @@ func (w *walker) addEntry(kind Kind, t metav1.TypeMeta, text []byte) error {
 		err = keepDeclaredFeatures(node, text)
 	}
 	if err == nil {
+		keepMountOptions(object, text)
 		err = keepPodGroup(object, text)
 	}
 	if err != nil {
 		w.sawRead = true
-		return fmt.Errorf("%s: %w", describe(kind, identify(text)), err)
+		return fmt.Errorf("%s: %w", describe(kind, identify(text, w.reader.Namespace)), err)
 	}
 	if object.GetName() == "" && object.GetGenerateName() == "" && kind != configurationKind {
 		return fmt.Errorf("the %s has no metadata.name", kind.Name)
@@ -117,9 +118,9 @@ func metadataOf(text []byte) map[string]jsontext.Value {
 }
 
 // identify returns the names of an object, as far as they can be made out.
-func identify(text []byte) metav1.Object {
+func identify(text []byte, defaultNamespace string) metav1.Object {
 	m := metadataOf(text)
-	return &metav1.ObjectMeta{Namespace: unquote(m["namespace"]), Name: unquote(m["name"]), GenerateName: unquote(m["generateName"])}
+	return &metav1.ObjectMeta{Namespace: cmp.Or(unquote(m["namespace"]), defaultNamespace), Name: unquote(m["name"]), GenerateName: unquote(m["generateName"])}
 }
 
 // describe returns words such as "Pod shop/web-1".

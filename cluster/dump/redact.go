@@ -19,7 +19,7 @@ import (
 )
 
 // Redact returns copies of the objects for others to see. They lack what no answer reads:
-// environments, commands, probes, most annotations, addresses, the names of Secrets and
+// environment variables, commands, probes, most annotations, addresses, the names of Secrets and
 // ConfigMaps, and containers' messages. Names, labels, images and the configuration of devices
 // stay.
 //

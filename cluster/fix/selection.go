@@ -20,7 +20,7 @@ import (
 
 func tolerate(pod *v1.Pod, node *v1.Node, text string) *edit {
 	i := slices.IndexFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.ToString() == text })
-	if i < 0 || taints.IsSystem(&node.Spec.Taints[i]) || isOtherPlatform(pod, node, &node.Spec.Taints[i]) {
+	if i < 0 || taints.IsSystem(node.Spec.Taints[i]) || isOtherPlatform(pod, node, &node.Spec.Taints[i]) {
 		return nil
 	}
 	taint := node.Spec.Taints[i]

@@ -12,6 +12,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
 	"github.com/schedpolicy/schedpolicy/cluster/podgroup"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
+	"github.com/schedpolicy/schedpolicy/internal/phrase"
+	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
 // MaxRounds is the most rounds of buying in a plan.
@@ -30,9 +32,18 @@ type Order struct {
 }
 
 // Buy is [cluster.Snapshot.Simulate], in which the pods that fit nowhere get the cheapest
-// nodes that it finds. Errors are those of Simulate.
+// nodes that it finds. Without changes it buys for all Pending pods. If the verdict is no,
+// the order still has the nodes for the pods that can be helped. Errors are those of Simulate.
 func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes ...cluster.Change) (*Order, error) {
 	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	if len(changes) == 0 {
+		pending := slices.DeleteFunc(snap.PodsOn(""), func(pod *v1.Pod) bool { return !podstate.Active(pod) || snap.WorkloadOf(pod).Kind == "DaemonSet" })
+		changes = []cluster.Change{cluster.Schedule(pending...)}
+	}
+	snap, notes, err := options.settled(snap)
+	if err != nil {
 		return nil, err
 	}
 	b := &buyer{options: &options, start: snap, changes: changes, refusals: map[cluster.Workload]string{}}
@@ -55,7 +66,7 @@ func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes .
 	if err != nil {
 		return nil, err
 	}
-	return b.order(plan), nil
+	return b.order(plan, notes), nil
 }
 
 // withLateRoundsJoined makes the last round that is allowed take in those after it.
@@ -268,9 +279,9 @@ func (b *buyer) withoutIdleNodes(ctx context.Context, plan *playedPlan) (*played
 	return plan, nil
 }
 
-func (b *buyer) order(plan *playedPlan) *Order {
+func (b *buyer) order(plan *playedPlan, notes []verdict.Finding) *Order {
 	o, prices := &Order{Result: plan.result, Bought: append([]Purchase{}, plan.bought...)}, newPriceList(b.options.Machines)
-	before, notes := prices.total(b.start)
+	before, unpriced := prices.total(b.start)
 	kept, spent := 0.0, 0.0
 	for _, node := range b.start.Nodes() {
 		if price, _ := prices.of(node); o.Snapshot.Node(node.Name) != nil {
@@ -285,11 +296,14 @@ func (b *buyer) order(plan *playedPlan) *Order {
 		notes = append(notes, b.market.doubts...)
 		o.Price.LowerBound = rounded(kept + b.leastToSpend(plan))
 	}
-	o.Answer = withFindings(o.Answer, notes...)
+	o.Answer = withFindings(o.Answer, slices.Concat(notes, unpriced)...)
 	o.NotChecked = verdict.Unjudged(o.Findings)
 	notFound := "one would take it, but no purchase was found after which the scheduler places it"
-	if len(allowanceOf(b.options.NodePools, o.Snapshot)) > 0 {
+	if left := allowanceOf(b.options.NodePools, o.Snapshot); b.market != nil && len(left) > 0 {
 		notFound += ", within the NodePools' limits"
+		if full := b.market.fullPools(left); len(full) > 0 {
+			notFound += ": " + phrase.List(full, "and") + " may buy no more"
+		}
 	}
 	for i, p := range o.Pods {
 		if p.Node == "" && b.market != nil {

@@ -116,3 +116,29 @@ func TestAnOrderCanBePlayedAgain(t *testing.T) {
 		want(t, "played again", must(new(cluster.Snapshot).Simulate(t.Context(), cluster.SimulateOptions{Autoscaler: inRounds}, change)).Verdict, verdict.Yes)
 	}
 }
+
+func TestWhyNothingIsBought(t *testing.T) {
+	full := read(pool("a", "limits: {nodes: 0}", only("small")))
+	for why, c := range map[string]struct {
+		web   string
+		pools []*fleet.NodePool
+	}{
+		"0/2 machines would do: 2 Insufficient cpu":           {web: deployment("web", 1, "99", "")},
+		"by the label topology.kubernetes.io/zone, which the": {web: deployment("web", 1, "1", spread("web"))},
+		"limits: a may buy no more":                           {deployment("web", 1, "1", ""), must(dump.Decode[fleet.Options](full)).NodePools},
+	} {
+		order := must(fleet.Buy(t.Context(), running(c.web), fleet.Options{Machines: catalogue(twoTypes), NodePools: c.pools}))
+		if got := order.Pods[0].OnNewNode[fleet.AnyMachine]; !strings.Contains(got, why) {
+			t.Errorf("got %q, want %q", got, why)
+		}
+	}
+}
+
+func TestDaemonSetsAreGuessedFromTheirPods(t *testing.T) {
+	whole := running(nodeOf("n1", ""), workload("DaemonSet", "agent", "", "cpu: 400m", ""),
+		deployment("full", 1, "11", ""), deployment("web", 1, "1900m", ""))
+	for _, snap := range []*cluster.Snapshot{whole, whole.Without(cluster.Objects{DaemonSets: whole.Objects().DaemonSets})} {
+		order := must(fleet.Buy(t.Context(), snap, fleet.Options{Machines: catalogue(twoTypes)}))
+		want(t, "the machine with room beside the agent", order.Bought[0].Type, "large")
+	}
+}

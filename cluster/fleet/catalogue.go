@@ -86,6 +86,8 @@ func readHeader(columns []string) ([]string, error) {
 	for i, column := range columns {
 		if lower := strings.ToLower(column); lower == "taints" || slices.Contains(requiredColumns, lower) {
 			columns[i] = lower
+		} else if column == string(v1.ResourceEphemeralStorage) || strings.HasPrefix(column, v1.ResourceHugePagesPrefix) {
+			columns[i] = resourcePrefix + column // Nobody means these as labels.
 		}
 	}
 	for _, column := range requiredColumns {

@@ -56,3 +56,8 @@ func TestAFaultyCatalogueNamesItsCause(t *testing.T) {
 		}
 	}
 }
+
+func TestEphemeralStorageIsAResource(t *testing.T) {
+	machine := catalogue("name,cpu,memory,pods,price,ephemeral-storage\na,4,16Gi,110,1,100Gi\n")[0]
+	want(t, "its size", machine.Node.Status.Allocatable.StorageEphemeral().String(), "100Gi")
+}

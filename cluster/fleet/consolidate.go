@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // ConsolidateOptions are the options of [Consolidate]. Without machines it only removes nodes, and
@@ -19,6 +21,9 @@ type ConsolidateOptions struct {
 	MaxEvictions *int
 	// MinSaving is the least that a step must save.
 	MinSaving float64
+	// Keep, unless nil, returns why a node of the snapshot must stay, or "". Use it for rules of your
+	// own, such as nodes that you do not manage. The reason goes into [Plan.Stays].
+	Keep func(*v1.Node) string
 }
 
 // A Plan is the answer of [Consolidate]. Its verdict is unknown if the input is in doubt.
@@ -27,7 +32,8 @@ type Plan struct {
 	// Steps are to be taken in order, and you may stop after any of them. Those that save most for
 	// each eviction come first. The exception is a step that needs the one before it and cannot be
 	// joined with it.
-	Steps   []Step     `json:"steps"`
+	Steps []Step `json:"steps"`
+	// Bought describes the nodes that the steps add.
 	Bought  []Purchase `json:"bought"`
 	Price   Price      `json:"price"`
 	Evicted int        `json:"evicted"`
@@ -77,7 +83,10 @@ func (c *consolidation) plan(interrupted bool) *Plan {
 			p.Stays[node.Name] = cmp.Or(c.blocked[node.Name], c.stays[node.Name], "the search was interrupted before its turn")
 		}
 	}
-	if _, notes := c.prices.total(c.start); len(c.Machines) > 0 {
+	if total, notes := c.prices.total(c.start); len(c.Machines) > 0 {
+		if total == 0 && len(notes) > 0 {
+			notes[0].Effect = verdict.EffectUnknown // No node has a price, so none was judged.
+		}
 		findings = append(findings, notes...)
 	}
 	price := p.Price.Before

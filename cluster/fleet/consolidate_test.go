@@ -124,10 +124,13 @@ func TestWhyANodeStays(t *testing.T) {
 		"safe-to-evict=false":            {n1, onN1(owned + "annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'}")},
 		"it holds the local volume v": {n1, `{kind: PersistentVolume, metadata: {name: v}, spec: {local: {path: /v}, claimRef: {namespace: default, name: c}, accessModes: [ReadWriteOnce], capacity: {storage: 1Gi},
 			nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n1]}]}]}}}}`},
-		"it has no controller": {n1, onN1("")},
-		"it is never evicted":  {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
+		"keeps data in the hostPath volume d": {n1, strings.Replace(onN1(owned), "containers: [{name: c}]",
+			"containers: [{name: c, volumeMounts: [{name: d, mountPath: /d}]}], volumes: [{name: d, hostPath: {path: /srv/db}}]", 1)},
+		"bound claims but no PersistentVolumes": {n1, "{kind: PersistentVolumeClaim, metadata: {name: c, uid: c}, spec: {volumeName: v}, status: {phase: Bound}}"},
+		"it has no controller":                  {n1, onN1("")},
+		"it is never evicted":                   {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
 	} {
-		snap := running(append(documents, nodeOf("n2", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...)
+		snap := running(append(documents, nodeOf("n2", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...).With(cluster.Objects{PersistentVolumeClaims: parse(documents...).PersistentVolumeClaims})
 		got := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{})).Stays["n1"]
 		if !strings.Contains(got, why) || (got == "") != (why == "") {
 			t.Errorf("got %q, want %q", got, why)
@@ -163,6 +166,7 @@ func TestANodeThatTwoRowsFitHasNoPrice(t *testing.T) {
 	machines := catalogue("name,cpu,memory,pods,price,kind\nlarge,12,48Gi,110,0.2,spot\nlarge,12,48Gi,110,0.5,on-demand\n")
 	plan := must(fleet.Consolidate(t.Context(), running(nodeOf("n1", "")), fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}}))
 	want(t, "the reason", strings.Contains(plan.Stays["n1"], "several rows"), true)
+	want(t, "the verdict if no node has a price", plan.Verdict, verdict.Unknown)
 }
 
 func TestLimitsOnAPlan(t *testing.T) {

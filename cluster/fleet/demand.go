@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/fleet/internal/packing"
@@ -65,12 +66,7 @@ func (m *market) classify(ctx context.Context, snap *cluster.Snapshot, pods []*v
 			for _, name := range decision.Feasible() {
 				c.limits[places[name]] = unlimited
 			}
-			if _, fits := decision.Best(); !fits {
-				c.refusal = strings.TrimSuffix(decision.Summary(), ".")
-			}
-			if len(names) == 0 {
-				c.refusal = "no machine is on offer"
-			}
+			c.refusal = whyRefused(showroom, decision, c.spreadKey, len(names))
 			byKey[k], classes = c, append(classes, c)
 		}
 		c.pods = append(c.pods, pod)
@@ -81,6 +77,21 @@ func (m *market) classify(ctx context.Context, snap *cluster.Snapshot, pods []*v
 		}
 	}
 	return classes, nil
+}
+
+// whyRefused says why none of the offers in the showroom takes a pod, or returns "".
+func whyRefused(showroom *cluster.Snapshot, decision *cluster.Decision, spreadKey string, offers int) string {
+	hasKey := func(name string) bool { return metav1.HasLabel(showroom.Node(name).ObjectMeta, spreadKey) }
+	switch feasible := decision.Feasible(); {
+	case offers == 0:
+		return "no machine is on offer"
+	case len(feasible) == 0:
+		return strings.Replace(strings.TrimSuffix(decision.Summary(), "."), "nodes are available", "machines would do", 1)
+	case spreadKey != "" && !slices.ContainsFunc(feasible, hasKey):
+		return "the pod must spread by the label " + spreadKey + ", which the machines lack: add that column"
+	default:
+		return ""
+	}
 }
 
 // unplaced returns a copy of the pod that has no node. It must not spread over zones, since

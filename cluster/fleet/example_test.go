@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/fleet"
 )
 
@@ -14,17 +13,15 @@ small,2,8Gi,110,0.1
 large,12,48Gi,110,0.5
 `
 
-var web = cluster.Workload{Kind: "Deployment", Namespace: "default", Name: "web"}
-
 func ExampleBuy() {
 	ctx, catalogue := context.Background(), strings.NewReader(twoTypes)
-	snap := cluster.NewSnapshot(parse(deployment("web", 0, "1200m", "")))
+	snap := running(deployment("web", 9, "1200m", "")) // Nine pods are Pending.
 
 	machines, err := fleet.ReadCatalogue(catalogue)
 	if err != nil {
 		panic(err)
 	}
-	order, err := fleet.Buy(ctx, snap, fleet.Options{Machines: machines}, cluster.Scale(web, 9))
+	order, err := fleet.Buy(ctx, snap, fleet.Options{Machines: machines})
 	if err != nil {
 		panic(err)
 	}

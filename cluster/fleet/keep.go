@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
@@ -22,7 +22,7 @@ func whyKept(node *v1.Node, pods []*v1.Pod) string {
 			return "it has the annotation " + key
 		}
 	}
-	if metav1.HasLabel(node.ObjectMeta, "node-role.kubernetes.io/control-plane") || metav1.HasLabel(node.ObjectMeta, "node-role.kubernetes.io/master") {
+	if object.IsControlPlane(node) {
 		return "it runs the control plane"
 	}
 	for _, pod := range pods {
@@ -33,17 +33,49 @@ func whyKept(node *v1.Node, pods []*v1.Pod) string {
 	return ""
 }
 
-// localVolumes names, by node, a volume that would be lost with it. An ephemeral one goes with its pod anyway.
-func localVolumes(snap *cluster.Snapshot) map[string]string {
-	names := map[string]string{}
-	for node, volumes := range claims.LocalVolumes(slices.Values(snap.Objects().PersistentVolumes), snap.Nodes) {
-		for _, volume := range slices.Backward(volumes) {
-			if ref := claims.Ref(volume); !claims.IsEphemeral(snap.Claim(ref.Namespace, ref.Name)) {
-				names[node] = volume.Name
+// keptNodes says why each node must stay for a reason that holds throughout a pass.
+func (c *consolidation) keptNodes() map[string]string {
+	kept := dataOnNodes(c.snap)
+	for _, node := range c.start.Nodes() {
+		switch {
+		case isGoing(node):
+			kept[node.Name] = "it is being deleted already"
+		case c.isStarting(node):
+			kept[node.Name] = "it is still starting"
+		case c.Keep != nil:
+			kept[node.Name] = cmp.Or(c.Keep(node), kept[node.Name])
+		}
+	}
+	return kept
+}
+
+// dataOnNodes says, by node, what data would be lost with it. An ephemeral volume goes with its pod anyway.
+func dataOnNodes(snap *cluster.Snapshot) map[string]string {
+	data, all, byName := map[string]string{}, snap.Objects().PersistentVolumes, map[string]*v1.PersistentVolume{}
+	for _, volume := range all {
+		byName[volume.Name] = volume
+	}
+	for _, node := range snap.Nodes() {
+		for _, pod := range movable(snap, node.Name) {
+			names := claims.HostPathData(pod, func(name string) *v1.PersistentVolume {
+				if claim := snap.Claim(pod.Namespace, name); claim != nil {
+					return byName[claim.Spec.VolumeName]
+				}
+				return nil
+			})
+			if len(names) > 0 {
+				data[node.Name] = fmt.Sprintf("its pod %s keeps data in the hostPath volume %s", object.Key(pod), names[0])
 			}
 		}
 	}
-	return names
+	for node, volumes := range claims.LocalVolumes(slices.Values(all), snap.Nodes) {
+		for _, volume := range slices.Backward(volumes) {
+			if ref := claims.Ref(volume); !claims.IsEphemeral(snap.Claim(ref.Namespace, ref.Name)) {
+				data[node] = "it holds the local volume " + volume.Name
+			}
+		}
+	}
+	return data
 }
 
 // emptiedDomain returns a domain over which a moved pod must spread, and which has no node left, or "".

@@ -159,6 +159,16 @@ func (m *market) priceOf(offers []int) (price float64) {
 	return price
 }
 
+// fullPools names the pools whose limits allow none of their machines.
+func (m *market) fullPools(left allowance) (names []string) {
+	for _, pool := range m.options.NodePools {
+		if left[pool] != nil && !slices.ContainsFunc(m.offers, func(o offer) bool { return o.pool == pool && left.covers(pool, o.Node) }) {
+			names = append(names, pool.Name)
+		}
+	}
+	return names
+}
+
 // noneCheaper ends the reason why a node stays.
 func (m *market) noneCheaper(left allowance) string {
 	switch {

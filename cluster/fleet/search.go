@@ -40,7 +40,7 @@ const mostMoved = 2000
 // search passes over the nodes until one pass finds nothing. That last pass remembers
 // nothing of the earlier ones, so a new search on its result finds nothing either.
 func (c *consolidation) search(ctx context.Context) (err error) {
-	if err := c.placePending(ctx); err != nil {
+	if err := c.finishMoves(ctx); err != nil {
 		return err
 	}
 	for before := (*cluster.Snapshot)(nil); before != c.snap; {
@@ -58,12 +58,19 @@ func (c *consolidation) search(ctx context.Context) (err error) {
 	return ctx.Err()
 }
 
-// placePending gives their nodes to the Pending pods that fit, so that no step takes their room.
-func (c *consolidation) placePending(ctx context.Context) error {
-	if !slices.ContainsFunc(c.snap.PodsOn(""), podstate.Active) {
+// finishMoves gives their nodes to the Pending pods that fit, and to the pods of the nodes that
+// are being deleted, so that no step takes their room.
+func (c *consolidation) finishMoves(ctx context.Context) error {
+	var going []string
+	for _, node := range c.snap.Nodes() {
+		if isGoing(node) {
+			going = append(going, node.Name)
+		}
+	}
+	if len(going) == 0 && !slices.ContainsFunc(c.snap.PodsOn(""), podstate.Active) {
 		return nil
 	}
-	result, err := c.snap.Simulate(ctx, c.simulateOptions())
+	result, err := c.snap.Simulate(ctx, c.simulateOptions(), cluster.DrainNodes(going...))
 	if err == nil {
 		c.snap = result.Snapshot
 	}
@@ -136,7 +143,7 @@ func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, erro
 		return attempt{whyNot: why}, nil
 	}
 	if !c.othersHaveRoom(n) {
-		return attempt{whyNot: "the other nodes lack room for its pods" + c.market.noneCheaper(c.allowance)}, nil
+		return attempt{whyNot: "there is no room for its pods on other nodes" + c.market.noneCheaper(c.allowance)}, nil
 	}
 	t, err := c.try(ctx, c.snap, nil, []*node{n})
 	if err != nil {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -22,8 +23,8 @@ type survey struct {
 	podWorth float64
 	nodes    []*node
 	classes  map[classKey]*class
-	// localVolumes are by node.
-	localVolumes map[string]string
+	// kept is from [consolidation.keptNodes].
+	kept map[string]string
 	// allowance is what is left of the pools' limits.
 	allowance allowance
 	priceOf   func(*v1.Node) (price float64, listed bool)
@@ -102,7 +103,7 @@ func (c *consolidation) priceOf(node *v1.Node) (price float64, listed bool) {
 }
 
 func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
-	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, localVolumes: localVolumes(c.snap), allowance: allowanceOf(c.NodePools, c.snap)}
+	s = &survey{classes: map[classKey]*class{}, priceOf: c.priceOf, kept: c.keptNodes(), allowance: allowanceOf(c.NodePools, c.snap)}
 	var pods []*v1.Pod
 	for _, node := range c.snap.Nodes() {
 		pods = append(pods, movable(c.snap, node.Name)...)
@@ -152,9 +153,7 @@ func (s *survey) inspect(snap *cluster.Snapshot, name string) *node {
 	if n.price, n.whyKept = price, whyKept(object, n.bound); n.whyKept == "" && !listed {
 		n.whyKept = "it has no price: its type is not in the catalogue, or has several rows that fit its labels equally"
 	}
-	if volume := s.localVolumes[name]; volume != "" && n.whyKept == "" {
-		n.whyKept = "it holds the local volume " + volume
-	}
+	n.whyKept = cmp.Or(n.whyKept, s.kept[name])
 	if slices.ContainsFunc(s.market.options.NodePools, func(p *NodePool) bool { return p.Spec.Replicas != nil && p.Name == n.labels[poolLabel] }) {
 		n.whyKept = "its NodePool has a fixed number of replicas"
 	}

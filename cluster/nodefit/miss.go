@@ -25,7 +25,7 @@ func (e *Evaluation) miss(reason Reason, row int32) byrow.Miss {
 		const systemWeight = 100 // Nobody means an ordinary pod to run on such a node.
 		m := byrow.Miss{Kind: byrow.Tainted}
 		for _, taint := range e.untolerated(row) {
-			if m.By++; taints.IsSystem(&taint) {
+			if m.By++; taints.IsSystem(taint) {
 				m.By += systemWeight
 			}
 		}

@@ -42,6 +42,10 @@ const (
 	SchedulingGated Code = "SchedulingGated"
 	// Operator is for an object whose operator may react to the change.
 	Operator Code = "Operator"
+	// ControlPlane is for a change that leaves too few of the nodes that run the control plane.
+	ControlPlane Code = "ControlPlane"
+	// OtherNamespace is for a new workload that may be meant to replace one in another namespace. Only the commands report it.
+	OtherNamespace Code = "OtherNamespace"
 	// NotRolledOut is for a new template that no pod gets until someone deletes pods or lowers a partition.
 	NotRolledOut Code = "NotRolledOut"
 	// DoesNotSettle is for a simulation that was stopped at its bound.
@@ -92,7 +96,7 @@ const (
 	JobFails Code = "JobFails"
 	// PodLost is for a pod that goes and that no controller replaces.
 	PodLost Code = "PodLost"
-	// VolumeLost is for a node that is removed, and that has a local volume with a claim.
+	// VolumeLost is for a removed node that has a local volume with a claim. As a note, it is also for a deleted claim.
 	VolumeLost Code = "VolumeLost"
 	// DrainHangs is for a drained node on which no kubelet is there to end the pods.
 	DrainHangs Code = "DrainHangs"
@@ -106,10 +110,16 @@ const (
 	Preempted Code = "Preempted"
 	// DataLost is for the emptyDir volumes of a pod that is evicted.
 	DataLost Code = "DataLost"
+	// DataLeft is for the hostPath volumes of such a pod, which stay on its node.
+	DataLeft Code = "DataLeft"
+	// Downtime is for a workload that recovers, but has no ready pod for a time.
+	Downtime Code = "Downtime"
 	// PodReturns is for a replacement that goes to a drained node in spite of the cordon.
 	PodReturns Code = "PodReturns"
 	// MayNotRecover is for a drain that counts on the replacement of a crashing pod.
 	MayNotRecover Code = "MayNotRecover"
+	// NodeStarting is for a new node that is not ready yet, and whose room a plan counts on.
+	NodeStarting Code = "NodeStarting"
 	// Unpriced is for nodes whose type is not in a catalogue.
 	Unpriced Code = "Unpriced"
 	// HookSkipped is for a Helm hook that runs only on an upgrade if this is an install, or the reverse.

@@ -69,7 +69,7 @@ func TestDrain(t *testing.T) {
 		"waits shop/web-1 stays until the replacement of shop/web-0 finds a node (shop/web)",
 		"skipped ops/agent a DaemonSet controls it",
 		"skipped ops/proxy-n0 it is a mirror pod",
-		"shop/web 3 2 1 0 computed, as the input has none",
+		"shop/web 3 2 1 0 computed, as it has no status",
 		`shop/report 1 0 0 0 none in the input, and it cannot be computed: missing object: no scale is known for "Job" "report"`)
 }
 

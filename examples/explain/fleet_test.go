@@ -23,7 +23,7 @@ func TestBuyingSavingAndConsolidating(t *testing.T) {
 	ask("-f "+saved+" -scale deploy/demo/crunch=4 "+threeMachines, "1 1 batch/std-4")
 	ask("-f "+saved+" -scale deploy/demo/crunch=1 -save "+saved, "Verdict: yes.")
 	ask("-f "+saved+" -consolidate -max-evictions 9 "+threeMachines+"-save "+saved, "Price: 0.800 before, 0.200 after.", "3 steps and 0 evictions", "std-4 ████ 4 █ 1")
-	ask("-f "+saved+" -consolidate", "CPUs: 4.000 before, 4.000 after.", "the other nodes lack room for its pods")
+	ask("-f "+saved+" -consolidate", "CPUs: 4.000 before, 4.000 after.", "there is no room for its pods on other nodes")
 }
 
 func TestAFailedRunLeavesTheSavedFileAlone(t *testing.T) {

@@ -69,7 +69,7 @@ spec:
         lifecycle: {preStop: {exec: {command: [SECRET-8]}}}
         resources: {requests: {cpu: 3}}
         volumeMounts: [{name: a, mountPath: /SECRET-9}]
-      volumes: [{name: a, secret: {secretName: SECRET-10}}, {name: b, nfs: {server: SECRET-11, path: /x}},
+      volumes: [{name: a, secret: {secretName: SECRET-10}}, {name: d, hostPath: {path: /srv/SECRET-26}}, {name: b, nfs: {server: SECRET-11, path: /x}},
         {name: c, rbd: {monitors: [SECRET-20], image: i, readOnly: true, user: SECRET-21, secretRef: {name: SECRET-22}}}]
 `
 
@@ -81,7 +81,7 @@ func TestASharedDumpHasNoSecretsAndStillKnowsItsTemplates(t *testing.T) {
 ---
 {kind: PersistentVolume, metadata: {name: v}, spec: {csi: {driver: d, volumeHandle: 'SECRET-17#share', volumeAttributes: {key: SECRET-15}}}}
 ---
-{kind: StorageClass, metadata: {name: s}, provisioner: p, parameters: {restuserkey: SECRET-18}, mountOptions: [password=SECRET-19]}
+{kind: StorageClass, metadata: {name: s}, provisioner: p, parameters: {restuserkey: SECRET-18, a: //SECRET-23/x, b: SECRET-24.example.com, c: 'SECRET-25:/x'}, mountOptions: [password=SECRET-19]}
 `
 	explain(others, "-f", "-", "-apply", fileWith(t, secretive+"---"+set), "-save", saved)
 	explain("", "-f", saved, "-apply", fileWith(t, strings.Replace(set, "SECRET-6", "SECRET-16", 1)), "-save", saved) // for ControllerRevisions

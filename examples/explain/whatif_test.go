@@ -49,6 +49,8 @@ func TestQuestionsAndTheirTables(t *testing.T) {
 		realCluster + "-headroom deploy/shop/web":                             {3, []string{"room for no more replicas", "The next finds no node: on a-0, zone a"}},
 		"-drain a-0 -n shop":                                                  {2, []string{"-n has no effect"}},
 		twoNodes + chart + "-nodes n9":                                        {3, []string{"warning: -nodes: the input has no node n9, but it has n1"}},
+		"-each-zone":                                                          {3, []string{"a no 3 Pod/shop/api-0: its node dies", "warning: this answer is about the sample cluster"}},
+		"-fail c-0":                                                           {3, []string{"Pod/ml/train-large 0/1 0 0 █_ ✗"}},
 		"-version":                                                            {0, []string{"explain "}},
 		"-each":                                                               {2, []string{"-each needs -drain"}},
 		"-grow a-0":                                                           {2, []string{"-grow and -force need a change"}},
@@ -134,6 +136,42 @@ func TestReplicasAreShownOnceAndPrintedEach(t *testing.T) {
 func TestApplyTakesItsNamespaceFromTheFlag(t *testing.T) {
 	manifest := "kind: Pod\nmetadata: {name: a}\n---\nkind: Pod\nmetadata: {name: b, namespace: default}\n"
 	wantText(t, explain(manifest, "-apply", "-", "-n", "shop", "-o", "json").stdout, `"pod":"shop/a"`, `"pod":"default/b"`)
+}
+
+// withWeb returns a file of these objects, with a Deployment shop/web that runs on the first node.
+func withWeb(t *testing.T, template string, objects ...string) (dump, manifest string) {
+	manifest = fileWith(t, "{kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {"+template+" containers: [{name: c}]}}}}")
+	for i, zone := range []string{"a", "b"} {
+		objects = append(objects, fmt.Sprintf("{kind: Node, metadata: {name: n%d, labels: {topology.kubernetes.io/zone: %s}}, status: {allocatable: {cpu: 4, pods: 9}}}", i, zone))
+	}
+	dump = fileWith(t, "")
+	explain(strings.Join(objects, "\n---\n"), "-f", "-", "-apply", manifest, "-n", "shop", "-save", dump)
+	return dump, manifest
+}
+
+func TestAnUpgradeInTheWrongNamespace(t *testing.T) {
+	dump, manifest := withWeb(t, "", "{kind: Namespace, metadata: {name: shop}}", "{kind: Namespace, metadata: {name: staging}}")
+	for namespace, want := range map[string]string{
+		"shop":    "Verdict: yes. WORKLOAD",
+		"staging": "Verdict: yes. · Deployment/staging/web: it is new in this namespace; to upgrade the one in shop, pass -n shop",
+		"shpo":    "Verdict: unknown. ? Deployment/shpo/web: it is new in this namespace",
+	} {
+		wantText(t, explain("", "-f", dump, "-apply", manifest, "-n", namespace).stdout, want)
+	}
+	faulty := "{kind: Pod, metadata: {name: p}, spec: {priority: high}}"
+	wantText(t, explain(faulty, "-f", dump, "-apply", "-", "-n", "shop").stderr, "Pod shop/p: spec.priority")
+}
+
+func TestAnOutageShowsDowntime(t *testing.T) {
+	dump, _ := withWeb(t, "")
+	wantText(t, explain("", "-f", dump, "-each-zone").stdout, "a yes 1 every workload recovers; but no pod of Deployment/shop/web is ready for a time b yes 0 every workload recovers")
+}
+
+func TestTheCauseIsNotTheNodeThatGoes(t *testing.T) {
+	dump, _ := withWeb(t, "nodeSelector: {topology.kubernetes.io/zone: a},")
+	for _, flag := range []string{"-drain", "-fail"} {
+		wantText(t, explain("", "-f", dump, flag, "n0").stdout, "finds no node: on n1, topology.kubernetes.io/zone=a is required")
+	}
 }
 
 func TestApplyPassesNothingOverInSilence(t *testing.T) {

@@ -14,6 +14,9 @@ var NodeDeclaredFeatures = fieldOf[v1.NodeStatus, []string]("DeclaredFeatures")
 // the features with commas between.
 const DeclaredFeaturesAnnotation = "schedpolicy/declared-features"
 
+// BindMountOptionsAnnotation, set to "true", stands in for a pod's bindMountOptions in the same way.
+const BindMountOptionsAnnotation = "schedpolicy/bind-mount-options"
+
 // Declares reports whether a node declares a feature, in the field or the annotation.
 func Declares(node *v1.Node, feature string) bool {
 	for listed := range strings.SplitSeq(node.Annotations[DeclaredFeaturesAnnotation], ",") {

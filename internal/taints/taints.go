@@ -5,7 +5,6 @@ package taints
 
 import (
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 )
@@ -23,18 +22,6 @@ func Blocking(taints []v1.Taint, tolerations []v1.Toleration) *v1.Taint {
 		}
 	}
 	return nil
-}
-
-// IsSystem reports whether Kubernetes or an autoscaler uses this taint to keep ordinary pods from
-// a node: it runs the control plane, is unhealthy, or is coming or going.
-func IsSystem(taint *v1.Taint) bool {
-	return slices.ContainsFunc(systemWords, func(word string) bool { return strings.Contains(taint.Key, word) })
-}
-
-var systemWords = []string{
-	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "readiness.k8s.io/", "not-ready", "notready", "uninitialized", "unregistered",
-	"control-plane", "controlplane", "node-role.kubernetes.io/master", "node-role.kubernetes.io/etcd", "CriticalAddonsOnly",
-	"ToBeDeleted", "cluster-autoscaler.kubernetes.io/", "karpenter.sh/disrupt", "termination", "shutdown",
 }
 
 // AllBlocking returns every taint that keeps a pod with these tolerations from being scheduled.

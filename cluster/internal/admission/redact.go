@@ -16,6 +16,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/internal/merge"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
 // This file removes from pods and volumes what no answer reads. It is here because an update
@@ -87,15 +88,19 @@ func RedactClaimTemplates(templates []v1.PersistentVolumeClaim) []v1.PersistentV
 	return templates
 }
 
-// privateParameter matches the keys of a StorageClass that may hold a credential or an address.
-var privateParameter = regexp.MustCompile(`(?i)secret|key|passw|token|credential|user|url|server|endpoint`)
+// These match the parameters of a StorageClass that may hold a credential or an address: the first by
+// its key, and the second by a value such as a URL, an IP address, a host's name or a cloud's resource.
+var (
+	privateKey   = regexp.MustCompile(`(?i)secret|key|passw|token|credential|user|url|server|endpoint|host|address|monitor|portal|source|share`)
+	privateValue = regexp.MustCompile(`//|\\\\|[:@]|[\w-]+\.[\w-]+\.[\w-]+`)
+)
 
 // RedactClass returns a copy without its mount options and its private parameters.
 func RedactClass(class *storagev1.StorageClass) *storagev1.StorageClass {
 	class = class.DeepCopy()
 	class.MountOptions = nil
-	for key := range class.Parameters {
-		if privateParameter.MatchString(key) {
+	for key, value := range class.Parameters {
+		if privateKey.MatchString(key) || privateValue.MatchString(value) {
 			class.Parameters[key] = placeholder
 			metav1.SetMetaDataAnnotation(&class.ObjectMeta, specDigestKey, "")
 		}
@@ -210,6 +215,12 @@ func (h *hider) emptySources(sources reflect.Value) {
 	for kind, source := range sources.Fields() {
 		switch {
 		case source.IsNil():
+		case kind.Name == "HostPath":
+			hostPath, _ := reflect.TypeAssert[*v1.HostPathVolumeSource](source)
+			mayHoldData := claims.MayHoldData(hostPath)
+			if h.hide(hostPath); !mayHoldData {
+				hostPath.Path = "/"
+			}
 		case !slices.Contains(readSources, kind.Name):
 			h.hide(source.Interface())
 		default:

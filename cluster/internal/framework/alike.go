@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/newer"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
@@ -42,6 +43,8 @@ func compare(a, b *v1.Pod) similarity {
 	case a.Namespace != b.Namespace || object.IsManifest(a) != object.IsManifest(b):
 		return unlike
 	case !reflect.DeepEqual(schedulingSpec(a), schedulingSpec(b)):
+		return unlike
+	case a.Annotations[newer.BindMountOptionsAnnotation] != b.Annotations[newer.BindMountOptionsAnnotation]: // It is part of the spec.
 		return unlike
 	case !maps.Equal(a.Labels, b.Labels) || !maps.Equal(a.Annotations, b.Annotations) || !sameClaims(a, b):
 		return sameNeeds

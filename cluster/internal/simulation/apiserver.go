@@ -233,6 +233,9 @@ func (sim *Simulation) reportOn(w *workload, findings []verdict.Finding) {
 func (sim *Simulation) delete(o state.Object) {
 	p, isPod := o.(*v1.Pod)
 	if !isPod {
+		if claim, ok := o.(*v1.PersistentVolumeClaim); ok {
+			sim.reportDeletedClaim(claim)
+		}
 		sim.releaseQuota(o)
 		sim.state = sim.state.Without(state.ObjectsOf(o))
 		return

@@ -106,7 +106,7 @@ func (sim *Simulation) noteMissingNamespace(name string) {
 	if name != "" && state.Has[*v1.Namespace](sim.state) && state.Get[*v1.Namespace](sim.state, "", name) == nil {
 		sim.report(verdict.Finding{
 			Code: verdict.MissingKind, Object: "Namespace/" + name, Effect: verdict.EffectNone,
-			Message: "it does not exist, and is taken to be created first, as by helm's --create-namespace",
+			Message: "it does not exist, and is assumed to be created first, as by helm's --create-namespace",
 		})
 	}
 }
@@ -138,7 +138,7 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 	}
 	sim.state = sim.state.Put(created)
 	if node, ok := created.(*v1.Node); ok {
-		sim.state = withDaemons(sim.state, node, sim.manager.Daemons(sim.state, nil)(node))
+		sim.state = withDaemons(sim.state, node, sim.manager.Daemons(sim.state, sim.start, nil)(node))
 	}
 	if !controllers.IsWorkload(created) {
 		sim.clusterChanged()

@@ -3,7 +3,6 @@ package simulation
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -65,11 +64,8 @@ func (w *workload) replace(tracked *pod, p *v1.Pod) {
 // reportLoss reports what is lost forever when a running pod goes.
 func (sim *Simulation) reportLoss(p *v1.Pod, cause string) {
 	name := state.RefOf(p).String()
-	if dirs := EmptyDirs(p); len(dirs) > 0 && !sim.VerdictOnly {
-		sim.report(verdict.Finding{
-			Code: verdict.DataLost, Object: name, Effect: verdict.EffectNone,
-			Message: fmt.Sprintf("%s, and the data in its emptyDir %s is lost", cause, strings.Join(dirs, ", ")),
-		})
+	if !sim.VerdictOnly {
+		sim.reportDataOf(p, cause)
 	}
 	if state.ControllerOf(p).Kind != "" {
 		sim.doubtRerun(p, cause)
@@ -103,14 +99,4 @@ func (sim *Simulation) doubtRerun(p *v1.Pod, cause string) {
 		return
 	}
 	sim.report(doubt)
-}
-
-// EmptyDirs names the volumes whose data goes with a pod.
-func EmptyDirs(p *v1.Pod) (names []string) {
-	for i := range p.Spec.Volumes {
-		if volume := &p.Spec.Volumes[i]; volume.EmptyDir != nil && !podstate.Finished(p) {
-			names = append(names, volume.Name)
-		}
-	}
-	return names
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
-	"github.com/schedpolicy/schedpolicy/internal/storage/claims"
 )
 
 // A DrainResult is how the drains of a simulation end.
@@ -53,6 +52,7 @@ func (sim *Simulation) judgeDrain() {
 		return
 	}
 	sim.reportLostVolumes(d.removed)
+	sim.doubtControlPlane(d.removed)
 	for _, e := range d.waiting {
 		f := verdict.Finding{Code: verdict.EvictionBlocked, Object: state.RefOf(e.pod).String(), Effect: verdict.EffectNo}
 		f.Message = fmt.Sprintf("it is never evicted from %s: %s (%s)", e.pod.Spec.NodeName, e.first.Reason, joinKeys(e.first.Budgets))
@@ -77,36 +77,6 @@ func (sim *Simulation) judgeDrain() {
 			})
 		}
 	}
-}
-
-func (sim *Simulation) reportLostVolumes(removed []string) {
-	if len(removed) == 0 {
-		return
-	}
-	local := claims.LocalVolumes(state.All[*v1.PersistentVolume](sim.start), sim.start.Nodes)
-	for _, node := range removed {
-		for _, volume := range local[node] {
-			if !sim.isStillWanted(volume) {
-				continue
-			}
-			lost := verdict.Finding{Code: verdict.VolumeLost, Object: state.Ref{Kind: "Node", Name: node}.String(), Effect: verdict.EffectNo}
-			lost.Message = fmt.Sprintf("it is removed, and no other node can reach the volume %s of the claim %s", volume.Name, claims.Ref(volume))
-			if sim.Force {
-				lost.Effect = verdict.EffectNone
-			}
-			sim.report(lost)
-		}
-	}
-}
-
-// isStillWanted reports whether a volume has a claim that outlives its pod, and that the change has not deleted.
-func (sim *Simulation) isStillWanted(volume *v1.PersistentVolume) bool {
-	ref := claims.Ref(volume)
-	if state.Get[*v1.PersistentVolumeClaim](sim.start, ref.Namespace, ref.Name) == nil {
-		return volume.Status.Phase == v1.VolumeBound // The input may leave out claims.
-	}
-	claim := state.Get[*v1.PersistentVolumeClaim](sim.state, ref.Namespace, ref.Name)
-	return claims.MadeFor(volume, claim) && !claims.IsEphemeral(claim)
 }
 
 // waitsForStranded reports whether the pod's own workload has a replacement without a node.

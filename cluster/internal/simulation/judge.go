@@ -60,6 +60,9 @@ func (sim *Simulation) judge(w *workload) error {
 		w.result.Why, w.result.Cause, w.result.Stalls = cause.Message, cause.Code, cause.Effect == verdict.EffectNo
 		sim.reportOn(w, []verdict.Finding{*cause})
 	}
+	if recovers := w.readyAtStart > 0 && w.lowestReady == 0 && status.Ready > 0; recovers && !sim.VerdictOnly && w.ref.Kind != state.KindJob {
+		sim.reportOn(w, []verdict.Finding{{Code: verdict.Downtime, Effect: verdict.EffectNone, Message: "for a time, none of its pods is ready"}})
+	}
 	return nil
 }
 

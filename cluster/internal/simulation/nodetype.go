@@ -3,7 +3,6 @@ package simulation
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +11,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
 	"github.com/schedpolicy/schedpolicy/internal/merge"
+	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
 
 // A nodeType makes fresh nodes like a template.
@@ -29,7 +29,7 @@ type nodeType struct {
 func (sim *Simulation) newNodeType(template *v1.Node) *nodeType {
 	// The template may have been drained or removed by now, so its own objects are taken from the start.
 	t := &nodeType{NodeTemplate: framework.NewNodeTemplate(sim.start, template), next: 1}
-	t.daemons = sim.manager.Daemons(sim.state, sim.start.PodsOn(template.Name))
+	t.daemons = sim.manager.Daemons(sim.state, sim.start, sim.start.PodsOn(template.Name))
 	for _, policy := range sim.Scheduler.Policies {
 		if policy.NewNode != nil {
 			t.extras = append(t.extras, policy.NewNode(sim.start, t.NodeTemplate))
@@ -80,22 +80,6 @@ func (t *nodeType) node(name string) *v1.Node {
 	node.Status.Conditions, node.Status.Images, node.Status.Addresses = nil, nil, nil
 	node.Status.VolumesAttached, node.Status.VolumesInUse = nil, nil
 	node.Labels = merge.Maps(map[string]string{v1.LabelHostname: name}, t.Relabel(template.Labels, name))
-	node.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), isPassing)
+	node.Spec.Taints = slices.DeleteFunc(slices.Clone(template.Spec.Taints), taints.IsTransient)
 	return node
-}
-
-// passingTaints start the keys of taints that describe a node's state, not its type:
-// its health, its removal, or an agent that is still starting.
-var passingTaints = []string{
-	v1.TaintNodeUnschedulable, v1.TaintNodeNotReady, v1.TaintNodeUnreachable, v1.TaintNodeNetworkUnavailable, v1.TaintNodeOutOfService,
-	v1.TaintNodeMemoryPressure, v1.TaintNodeDiskPressure, v1.TaintNodePIDPressure,
-	"node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/uninitialized",
-	"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
-	"ignore-taint.cluster-autoscaler.kubernetes.io/", "startup-taint.cluster-autoscaler.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/",
-	"karpenter.sh/disrupt", "karpenter.sh/unregistered", "readiness.k8s.io/",
-}
-
-func isPassing(taint v1.Taint) bool {
-	// Cilium and the CSI drivers of AWS name theirs alike.
-	return strings.HasSuffix(taint.Key, "/agent-not-ready") || slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
 }

@@ -50,6 +50,7 @@ func (sim *Simulation) Fail(nodes []string) error {
 	}
 	sim.state = sim.state.With(dead)
 	sim.clusterChanged()
+	sim.doubtControlPlane(nodes)
 	for _, p := range pods {
 		p = sim.state.Pod(p.Namespace, p.Name)
 		unready := *p

@@ -118,7 +118,7 @@ func (sim *Simulation) schedule(g *group) (attempt, error) {
 }
 
 // doubtLuckyTie reports a pod that starts only because it won a tie for the node that has its disk
-// attached. kube-scheduler breaks ties at random.
+// attached. kube-scheduler's choice in a tie cannot be foreseen.
 func (sim *Simulation) doubtLuckyTie(p *pod, d *framework.Decision, node string) {
 	claim := volumes.SharedDisk(sim.state, d.Pod, node)
 	if claim == "" || !p.asked {
@@ -273,7 +273,7 @@ func (sim *Simulation) evictVictims(p *pod, victims []*v1.Pod) {
 		if p.asked {
 			sim.report(verdict.Finding{
 				Code: verdict.Preempted, Object: lost.workload.shownAs.String(), Effect: verdict.EffectNone,
-				Message: fmt.Sprintf("the scheduler preempts pods of it to make room for %s", p.workload.shownAs),
+				Message: fmt.Sprintf("it loses a pod, which the scheduler preempts to make room for %s", p.workload.shownAs),
 			})
 		}
 	}

@@ -91,6 +91,9 @@ func (s *State) PodsOf(controller Ref) iter.Seq[*v1.Pod] {
 	return s.pods.byController.Members(controller)
 }
 
+// Controllers yields the controllers that have pods, in no particular order.
+func (s *State) Controllers() iter.Seq[Ref] { return s.pods.byController.Keys() }
+
 // CountPodsOf counts the pods of [State.PodsOf].
 func (s *State) CountPodsOf(controller Ref) int { return s.pods.byController.Count(controller) }
 

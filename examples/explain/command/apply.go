@@ -3,8 +3,11 @@ package command
 import (
 	"errors"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // checkApplied reports any part of -apply's files that would otherwise be ignored.
@@ -19,4 +22,35 @@ func checkApplied(applied *dump.Reader, o *options) error {
 		return errors.New("the files of -apply hold no objects that affect scheduling")
 	}
 	return nil
+}
+
+// doubtNamespaces finds manifests that would be installed anew, although another namespace has a
+// workload of that kind and name. An upgrade with a forgotten or misspelled -n looks like that.
+func (in *input) doubtNamespaces() (findings []verdict.Finding) {
+	namespaces := namesOf(in.objects.Namespaces)
+	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
+		applied := workloadNames(in.manifests, kind)
+		if len(applied) == 0 {
+			continue
+		}
+		namespacesOf := map[string][]string{}
+		for _, key := range workloadNames(in.objects, kind) {
+			namespace, name, _ := strings.Cut(key, "/")
+			namespacesOf[name] = append(namespacesOf[name], namespace)
+		}
+		for _, key := range applied {
+			namespace, name, _ := strings.Cut(key, "/")
+			others := namespacesOf[name]
+			if len(others) == 0 || slices.Contains(others, namespace) {
+				continue
+			}
+			f := verdict.Finding{Code: verdict.OtherNamespace, Object: kind + "/" + key, Effect: verdict.EffectNone}
+			f.Message = "it is new in this namespace; to upgrade the one in " + others[0] + ", pass -n " + others[0]
+			if len(namespaces) > 0 && !slices.Contains(namespaces, namespace) && !slices.Contains(namesOf(in.manifests.Namespaces), namespace) {
+				f.Effect, f.Message = verdict.EffectUnknown, f.Message+", or to install another, add its Namespace to the manifests"
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }

@@ -80,17 +80,21 @@ func (o *options) defineInputAndOutput(flags *flag.FlagSet) {
 		o.format = report.Format(format)
 		return err
 	})
-	flags.StringVar(&o.share, "share", "", "write the cluster to this `FILE`, without environments, commands and annotations")
+	flags.StringVar(&o.save, "save", "", "write the cluster that results to this `FILE`, as a JSON List")
+	flags.StringVar(&o.share, "share", "", "write the cluster to this `FILE`, without environment variables, commands and most annotations")
 	flags.BoolVar(&o.fixes, "fixes", true, "look for small changes that would help; -fixes=false saves the time")
 	flags.BoolVar(&o.exitCode, "exit-code", false, "exit with 3 if the verdict is no, and with 4 if it is unknown")
 	flags.BoolVar(&o.version, "version", false, "print the version")
 }
 
-func (o *options) defineDecision(flags *flag.FlagSet) {
+func (o *options) definePods(flags *flag.FlagSet) {
 	flags.Func("pod", "a pod to place, as `NS/NAME`; repeatable (default: every unscheduled pod)", eachOf(appendTo(&o.pods, parsePodKey)))
 	flags.StringVar(&o.namespace, "n", "", "only the unscheduled pods of this `NAMESPACE`; also that of names and manifests which have none")
 	flags.BoolVar(&o.allNamespaces, "A", false, "the unscheduled pods of all namespaces, and not just of the context's")
 	flags.Func("workload", "only the unscheduled pods of this `KIND/NS/NAME`; repeatable", eachOf(appendTo(&o.workloads, parseWorkload)))
+}
+
+func (o *options) definePolicies(flags *flag.FlagSet) {
 	flags.Func("policy", "a `LIST` of "+strings.Join(policyNames(), ", ")+"\n(default: the first five, and the storage policies whose objects are present)",
 		eachOf(appendTo(&o.policies, oneOf(policyNames()...))))
 	flags.Func("nodes", "the `LIST` of candidates (default: all)", eachOf(appendTo(&o.nodes, parseNode)))
@@ -143,5 +147,4 @@ func (o *options) defineFleet(flags *flag.FlagSet) {
 		return errors.Unwrap(err)
 	})
 	flags.Float64Var(&o.minSaving, "min-saving", 0, "with -consolidate: take only steps that save this `PRICE`")
-	flags.StringVar(&o.save, "save", "", "write the cluster that results to this `FILE`, as a JSON List")
 }

@@ -52,6 +52,9 @@ func (in *input) load(ctx context.Context, o *options, out *printer) (err error)
 		present, err = in.readLive(ctx, o, out)
 	default:
 		in.isSample, present = true, sampleTime
+		if len(o.apply)+len(o.with) > 0 || o.machines != "" || o.exitCode || o.share != "" {
+			out.warn("this answer is about the sample cluster: give your own with -f")
+		}
 		err = in.reader.ReadFS(ctx, "the sample", sample)
 	}
 	if o.qualifyNames(); err != nil {
@@ -85,6 +88,7 @@ func (in *input) load(ctx context.Context, o *options, out *printer) (err error)
 	if err := in.weighRefusals(o); err != nil {
 		return err
 	}
+	in.options.InputFindings = append(in.options.InputFindings, in.doubtNamespaces()...)
 	in.snapshot = cluster.NewSnapshot(in.objects)
 	for _, name := range o.nodes {
 		if in.snapshot.Node(name) == nil {

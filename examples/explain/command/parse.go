@@ -23,16 +23,28 @@ func usageErrorf(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
+// A flagGroup is the flags under one heading of the help text.
+type flagGroup struct {
+	title  string
+	define func(*flag.FlagSet)
+}
+
+func (c Command) flagGroups(o *options) []flagGroup {
+	groups := []flagGroup{
+		{"Input and output", o.defineInputAndOutput}, {"Which pods", o.definePods}, {"Changes to workloads", o.definePlacement},
+		{"Drains and outages", o.defineEviction}, {"Prices", o.defineFleet}, {"Policies", o.definePolicies},
+	}
+	if c.Cluster != nil {
+		groups = append(groups, flagGroup{"The connection", c.Cluster.AddFlags})
+	}
+	return groups
+}
+
 func (c Command) newFlags() (*options, *flag.FlagSet) {
 	o, flags := &options{maxInput: 4 << 30, format: report.Table}, flag.NewFlagSet(c.Name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	o.defineInputAndOutput(flags)
-	o.defineDecision(flags)
-	o.definePlacement(flags)
-	o.defineEviction(flags)
-	o.defineFleet(flags)
-	if c.Cluster != nil {
-		c.Cluster.AddFlags(flags)
+	for _, group := range c.flagGroups(o) {
+		group.define(flags)
 	}
 	for _, name := range append([]string{"f", "with", "now", "max-input", "policy", "nodes", "script"}, clusterFlags...) {
 		if f := flags.Lookup(name); f != nil {
@@ -64,7 +76,7 @@ func (c Command) parseFlags(args []string) (*options, error) {
 	o, flags := c.newFlags()
 	switch err := o.parse(flags, args); {
 	case errors.Is(err, flag.ErrHelp):
-		c.printUsage(flags)
+		c.printUsage()
 		return nil, err
 	case err != nil:
 		return nil, usageErrorf("%w", err)

@@ -55,7 +55,7 @@ func (in *input) share(o *options, out *printer) error {
 	if err := in.writeDump("-share", name, dump.Redact(in.reader.Objects()), pools); err != nil {
 		return err
 	}
-	out.remark("Wrote " + name + ". Names, labels and images are still in it.")
+	out.remark("Wrote " + name + ". Names, labels, images and most parameters of StorageClasses are still in it.")
 	if in.reader.Has("KubeSchedulerConfiguration", "ConfigMap") || len(in.options.Profiles) > 0 {
 		out.warn("the dump has no scheduler configuration and no driver's settings, so pass those on with it")
 	}

@@ -21,7 +21,7 @@ var examples = [][2]string{
 	{"-share shared.json", "the cluster as a file for others to see"},
 }
 
-func (c Command) printUsage(flags *flag.FlagSet) {
+func (c Command) printUsage() {
 	start, source := c.Name, "It reads your current context, and changes nothing. With -f it reads a dump."
 	if c.Cluster == nil {
 		start, source = c.Name+" -f dump.json", "Without -f it reads a sample cluster. Make a dump with:\n  "+dump.Command
@@ -30,7 +30,12 @@ func (c Command) printUsage(flags *flag.FlagSet) {
 	for _, example := range examples {
 		fmt.Fprintf(c.Stdout, "  %-*s  %s\n", len(start)+39, strings.TrimSpace(start+" "+example[0]), example[1])
 	}
-	fmt.Fprintf(c.Stdout, "\n%s\n\nFlags, with one dash or two:\n", source)
-	flags.SetOutput(c.Stdout)
-	flags.PrintDefaults()
+	fmt.Fprintf(c.Stdout, "\n%s\n\nA flag takes one dash or two.\n", source)
+	for _, group := range c.flagGroups(new(options)) {
+		flags := flag.NewFlagSet(group.title, flag.ContinueOnError)
+		flags.SetOutput(c.Stdout)
+		group.define(flags)
+		fmt.Fprintf(c.Stdout, "\n%s:\n", group.title)
+		flags.PrintDefaults()
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/fix"
@@ -57,12 +58,30 @@ func (q whatIf) answer(ctx context.Context, in *input) (r report.WhatIf, err err
 	if err != nil {
 		return r, err
 	}
-	r.Causes = map[cluster.Workload]*cluster.Cause{}
-	return r, in.eachWaiting(ctx, r.Result, workloadsWithCauses, func(w cluster.Workload, d *cluster.Decision) {
+	if r.Causes = map[cluster.Workload]*cluster.Cause{}; r.Unplaced() == 0 {
+		return r, nil
+	}
+	options := in.options
+	options.Nodes = q.remaining(r.Snapshot, options.Nodes)
+	return r, eachWaiting(ctx, r.Result, options, workloadsWithCauses, func(w cluster.Workload, d *cluster.Decision) {
 		if cause := d.Cause(); cause != nil {
 			r.Causes[w] = cause
 		}
 	})
+}
+
+// remaining leaves the drained and failed nodes out of the candidates, unless no other is left. The
+// user knows that those take no pod, and wants to hear what is wrong with the others.
+func (q whatIf) remaining(snapshot *cluster.Snapshot, candidates []string) []string {
+	leaving := sets.New(slices.Concat(q.drained, q.failed)...)
+	others := slices.Clone(candidates)
+	if candidates == nil {
+		others = namesOf(snapshot.Nodes())
+	}
+	if others = slices.DeleteFunc(others, leaving.Has); len(leaving) == 0 || len(others) == 0 {
+		return candidates
+	}
+	return others
 }
 
 // These bound how many workloads get a cause, and how many a table of nodes, if they end with a
@@ -70,13 +89,13 @@ func (q whatIf) answer(ctx context.Context, in *input) (r report.WhatIf, err err
 const workloadsWithCauses, workloadsExplained = 100, 5
 
 // eachWaiting decides the first pod without a node of each workload, up to a limit, on the cluster as it ends.
-func (in *input) eachWaiting(ctx context.Context, r *cluster.Result, most int, use func(cluster.Workload, *cluster.Decision)) error {
+func eachWaiting(ctx context.Context, r *cluster.Result, options cluster.Options, most int, use func(cluster.Workload, *cluster.Decision)) error {
 	seen := map[cluster.Workload]bool{}
 	for _, p := range r.Pods {
 		if p.Node != "" || seen[p.Workload] || len(seen) == most {
 			continue
 		}
-		decision, err := r.Snapshot.Decide(ctx, r.Snapshot.Pod(p.Pod.Namespace, p.Pod.Name), in.options)
+		decision, err := r.Snapshot.Decide(ctx, r.Snapshot.Pod(p.Pod.Namespace, p.Pod.Name), options)
 		if err != nil {
 			return err
 		}
@@ -114,7 +133,7 @@ func answerWhatIf(ctx context.Context, in *input, o *options, out *printer) (ver
 		r.Fixes, err = in.suggest(ctx, o, q.whole())
 	}
 	if r.Details = map[cluster.Workload]*report.Decision{}; err == nil && out.format != jsonFormat {
-		err = in.eachWaiting(ctx, r.Result, workloadsExplained, func(w cluster.Workload, d *cluster.Decision) {
+		err = eachWaiting(ctx, r.Result, in.options, workloadsExplained, func(w cluster.Workload, d *cluster.Decision) {
 			if _, fits := d.Best(); !fits {
 				r.Details[w] = in.describe(r.Snapshot, d)
 			}

@@ -133,7 +133,7 @@ func (r WhatIf) fate(e cluster.Move) string {
 	case e.Wave > 1:
 		parts = append(parts, "it first waits for "+join(e.Budgets))
 	case len(e.Budgets) > 0:
-		parts = append(parts, "it spends from "+join(e.Budgets))
+		parts = append(parts, "it uses the budget "+join(e.Budgets))
 	case len(e.Covering) > 0:
 		parts = append(parts, e.Note)
 	}

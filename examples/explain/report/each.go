@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
@@ -60,9 +62,12 @@ func (t *Each) Add(r WhatIf) {
 	if len(r.NewNodes) > 0 {
 		parts = append(parts, "takes "+count(len(r.NewNodes), "new node"))
 	}
+	if down := downtime(r.Findings, 80); down != "" && r.Verdict == verdict.Yes {
+		parts = append(parts, "but "+down)
+	}
 	pods := len(r.Moves)
-	if r.Outcome == "" {
-		pods = len(r.Pods)
+	for _, node := range r.FailedNodes {
+		pods += len(slices.DeleteFunc(r.Before.PodsOn(node), func(pod *v1.Pod) bool { return !IsActive(pod) || r.Before.WorkloadOf(pod).Kind == "DaemonSet" }))
 	}
 	t.rows = append(t.rows, []string{cmp.Or(r.Zone, r.Drained, r.Failed), string(r.Verdict), strconv.Itoa(pods), strings.Join(append(parts, r.Warnings...), "; ")})
 }

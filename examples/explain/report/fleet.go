@@ -68,19 +68,26 @@ type Plan struct {
 func (p Plan) writeTo(page *page) {
 	plan, before, priced := p.Plan, p.Before, p.Priced
 	page.verdict(plan.Verdict)
-	writeFindings(page, plan.Findings)
+	writeFindings(page, slices.DeleteFunc(slices.Clone(plan.Findings), isDowntime))
 	page.gap()
 	if plan.Interrupted {
-		page.line("The search was interrupted. These steps hold, but there may be more.")
+		page.line("The search was interrupted. These steps are valid, but there may be more.")
 	}
 	what := "Price"
 	if !priced {
 		what = "CPUs"
 	}
 	writePrice(page, what, plan.Price)
-	page.line("That takes %s and %s.", count(len(plan.Steps), "step"), count(plan.Evicted, "eviction"))
+	if len(plan.Steps) == 0 {
+		page.line("No step that saves something was found.")
+	} else {
+		page.line("That takes %s and %s.", count(len(plan.Steps), "step"), count(plan.Evicted, "eviction"))
+	}
 	if lost := slices.DeleteFunc(slices.Clone(plan.Findings), func(f verdict.Finding) bool { return f.Code != verdict.DataLost }); len(lost) > 0 {
 		page.line("The emptyDir volumes of %s are lost, such as those of %s.", count(len(lost), "pod"), lost[0].Object)
+	}
+	if down := downtime(plan.Findings, page.width/2); down != "" {
+		page.line("On the way, %s.", down)
 	}
 	writeLoad(page, before, plan.Snapshot)
 	if len(plan.Steps) > 0 {
@@ -135,7 +142,7 @@ func writeSteps(page *page, plan *fleet.Plan, unit string) {
 	const longest = 20
 	page.gap()
 	page.heading("Steps")
-	page.header("STEP", "EVICTED", unit, "CHANGE")
+	page.header("STEP", "EVICTED SO FAR", unit, "CHANGE")
 	evicted, stride := 0, (len(plan.Steps)-1)/page.most(stepsListed)+1
 	for i, step := range plan.Steps {
 		if evicted += step.Evicted; (len(plan.Steps)-1-i)%stride != 0 {

@@ -81,7 +81,7 @@ func writeBudgets(page *page, budgets []cluster.Budget) {
 func statusOf(b cluster.Budget) string {
 	source := "as reported"
 	if b.Computed {
-		source = "computed, as the input has none"
+		source = "computed, as it has no status"
 	}
 	switch {
 	case b.Error != "" && b.Computed:

@@ -120,6 +120,22 @@ func writeFindings(page *page, findings []verdict.Finding) {
 	}
 }
 
+func isDowntime(f verdict.Finding) bool { return f.Code == verdict.Downtime }
+
+// downtime names the workloads that have no ready pod for a time, or returns "".
+func downtime(findings []verdict.Finding, width int) string {
+	var workloads []string
+	for _, f := range findings {
+		if isDowntime(f) {
+			workloads = append(workloads, f.Object)
+		}
+	}
+	if len(workloads) == 0 {
+		return ""
+	}
+	return "no pod of " + someNames(workloads, width) + " is ready for a time"
+}
+
 func writeGrowth(page *page, g cluster.Growth) {
 	for _, template := range slices.Sorted(maps.Keys(g.Added)) {
 		page.line("That takes %s like %s.", count(g.Added[template], "new node"), template)

@@ -83,7 +83,7 @@ func progressOf(w cluster.WorkloadResult) string {
 		level := min(lowest, full) * (len(levels) - 1) / full
 		picture = append(picture, levels[max(level, min(lowest, 1))])
 	}
-	if w.Updated < w.Desired && w.Why != "" {
+	if isLost := w.Ready < min(w.Desired, ready(steps[0])); isLost || w.Updated < w.Desired && w.Why != "" {
 		return string(picture) + " ✗"
 	}
 	return string(picture) + " ✓"
