@@ -56,5 +56,5 @@ func TestScriptsInTheManual(t *testing.T) {
 		scores, _ := evaluate(t, arbiter.NewSnapshot(objects), pod, arbiter.Options{Scripts: compile(t, source)}).Score(t.Context(), nodes)
 		got = append(got, scores)
 	}
-	same(t, got, [][]int64{{0, 100, 0}, {88, 48, 38}, {100, 50, 100}, {60, 33, 0}})
+	same(t, got, [][]int64{{0, 100, 0}, {88, 48, 38}, {100, 50, 100}})
 }

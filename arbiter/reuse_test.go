@@ -116,7 +116,7 @@ func TestMemoAndSandboxChangeNoAnswer(t *testing.T) {
 			{"a sandbox", arbiter.Options{Sandbox: box}},
 			{"both", arbiter.Options{Sandbox: box, Memo: new(arbiter.Memo), Parallelism: 2}},
 		}
-		for range 8 {
+		for range max(3, fixture.Cases(8)) {
 			want := h.observe(t, arbiter.Options{})
 			for _, way := range ways {
 				if err := law.Same("the answer differs with "+way.name, want, h.observe(t, way.Options)); err != nil {

@@ -159,6 +159,7 @@ func ExampleSimulateOptions() {
 }
 
 func ExampleSnapshot_WithPolicy() {
+	snap := shop()
 	licensed := func(_ context.Context, snap *cluster.Snapshot, _ *v1.Pod) (cluster.Evaluation, error) {
 		return cluster.Evaluation{Filter: func(node string) (reason string, resolvable bool) {
 			if snap.Node(node).Labels["licensed"] != "yes" {
@@ -167,7 +168,7 @@ func ExampleSnapshot_WithPolicy() {
 			return "", false
 		}}, nil
 	}
-	snap := shop().WithPolicy("licence", cluster.PolicyFunc(licensed))
+	snap = snap.WithPolicy("licence", cluster.PolicyFunc(licensed))
 
 	decision, err := snap.Decide(context.Background(), new(v1.Pod), cluster.Options{})
 	if err != nil {

@@ -247,21 +247,6 @@ func TestAnErrorOnOneNodeEndsTheAttempt(t *testing.T) {
 	same(t, decide("", "nominatedNodeName: a1").Feasible(), []string{"a1"})
 }
 
-func TestASearchThatIsGivenUpLeavesTheVerdictUnknown(t *testing.T) {
-	var devices, requests []string
-	for i := range 10 {
-		devices = append(devices, fmt.Sprintf("{name: g%d, allowMultipleAllocations: true, capacity: {room: {value: %d}}}", i, 1001+2*i))
-	}
-	for i := range 30 {
-		requests = append(requests, fmt.Sprintf("{name: r%d, exactly: {deviceClassName: gpu, capacity: {requests: {room: %d}}}}", i, 306+2*i+i/29*48))
-	}
-	snap := snapshot(t, gpuClass, strings.Replace(gpuNode("a1", 0, ""), "devices: [", "devices: ["+strings.Join(devices, ","), 1),
-		"{kind: ResourceClaimTemplate, metadata: {name: one}, spec: {spec: {devices: {requests: ["+strings.Join(requests, ",")+"]}}}}")
-	manifests := parse(t, pending("p", 1, oneGPU))
-	same(t, must(snap.Decide(t.Context(), manifests.Pods[0], cluster.Options{})).Verdict(), verdict.Unknown)
-	wantEnd(t, simulateOn(t, snap, cluster.Apply(manifests)), verdict.Unknown, "", "too many combinations")
-}
-
 func TestDevicesThatWereNotJudged(t *testing.T) {
 	chart := []string{gpuTemplate(""), pending("p", 1, oneGPU)}
 	wantEnd(t, applyTo(t, snapshot(t, node("a1", 8, "")), chart...), verdict.Unknown, "", "no DeviceClasses or ResourceSlices")

@@ -179,7 +179,7 @@ func TestWithPodAndWithoutPodEqualARecount(t *testing.T) {
 }
 
 func TestManyGoroutinesReadAndForkOneSnapshot(t *testing.T) {
-	for seed := range 10 {
+	for seed := range fixture.Cases(20) {
 		s, other := topologyspreadtest.Scenarios().Example(seed), topologyspreadtest.Scenarios().Example(seed+100)
 		work := func(snap *topologyspread.Snapshot, eval *topologyspread.Evaluation) []answers {
 			return []answers{

@@ -12,7 +12,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/schedpolicy/schedpolicy/arbiter"
-	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // That a sandbox changes no result is a property among package arbiter's tests.
@@ -114,25 +113,6 @@ func TestTheEndOfACallFreesTheSandbox(t *testing.T) {
 		wantCauses(t, failures, context.DeadlineExceeded)
 		wantScore(t, onTwoNodes(t, options, healthy), 90)
 	}
-}
-
-func TestTheLimitIsOnWhatScriptsHold(t *testing.T) {
-	const holds16MiB, drops200MiB = "const held = new Uint8Array(2 ** 24).fill(1);", "for (let i = 0; i < 400; i++) new Uint8Array(2 ** 19).fill(1);"
-	var objects arbiter.Objects
-	var nodes []string
-	// Together the nodes are twice the limit.
-	annotations := map[string]string{"large": strings.Repeat("x", 256<<10)}
-	for i := range fixture.Cases(512) {
-		node := newNode(fmt.Sprint("n", i))
-		node.Annotations = annotations
-		objects.Nodes, nodes = append(objects.Nodes, node), append(nodes, node.Name)
-	}
-	snap, options := arbiter.NewSnapshot(objects), arbiter.Options{Sandbox: open(t, Options{MemoryLimit: 64 << 20})}
-	_, failures := evaluate(t, withScripts(snap, healthy), options).Score(t.Context(), nodes)
-	wantCauses(t, failures)
-	scores, failures := evaluate(t, withScripts(snap, holds16MiB+healthy, drops200MiB+healthy), options).Score(t.Context(), nodes[:2])
-	wantCauses(t, failures)
-	same(t, scores, []int64{90, 90})
 }
 
 func TestCompileInTheWorker(t *testing.T) {

@@ -3,6 +3,7 @@ package clustertest_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,8 +79,8 @@ func TestWhatIfLaws(t *testing.T) {
 }
 
 func TestWhatIfScenariosReachEveryEnding(t *testing.T) {
-	seen := map[string]bool{}
-	for seed := range 400 {
+	seen, missing := map[string]bool{}, []string{"blocked", "strands", "drains", "a later wave", "victims", "a fallback"}
+	for seed := 0; seed < 400 && len(missing) > 0; seed++ {
 		s := kit.WhatIfScenarios().Example(seed)
 		snap := cluster.NewSnapshot(s.Objects)
 		drain, drainErr := snap.Drain(t.Context(), s.NodeNames()[:1], cluster.DrainOptions{})
@@ -93,11 +94,10 @@ func TestWhatIfScenariosReachEveryEnding(t *testing.T) {
 		}
 		seen["victims"] = seen["victims"] || len(preemption.Victims) > 1
 		seen["a fallback"] = seen["a fallback"] || preemption.Fallback != nil
+		missing = slices.DeleteFunc(missing, func(ending string) bool { return seen[ending] })
 	}
-	for _, ending := range []string{"blocked", "strands", "drains", "a later wave", "victims", "a fallback"} {
-		if !seen[ending] {
-			t.Errorf("no scenario has %s", ending)
-		}
+	if len(missing) > 0 {
+		t.Errorf("no scenario has %q", missing)
 	}
 }
 

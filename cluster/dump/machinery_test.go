@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // TestEveryFieldDecodesAsInTheAPIMachinery fills each kind's fields at random.
@@ -39,7 +40,7 @@ func TestEveryFieldDecodesAsInTheAPIMachinery(t *testing.T) {
 			continue
 		}
 		goType := field.Type.Elem().Elem()
-		for range 5 {
+		for range fixture.Cases(10) {
 			object := reflect.New(goType)
 			filler.Fill(object.Interface())
 			object.Elem().FieldByName("Kind").SetString(goType.Name())

@@ -76,7 +76,7 @@ func TestStepsComeInOrderAndFewPodsMoveTwice(t *testing.T) {
 
 func TestOneBlockedNodeDoesNotSpoilTheStep(t *testing.T) {
 	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
-	snap := loose(t, 1, 24, options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
+	snap := loose(t, 1, max(14, fixture.Cases(24)), options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
 	plan := must(fleet.Consolidate(t.Context(), snap, options))
 	want(t, "why it stays", strings.Contains(plan.Stays["old-7"], "it has no controller"), true)
 	want(t, "a step replaces many nodes", slices.ContainsFunc(plan.Steps, func(s fleet.Step) bool { return len(s.Remove) > 10 }), true)

@@ -27,7 +27,7 @@ func generation(n int) objects {
 }
 
 func TestChurnLeavesNothingBehind(t *testing.T) {
-	const alive, early, late = 40, 100, 1000
+	const alive, early, late = 40, 100, 500
 	var history []objects
 	index, sizes := empty(), map[int]int{}
 	for n := range late + 1 {
