@@ -14,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/schedpolicy/schedpolicy/internal/newer"
 )
 
 // An entry is one object as it was read.
@@ -45,7 +47,7 @@ func (w *walker) addEntry(kind Kind, t metav1.TypeMeta, text []byte) error {
 		err = keepDeclaredFeatures(node, text)
 	}
 	if err == nil {
-		keepMountOptions(object, text)
+		newer.KeepMountOptions(podMetadataOf(object), text)
 		err = keepPodGroup(object, text)
 	}
 	if err != nil {

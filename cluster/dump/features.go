@@ -3,7 +3,6 @@ package dump
 import (
 	"bytes"
 	"maps"
-	"regexp"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
@@ -31,19 +30,3 @@ func keepDeclaredFeatures(node *v1.Node, text []byte) error {
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, newer.DeclaredFeaturesAnnotation, strings.Join(rest.Status.DeclaredFeatures, ","))
 	return nil
 }
-
-// keepMountOptions marks a pod or a template that has bindMountOptions, in a program whose
-// k8s.io/api would drop the field. Such a pod runs only on nodes that declare that feature.
-func keepMountOptions(o metav1.Object, text []byte) {
-	pod := podMetadataOf(o)
-	if pod == nil || newer.BindMountOptions.Linked() || !bytes.Contains(text, []byte(`MountOptions"`)) {
-		return
-	}
-	if usesMountOptions.Match(text) {
-		pod.Annotations = maps.Clone(pod.Annotations) // Objects share their equal parts.
-		metav1.SetMetaDataAnnotation(pod, newer.BindMountOptionsAnnotation, "true")
-	}
-}
-
-// usesMountOptions matches the field if its list is not empty. Inside a string, its quotes would be escaped.
-var usesMountOptions = regexp.MustCompile(`"bindMountOptions"\s*:\s*\[\s*"`)

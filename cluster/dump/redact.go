@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"encoding/json"
 	"reflect"
 	"slices"
 
@@ -11,10 +10,10 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
+	"github.com/schedpolicy/schedpolicy/cluster/internal/controllers"
 	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
@@ -79,7 +78,11 @@ func redacted(original metav1.Object) metav1.Object {
 			o.ManagedFields = append(o.ManagedFields, entry)
 		}
 	case *appsv1.ControllerRevision:
-		o.Data = redactedRevision(o.Data)
+		template := controllers.TemplateIn(o) // Any other data is dropped.
+		if template != nil {
+			template = admission.RedactTemplate(template)
+		}
+		o.Data = controllers.RevisionData(template)
 	case *v1.ReplicationController:
 		o.Spec.Template = o.Spec.Template.DeepCopy() // The original points to it too.
 	case *batchv1.CronJob:
@@ -96,21 +99,6 @@ func redactMetadata(o metav1.Object) {
 	o.SetAnnotations(read)
 	o.SetManagedFields(nil)
 	o.SetResourceVersion("")
-}
-
-// redactedRevision keeps the template of a StatefulSet or DaemonSet, and drops any other data.
-func redactedRevision(data runtime.RawExtension) runtime.RawExtension {
-	var revision struct {
-		Spec struct {
-			Template *v1.PodTemplateSpec `json:"template"`
-		} `json:"spec"`
-	}
-	if json.Unmarshal(data.Raw, &revision) != nil || revision.Spec.Template == nil {
-		return runtime.RawExtension{}
-	}
-	revision.Spec.Template = admission.RedactTemplate(revision.Spec.Template)
-	raw, _ := json.Marshal(revision) // API types always encode.
-	return runtime.RawExtension{Raw: raw}
 }
 
 func redactPodStatus(status *v1.PodStatus) {

@@ -135,10 +135,16 @@ func TestWhyNothingIsBought(t *testing.T) {
 }
 
 func TestDaemonSetsAreGuessedFromTheirPods(t *testing.T) {
-	whole := running(nodeOf("n1", ""), workload("DaemonSet", "agent", "", "cpu: 400m", ""),
-		deployment("full", 1, "11", ""), deployment("web", 1, "1900m", ""))
-	for _, snap := range []*cluster.Snapshot{whole, whole.Without(cluster.Objects{DaemonSets: whole.Objects().DaemonSets})} {
-		order := must(fleet.Buy(t.Context(), snap, fleet.Options{Machines: catalogue(twoTypes)}))
-		want(t, "the machine with room beside the agent", order.Bought[0].Type, "large")
+	const onGPUs = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: gpu, operator: Exists}]}]}}}"
+	gpuNode := strings.Replace(nodeOf("n2", ""), "labels: {", "labels: {gpu: big, ", 1)
+	// The pod fits a small machine only if the agent does not run there.
+	for rule, machine := range map[string]string{"": "large", onGPUs: "small"} {
+		whole := running(nodeOf("n1", ""), gpuNode, workload("DaemonSet", "agent", "", "cpu: 400m", rule), workload("DaemonSet", "tiny", "", "", ""), deployment("full", 2, "11", ""))
+		withoutAgent := whole.Without(cluster.Objects{DaemonSets: whole.Objects().DaemonSets[:1]})
+		for _, snap := range []*cluster.Snapshot{whole, withoutAgent} {
+			order := must(fleet.Buy(t.Context(), snap, fleet.Options{Machines: catalogue(twoTypes)}, cluster.Apply(parse(deployment("web", 1, "1900m", "")))))
+			want(t, "the machine", order.Bought[0].Type, machine)
+			want(t, "a note on the guess", strings.Contains(strings.Join(order.NotChecked, " "), "guessed"), snap == withoutAgent)
+		}
 	}
 }

@@ -76,7 +76,7 @@ func Consolidate(ctx context.Context, snap *cluster.Snapshot, options Consolidat
 
 func (c *consolidation) plan(interrupted bool) *Plan {
 	p := &Plan{Steps: []Step{}, Bought: []Purchase{}, Evicted: c.evicted(), Stays: map[string]string{}, Interrupted: interrupted, Snapshot: c.snap.With(cluster.Objects{Doubts: c.start.Doubts()})}
-	findings := slices.Concat(c.start.Doubts().Findings, c.InputFindings)
+	findings := slices.Concat(c.start.Doubts().Findings, c.InputFindings, c.findings)
 	for _, node := range c.start.Nodes() {
 		price, _ := c.priceOf(node)
 		if p.Price.Before += price; c.snap.Node(node.Name) != nil {
@@ -84,8 +84,10 @@ func (c *consolidation) plan(interrupted bool) *Plan {
 		}
 	}
 	if total, notes := c.prices.total(c.start); len(c.Machines) > 0 {
-		if total == 0 && len(notes) > 0 {
-			notes[0].Effect = verdict.EffectUnknown // No node has a price, so none was judged.
+		for i := range notes {
+			if total == 0 { // No node has a price, so none was judged.
+				notes[i].Effect = verdict.EffectUnknown
+			}
 		}
 		findings = append(findings, notes...)
 	}

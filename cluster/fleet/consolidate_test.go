@@ -131,7 +131,9 @@ func TestWhyANodeStays(t *testing.T) {
 		"it is never evicted":                   {n1, onN1(owned), "{kind: PodDisruptionBudget, metadata: {name: p}, spec: {minAvailable: 1, selector: {matchLabels: {app: p}}}}"},
 	} {
 		snap := running(append(documents, nodeOf("n2", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"))...).With(cluster.Objects{PersistentVolumeClaims: parse(documents...).PersistentVolumeClaims})
-		got := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{})).Stays["n1"]
+		plan := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{}))
+		want(t, why+": the plan is in doubt", plan.Verdict == verdict.Unknown, strings.Contains(why, "no PersistentVolumes"))
+		got := plan.Stays["n1"]
 		if !strings.Contains(got, why) || (got == "") != (why == "") {
 			t.Errorf("got %q, want %q", got, why)
 		}

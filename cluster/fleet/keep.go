@@ -63,16 +63,14 @@ func dataOnNodes(snap *cluster.Snapshot) map[string]string {
 				}
 				return nil
 			})
-			if len(names) > 0 {
+			if len(names) > 0 && pod.Annotations[podstate.SafeToEvict] != "true" {
 				data[node.Name] = fmt.Sprintf("its pod %s keeps data in the hostPath volume %s", object.Key(pod), names[0])
 			}
 		}
 	}
-	for node, volumes := range claims.LocalVolumes(slices.Values(all), snap.Nodes) {
-		for _, volume := range slices.Backward(volumes) {
-			if ref := claims.Ref(volume); !claims.IsEphemeral(snap.Claim(ref.Namespace, ref.Name)) {
-				data[node] = "it holds the local volume " + volume.Name
-			}
+	for _, volume := range slices.Backward(claims.LocalVolumes(slices.Values(all), snap.Nodes, snap.Claim)) {
+		for _, node := range volume.Nodes {
+			data[node] = "it holds the local volume " + volume.Name
 		}
 	}
 	return data

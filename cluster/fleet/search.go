@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
-	"github.com/schedpolicy/schedpolicy/internal/podstate"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
 // A consolidation is a search in progress.
@@ -25,6 +25,8 @@ type consolidation struct {
 	beforeLast *cluster.Snapshot
 	// stays says why a node was kept. blocked says why no drain of it can end well, and is reported in preference.
 	stays, blocked map[string]string
+	// findings are about the plan as a whole, and not about one of its steps.
+	findings []verdict.Finding
 	// removed has the nodes that are gone, whose names are not used again.
 	removed map[string]bool
 }
@@ -56,25 +58,6 @@ func (c *consolidation) search(ctx context.Context) (err error) {
 		}
 	}
 	return ctx.Err()
-}
-
-// finishMoves gives their nodes to the Pending pods that fit, and to the pods of the nodes that
-// are being deleted, so that no step takes their room.
-func (c *consolidation) finishMoves(ctx context.Context) error {
-	var going []string
-	for _, node := range c.snap.Nodes() {
-		if isGoing(node) {
-			going = append(going, node.Name)
-		}
-	}
-	if len(going) == 0 && !slices.ContainsFunc(c.snap.PodsOn(""), podstate.Active) {
-		return nil
-	}
-	result, err := c.snap.Simulate(ctx, c.simulateOptions(), cluster.DrainNodes(going...))
-	if err == nil {
-		c.snap = result.Snapshot
-	}
-	return err
 }
 
 // pass first replaces the nodes of overpriced types, so that few pods land on a node that goes
@@ -124,7 +107,7 @@ func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float6
 				}
 				break
 			}
-			c.stays[candidates[i].name] = a.whyNot
+			c.stays[candidates[i].name], c.findings = a.whyNot, append(c.findings, a.doubts...)
 		}
 	}
 	return ctx.Err()
@@ -134,6 +117,8 @@ func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float6
 type attempt struct {
 	step   *trial
 	whyNot string
+	// doubts are what the drain could not judge about the input as a whole. They would stop any step.
+	doubts []verdict.Finding
 	// obstacles says, by node, what would block any step that drains it.
 	obstacles map[string]string
 }
@@ -150,7 +135,8 @@ func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, erro
 		return attempt{}, err
 	}
 	if why := cmp.Or(t.objection(), c.outsideLimits(t.saving, t.evicted())); why != "" {
-		return attempt{whyNot: why}, nil
+		doubts := slices.DeleteFunc(slices.Clone(t.result.Findings), func(f verdict.Finding) bool { return f.Effect != verdict.EffectUnknown || f.Object != "" })
+		return attempt{whyNot: why, doubts: doubts}, nil
 	}
 	return attempt{step: t}, nil
 }

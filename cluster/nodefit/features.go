@@ -28,7 +28,7 @@ func neededFeatures(pod *v1.Pod) (features []string) {
 	if pod.Spec.HostNetwork && pod.Spec.HostUsers != nil && !*pod.Spec.HostUsers {
 		features = append(features, "UserNamespacesHostNetworkSupport")
 	}
-	if hasMountOptions || pod.Annotations[newer.BindMountOptionsAnnotation] == "true" {
+	if hasMountOptions || pod.Annotations[newer.BindMountOptionsAnnotation] != "" {
 		features = append(features, "VolumeBindMountOptions")
 	}
 	return features

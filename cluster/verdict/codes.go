@@ -118,8 +118,8 @@ const (
 	PodReturns Code = "PodReturns"
 	// MayNotRecover is for a drain that counts on the replacement of a crashing pod.
 	MayNotRecover Code = "MayNotRecover"
-	// NodeStarting is for a new node that is not ready yet, and whose room a plan counts on.
-	NodeStarting Code = "NodeStarting"
+	// NodeInTransit is for a node that is starting or being deleted, and what a plan assumes about it.
+	NodeInTransit Code = "NodeInTransit"
 	// Unpriced is for nodes whose type is not in a catalogue.
 	Unpriced Code = "Unpriced"
 	// HookSkipped is for a Helm hook that runs only on an upgrade if this is an install, or the reverse.

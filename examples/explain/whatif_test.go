@@ -188,3 +188,17 @@ func TestApplyPassesNothingOverInSilence(t *testing.T) {
 		wantText(t, r.stdout+r.stderr, want)
 	}
 }
+
+func TestNewMountOptionsStartARollout(t *testing.T) {
+	set := func(options string) string {
+		return fileWith(t, `{kind: StatefulSet, metadata: {name: db}, spec: {selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}},
+			spec: {volumes: [{name: v, emptyDir: {}}], containers: [{name: c, volumeMounts: [{name: v, mountPath: /v, bindMountOptions: [`+options+`]}]}]}}}}`)
+	}
+	saved := fileWith(t, "")
+	explain("{kind: Node, metadata: {name: n1}, status: {allocatable: {pods: 9}, declaredFeatures: [VolumeBindMountOptions]}}", "-f", "-", "-apply", set("noexec"), "-save", saved)
+	for options, rolls := range map[string]bool{"noexec": false, "nosuid": true, "": true} {
+		if r := explain("", "-f", saved, "-apply", set(options)); strings.Contains(r.stdout, "1/1 pods get a node") != rolls || r.status != 0 {
+			t.Errorf("with [%s]: %+v", options, r)
+		}
+	}
+}

@@ -13,10 +13,11 @@ var (
 		v1.TaintNodeNotReady, v1.TaintNodeNetworkUnavailable, "node.cloudprovider.kubernetes.io/uninitialized", "node.cluster.x-k8s.io/uninitialized",
 		"ignore-taint.cluster-autoscaler.kubernetes.io/", "startup-taint.cluster-autoscaler.kubernetes.io/", "karpenter.sh/unregistered", "readiness.k8s.io/",
 	}
-	healthAndRemovalKeys = []string{
+	removalKeys        = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupt"}
+	otherTransientKeys = []string{
 		v1.TaintNodeUnschedulable, v1.TaintNodeUnreachable, v1.TaintNodeOutOfService, v1.TaintNodeMemoryPressure, v1.TaintNodeDiskPressure, v1.TaintNodePIDPressure,
-		"node.cloudprovider.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler",
-		"status-taint.cluster-autoscaler.kubernetes.io/", "karpenter.sh/disrupt",
+		"node.cloudprovider.kubernetes.io/", "DeletionCandidateOfClusterAutoscaler",
+		"status-taint.cluster-autoscaler.kubernetes.io/",
 	}
 )
 
@@ -26,10 +27,13 @@ func IsStartup(taint v1.Taint) bool {
 	return strings.HasSuffix(taint.Key, "/agent-not-ready") || startsWithAny(taint.Key, startupKeys)
 }
 
+// IsRemoval reports whether an autoscaler sets this taint once it has begun to remove a node.
+func IsRemoval(taint v1.Taint) bool { return startsWithAny(taint.Key, removalKeys) }
+
 // IsTransient reports whether the taint surely describes a node's state and not its type: its
 // start, its health or its removal.
 func IsTransient(taint v1.Taint) bool {
-	return IsStartup(taint) || startsWithAny(taint.Key, healthAndRemovalKeys)
+	return IsStartup(taint) || IsRemoval(taint) || startsWithAny(taint.Key, otherTransientKeys)
 }
 
 // IsSystem reports whether the taint seems meant to keep all ordinary pods from a node: it is

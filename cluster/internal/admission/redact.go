@@ -91,8 +91,10 @@ func RedactClaimTemplates(templates []v1.PersistentVolumeClaim) []v1.PersistentV
 // These match the parameters of a StorageClass that may hold a credential or an address: the first by
 // its key, and the second by a value such as a URL, an IP address, a host's name or a cloud's resource.
 var (
-	privateKey   = regexp.MustCompile(`(?i)secret|key|passw|token|credential|user|url|server|endpoint|host|address|monitor|portal|source|share`)
+	privateKey   = regexp.MustCompile(`(?i)secret|key|passw|pwd|auth|token|credential|user|url|server|endpoint|host|address|monitor|portal|source|share`)
 	privateValue = regexp.MustCompile(`//|\\\\|[:@]|[\w-]+\.[\w-]+\.[\w-]+`)
+	// poolKey matches those that name a pool of local storage. Placement reads them, so they stay.
+	poolKey = regexp.MustCompile(`(?i)^(carina\.storage\.io/.*group-name|topolvm\.io/device-class|vgName|volgroup|vgpattern|poolname)$`)
 )
 
 // RedactClass returns a copy without its mount options and its private parameters.
@@ -100,7 +102,7 @@ func RedactClass(class *storagev1.StorageClass) *storagev1.StorageClass {
 	class = class.DeepCopy()
 	class.MountOptions = nil
 	for key, value := range class.Parameters {
-		if privateKey.MatchString(key) || privateValue.MatchString(value) {
+		if !poolKey.MatchString(key) && (privateKey.MatchString(key) || privateValue.MatchString(value)) {
 			class.Parameters[key] = placeholder
 			metav1.SetMetaDataAnnotation(&class.ObjectMeta, specDigestKey, "")
 		}

@@ -174,7 +174,7 @@ func (set daemonSet) templateOf(pod *v1.Pod) *v1.PodTemplateSpec {
 	if set.isUpdated(pod, set.revisionLabels()) {
 		return &set.Spec.Template
 	}
-	return templateIn(state.Get[*appsv1.ControllerRevision](set.s, set.Namespace, set.Name+"-"+pod.Labels[appsv1.ControllerRevisionHashLabelKey]))
+	return TemplateIn(state.Get[*appsv1.ControllerRevision](set.s, set.Namespace, set.Name+"-"+pod.Labels[appsv1.ControllerRevisionHashLabelKey]))
 }
 
 func (daemonSet) replicas() int { return 0 }

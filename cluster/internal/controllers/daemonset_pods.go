@@ -90,9 +90,8 @@ func IsMirror(pod *v1.Pod) bool {
 // Daemons returns a function that gives the pods which a new node runs from the start,
 // if it is of the same type as the node of these pods: a pod of each DaemonSet that
 // selects it, and that node's static pods. Each is as large as the one that runs there.
-// If there are no such pods, and the state has no DaemonSets, those are guessed from the
-// pods that they had at the start.
-func (m *Manager) Daemons(s, start *state.State, like []*v1.Pod) func(*v1.Node) []*v1.Pod {
+// guessed are from [GuessDaemons].
+func (m *Manager) Daemons(s *state.State, like, guessed []*v1.Pod) func(*v1.Node) []*v1.Pod {
 	var copied []*v1.Pod
 	running := map[state.Ref]*v1.Pod{}
 	for _, pod := range like {
@@ -104,10 +103,7 @@ func (m *Manager) Daemons(s, start *state.State, like []*v1.Pod) func(*v1.Node) 
 			running[owner] = pod
 		}
 	}
-	var prototypes []*v1.Pod
-	if len(like) == 0 && !state.Has[*appsv1.DaemonSet](s) {
-		prototypes = m.guessedDaemons(start)
-	}
+	prototypes := slices.DeleteFunc(slices.Clone(guessed), func(pod *v1.Pod) bool { return find(s, state.ControllerOf(pod)) != nil })
 	for _, set := range slices.SortedFunc(state.All[*appsv1.DaemonSet](s), state.Compare) {
 		w := state.RefOf(set)
 		if find(s, w) == nil {
@@ -130,26 +126,6 @@ func (m *Manager) Daemons(s, start *state.State, like []*v1.Pod) func(*v1.Node) 
 		}
 		return pods
 	}
-}
-
-// guessedDaemons returns the first pod of each DaemonSet, free to go to any node that it selects and
-// tolerates. A pod does not show its DaemonSet's node affinity, so that is assumed to match.
-func (m *Manager) guessedDaemons(s *state.State) []*v1.Pod {
-	if m.guessed != nil {
-		return m.guessed
-	}
-	m.guessed = []*v1.Pod{}
-	sets := slices.DeleteFunc(slices.Collect(s.Controllers()), func(set state.Ref) bool { return set.Kind != state.KindDaemonSet })
-	slices.SortFunc(sets, state.Ref.Compare)
-	for _, set := range sets {
-		if pods := slices.DeleteFunc(slices.Collect(s.PodsOf(set)), podstate.Finished); len(pods) > 0 {
-			pod := *slices.MinFunc(pods, state.Compare)
-			pod.DeletionTimestamp = nil
-			pod.Spec.NodeName, pod.Spec.Affinity = "", nil
-			m.guessed = append(m.guessed, &pod)
-		}
-	}
-	return m.guessed
 }
 
 // atLeastAsLargeAs returns a copy of the pod with any larger requests of the other, which may be nil.

@@ -28,8 +28,6 @@ type Manager struct {
 	newSets   map[*appsv1.Deployment]string
 	daemons   map[state.Ref]*daemonNodes
 	templates map[*appsv1.ControllerRevision]*v1.PodTemplateSpec
-	// guessed is nil until [Manager.guessedDaemons] is called.
-	guessed []*v1.Pod
 }
 
 // NewManager takes the current time, if that is known.

@@ -8,10 +8,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	apiruntime "k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/admission"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/newer"
 )
 
 // newHash returns what stands in for the hash of a template that no real controller
@@ -31,12 +32,13 @@ type revisionData struct {
 	} `json:"spec"`
 }
 
-// templateIn returns nil for a revision that is nil, or that holds no template.
-func templateIn(r *appsv1.ControllerRevision) *v1.PodTemplateSpec {
+// TemplateIn returns nil for a revision that is nil, or that holds no template.
+func TemplateIn(r *appsv1.ControllerRevision) *v1.PodTemplateSpec {
 	var data revisionData
 	if r == nil || json.Unmarshal(r.Data.Raw, &data) != nil || len(data.Spec.Template.Spec.Containers) == 0 {
 		return nil
 	}
+	newer.KeepMountOptions(&data.Spec.Template.ObjectMeta, r.Data.Raw)
 	return &data.Spec.Template
 }
 
@@ -59,7 +61,7 @@ func revise(s *state.State, owner state.Object, template *v1.PodTemplateSpec) *a
 		number = newest.Revision + 1
 	}
 	for _, r := range state.Children[*appsv1.ControllerRevision](s, state.RefOf(owner)) {
-		if earlier := templateIn(r); earlier != nil && admission.SameTemplate(earlier, template) {
+		if earlier := TemplateIn(r); earlier != nil && admission.SameTemplate(earlier, template) {
 			r = new(*r)
 			r.Revision = number
 			return r
@@ -77,13 +79,21 @@ func revise(s *state.State, owner state.Object, template *v1.PodTemplateSpec) *a
 	return r
 }
 
-func newRevision(owner state.Object, name string, template *v1.PodTemplateSpec, number int64) *appsv1.ControllerRevision {
+// RevisionData undoes [TemplateIn]. It is empty for a nil template.
+func RevisionData(template *v1.PodTemplateSpec) runtime.RawExtension {
+	if template == nil {
+		return runtime.RawExtension{}
+	}
 	var data revisionData
 	data.Spec.Template = *template
 	raw, _ := json.Marshal(data) // API types always encode.
+	return runtime.RawExtension{Raw: raw}
+}
+
+func newRevision(owner state.Object, name string, template *v1.PodTemplateSpec, number int64) *appsv1.ControllerRevision {
 	return &appsv1.ControllerRevision{
 		ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: name, OwnerReferences: []metav1.OwnerReference{controllerRef(owner, "apps/v1")}},
-		Data:       apiruntime.RawExtension{Raw: raw},
+		Data:       RevisionData(template),
 		Revision:   number,
 	}
 }

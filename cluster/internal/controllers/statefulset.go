@@ -178,7 +178,7 @@ func (set statefulSet) templateOf(pod *v1.Pod) *v1.PodTemplateSpec {
 	if set.isUpdated(pod) {
 		return &set.Spec.Template
 	}
-	return templateIn(state.Get[*appsv1.ControllerRevision](set.s, set.Namespace, pod.Labels[appsv1.ControllerRevisionHashLabelKey]))
+	return TemplateIn(state.Get[*appsv1.ControllerRevision](set.s, set.Namespace, pod.Labels[appsv1.ControllerRevisionHashLabelKey]))
 }
 
 func (set statefulSet) scaled(replicas int32) state.Object {

@@ -64,7 +64,7 @@ func (set statefulSet) likelyRevision() string {
 func (m *Manager) olderTemplate(set statefulSet, name string) *v1.PodTemplateSpec {
 	r := state.Get[*appsv1.ControllerRevision](set.s, set.Namespace, name)
 	if m.templates[r] == nil {
-		m.templates[r] = templateIn(r)
+		m.templates[r] = TemplateIn(r)
 	}
 	return m.templates[r]
 }

@@ -2,13 +2,13 @@ package framework
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
 // A NodeTemplate is a node that stands for a type of which more can be added.
@@ -29,14 +29,12 @@ func NewNodeTemplate(s *state.State, node *v1.Node) *NodeTemplate {
 	return t
 }
 
-var nodeNameKey = regexp.MustCompile(`(?i)(node|host)[-_.]?(name|id)?$`)
-
 // NamesTheNode reports whether a label holds the node's own name, as the hostname label and
 // openebs.io/nodename do. A copy needs its own value for such a label. Comparing the value with
 // the name is not enough, since a template may be named after its pool or instance type.
 func (t *NodeTemplate) NamesTheNode(key, value string) bool {
 	isName := value != "" && (value == t.Node.Name || value == t.Node.Labels[v1.LabelHostname])
-	return isName && (nodeNameKey.MatchString(key) || slices.Contains(t.topologyKeys, key))
+	return isName && (object.IsNodeNameKey(key) || slices.Contains(t.topologyKeys, key))
 }
 
 // Relabel returns a copy of the labels in which those that name the template have this name.

@@ -234,7 +234,7 @@ func (sim *Simulation) delete(o state.Object) {
 	p, isPod := o.(*v1.Pod)
 	if !isPod {
 		if claim, ok := o.(*v1.PersistentVolumeClaim); ok {
-			sim.reportDeletedClaim(claim)
+			sim.releaseVolume(claim)
 		}
 		sim.releaseQuota(o)
 		sim.state = sim.state.Without(state.ObjectsOf(o))

@@ -138,7 +138,7 @@ func (sim *Simulation) create(manifest state.Object) *verdict.Finding {
 	}
 	sim.state = sim.state.Put(created)
 	if node, ok := created.(*v1.Node); ok {
-		sim.state = withDaemons(sim.state, node, sim.manager.Daemons(sim.state, sim.start, nil)(node))
+		sim.state = withDaemons(sim.state, node, sim.daemonsLike(nil)(node))
 	}
 	if !controllers.IsWorkload(created) {
 		sim.clusterChanged()

@@ -49,15 +49,18 @@ func (sim *Simulation) volumeOf(claim *v1.PersistentVolumeClaim) *v1.PersistentV
 	return state.Get[*v1.PersistentVolume](sim.state, "", claim.Spec.VolumeName)
 }
 
-// reportDeletedClaim notes the data that goes with a claim, as under a StatefulSet's retention policy.
-func (sim *Simulation) reportDeletedClaim(claim *v1.PersistentVolumeClaim) {
-	before := state.Get[*v1.PersistentVolumeClaim](sim.start, claim.Namespace, claim.Name)
+// releaseVolume follows the deletion of a claim, as under a StatefulSet's retention policy, and
+// notes the data that goes with it.
+func (sim *Simulation) releaseVolume(claim *v1.PersistentVolumeClaim) {
+	before := sim.claimAtStart(claim.Namespace, claim.Name)
 	if before == nil || before.Spec.VolumeName == "" || claims.IsEphemeral(claim) {
 		return
 	}
 	message := "it is deleted, and its data too unless its volume is retained"
 	if volume := sim.volumeOf(before); volume != nil {
-		if volume.Spec.PersistentVolumeReclaimPolicy != v1.PersistentVolumeReclaimDelete {
+		released := *volume
+		released.Status.Phase = v1.VolumeReleased
+		if sim.state = sim.state.Put(&released); volume.Spec.PersistentVolumeReclaimPolicy != v1.PersistentVolumeReclaimDelete {
 			return
 		}
 		message = "it is deleted, and with it the data in the volume " + volume.Name
@@ -65,27 +68,32 @@ func (sim *Simulation) reportDeletedClaim(claim *v1.PersistentVolumeClaim) {
 	sim.report(verdict.Finding{Code: verdict.VolumeLost, Object: state.RefOf(claim).String(), Effect: verdict.EffectNone, Message: message})
 }
 
+func (sim *Simulation) claimAtStart(namespace, name string) *v1.PersistentVolumeClaim {
+	return state.Get[*v1.PersistentVolumeClaim](sim.start, namespace, name)
+}
+
 // reportLostVolumes reports the local volumes of nodes that have been removed.
 func (sim *Simulation) reportLostVolumes(removed []string) {
 	if len(removed) == 0 {
 		return
 	}
-	effect := verdict.EffectNo
-	if sim.Force {
-		effect = verdict.EffectNone
-	} else if sim.lacksVolumes() {
+	if !sim.Force && sim.lacksVolumes() {
 		sim.report(verdict.NotChecked(verdict.MissingKind, verdict.EffectUnknown, "whether a removed node has a local volume, as there are bound claims but no PersistentVolumes"))
 	}
-	local := claims.LocalVolumes(state.All[*v1.PersistentVolume](sim.start), sim.start.Nodes)
-	for _, node := range removed {
-		for _, volume := range local[node] {
-			if !sim.isStillWanted(volume) {
-				continue
-			}
-			lost := verdict.Finding{Code: verdict.VolumeLost, Object: state.Ref{Kind: "Node", Name: node}.String(), Effect: effect}
-			lost.Message = fmt.Sprintf("it is removed, and no other node can reach the volume %s of the claim %s", volume.Name, claims.Ref(volume))
-			sim.report(lost)
+	for _, volume := range claims.LocalVolumes(state.All[*v1.PersistentVolume](sim.state), sim.start.Nodes, sim.claimAtStart) {
+		isNew := state.Get[*v1.PersistentVolume](sim.start, "", volume.Name) == nil
+		if isNew || slices.ContainsFunc(volume.Nodes, func(name string) bool { return sim.state.Node(name) != nil }) {
+			continue
 		}
+		lost := verdict.Finding{Code: verdict.VolumeLost, Object: state.Ref{Kind: "Node", Name: volume.Nodes[0]}.String(), Effect: verdict.EffectNo}
+		lost.Message = fmt.Sprintf("it is removed, and no other node can reach the volume %s of the claim %s", volume.Name, claims.Ref(volume.PersistentVolume))
+		if volume.Status.Phase == v1.VolumeReleased {
+			lost.Message += ", which was deleted"
+		}
+		if sim.Force || volume.Status.Phase == v1.VolumeReleased {
+			lost.Effect = verdict.EffectNone
+		}
+		sim.report(lost)
 	}
 }
 
@@ -101,29 +109,21 @@ func (sim *Simulation) lacksVolumes() bool {
 	return false
 }
 
-// isStillWanted reports whether a volume has a claim that outlives its pod, and that the change has not deleted.
-func (sim *Simulation) isStillWanted(volume *v1.PersistentVolume) bool {
-	ref := claims.Ref(volume)
-	if state.Get[*v1.PersistentVolumeClaim](sim.start, ref.Namespace, ref.Name) == nil {
-		return volume.Status.Phase == v1.VolumeBound // The input may leave out claims.
-	}
-	claim := state.Get[*v1.PersistentVolumeClaim](sim.state, ref.Namespace, ref.Name)
-	return claims.MadeFor(volume, claim) && !claims.IsEphemeral(claim)
-}
-
 // doubtControlPlane reports if the nodes that have just failed or gone were needed to run the
 // control plane. Its etcd works only while more than half of its members do.
 func (sim *Simulation) doubtControlPlane(lost []string) {
-	if !slices.ContainsFunc(lost, func(name string) bool {
-		return sim.start.Node(name) != nil && object.IsControlPlane(sim.start.Node(name))
-	}) {
+	ranIt := func(name string) bool {
+		node := sim.start.Node(name)
+		return node != nil && object.IsControlPlane(node)
+	}
+	if !slices.ContainsFunc(lost, ranIt) {
 		return
 	}
 	members := slices.DeleteFunc(sim.state.Nodes(), func(node *v1.Node) bool { return !object.IsControlPlane(node) })
 	if up := len(slices.DeleteFunc(slices.Clone(members), controllers.IsDown)); 2*up <= len(members) {
 		sim.report(verdict.Finding{
 			Code: verdict.ControlPlane, Effect: verdict.EffectUnknown,
-			Message: fmt.Sprintf("too few nodes of the control plane are left to be sure that it works (%d), and without it no pod is replaced", up),
+			Message: fmt.Sprintf("the control plane may stop, with %d of its nodes up and %d down, and then no pod is replaced", up, len(members)-up),
 		})
 	}
 }

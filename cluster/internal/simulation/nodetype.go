@@ -10,6 +10,7 @@ import (
 
 	"github.com/schedpolicy/schedpolicy/cluster/internal/framework"
 	"github.com/schedpolicy/schedpolicy/cluster/internal/state"
+	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 	"github.com/schedpolicy/schedpolicy/internal/merge"
 	"github.com/schedpolicy/schedpolicy/internal/taints"
 )
@@ -29,13 +30,25 @@ type nodeType struct {
 func (sim *Simulation) newNodeType(template *v1.Node) *nodeType {
 	// The template may have been drained or removed by now, so its own objects are taken from the start.
 	t := &nodeType{NodeTemplate: framework.NewNodeTemplate(sim.start, template), next: 1}
-	t.daemons = sim.manager.Daemons(sim.state, sim.start, sim.start.PodsOn(template.Name))
+	t.daemons = sim.daemonsLike(sim.start.PodsOn(template.Name))
 	for _, policy := range sim.Scheduler.Policies {
 		if policy.NewNode != nil {
 			t.extras = append(t.extras, policy.NewNode(sim.start, t.NodeTemplate))
 		}
 	}
 	return t
+}
+
+// daemonsLike returns a function that gives the pods with which a new node starts, given those of a node like it.
+func (sim *Simulation) daemonsLike(pods []*v1.Pod) func(*v1.Node) []*v1.Pod {
+	var guessed []*v1.Pod
+	if len(pods) == 0 {
+		guessed = sim.guessedDaemons()
+	}
+	if len(guessed) > 0 {
+		sim.report(verdict.NotChecked(verdict.MissingKind, verdict.EffectNone, "which DaemonSets run on a new node: some are not in the input, and were guessed from their pods"))
+	}
+	return sim.manager.Daemons(sim.state, pods, guessed)
 }
 
 // addTo returns the state with one more node of the type, and that node's name.

@@ -111,6 +111,8 @@ type Simulation struct {
 	// staleBudgets are those whose pods have changed since their status was written.
 	staleBudgets map[types.NamespacedName]bool
 
+	// guessedDaemons returns the pods of the DaemonSets that the input lacks.
+	guessedDaemons func() []*v1.Pod
 	// volumeTime returns the date of new volumes.
 	volumeTime func() time.Time
 
@@ -132,7 +134,8 @@ func New(ctx context.Context, s *state.State, options Options) *Simulation {
 		gangs: gangs{searched: map[string]bool{}, members: map[state.Ref]map[types.NamespacedName]bool{}},
 		queue: queue{lastGroup: map[state.Ref]*group{}, reserved: map[state.Ref]bool{}, cache: new(framework.Cache)},
 
-		volumeTime: sync.OnceValue(func() time.Time { return volumes.CreationTime(s, options.Scheduler.Now) }),
+		volumeTime:     sync.OnceValue(func() time.Time { return volumes.CreationTime(s, options.Scheduler.Now) }),
+		guessedDaemons: sync.OnceValue(func() []*v1.Pod { return controllers.GuessDaemons(s) }),
 	}
 }
 

@@ -1,10 +1,13 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/schedpolicy/schedpolicy/cluster/dump"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
@@ -26,7 +29,7 @@ func checkApplied(applied *dump.Reader, o *options) error {
 
 // doubtNamespaces finds manifests that would be installed anew, although another namespace has a
 // workload of that kind and name. An upgrade with a forgotten or misspelled -n looks like that.
-func (in *input) doubtNamespaces() (findings []verdict.Finding) {
+func (in *input) doubtNamespaces(o *options) (findings []verdict.Finding) {
 	namespaces := namesOf(in.objects.Namespaces)
 	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet"} {
 		applied := workloadNames(in.manifests, kind)
@@ -41,7 +44,7 @@ func (in *input) doubtNamespaces() (findings []verdict.Finding) {
 		for _, key := range applied {
 			namespace, name, _ := strings.Cut(key, "/")
 			others := namespacesOf[name]
-			if len(others) == 0 || slices.Contains(others, namespace) {
+			if isFromFlag := namespace == cmp.Or(o.namespace, metav1.NamespaceDefault); !isFromFlag || len(others) == 0 || slices.Contains(others, namespace) {
 				continue
 			}
 			f := verdict.Finding{Code: verdict.OtherNamespace, Object: kind + "/" + key, Effect: verdict.EffectNone}

@@ -88,7 +88,7 @@ func (in *input) load(ctx context.Context, o *options, out *printer) (err error)
 	if err := in.weighRefusals(o); err != nil {
 		return err
 	}
-	in.options.InputFindings = append(in.options.InputFindings, in.doubtNamespaces()...)
+	in.options.InputFindings = append(in.options.InputFindings, in.doubtNamespaces(o)...)
 	in.snapshot = cluster.NewSnapshot(in.objects)
 	for _, name := range o.nodes {
 		if in.snapshot.Node(name) == nil {

@@ -68,7 +68,7 @@ type Plan struct {
 func (p Plan) writeTo(page *page) {
 	plan, before, priced := p.Plan, p.Before, p.Priced
 	page.verdict(plan.Verdict)
-	writeFindings(page, slices.DeleteFunc(slices.Clone(plan.Findings), isDowntime))
+	writeFindings(page, plan.Findings)
 	page.gap()
 	if plan.Interrupted {
 		page.line("The search was interrupted. These steps are valid, but there may be more.")
@@ -85,9 +85,6 @@ func (p Plan) writeTo(page *page) {
 	}
 	if lost := slices.DeleteFunc(slices.Clone(plan.Findings), func(f verdict.Finding) bool { return f.Code != verdict.DataLost }); len(lost) > 0 {
 		page.line("The emptyDir volumes of %s are lost, such as those of %s.", count(len(lost), "pod"), lost[0].Object)
-	}
-	if down := downtime(plan.Findings, page.width/2); down != "" {
-		page.line("On the way, %s.", down)
 	}
 	writeLoad(page, before, plan.Snapshot)
 	if len(plan.Steps) > 0 {

@@ -108,8 +108,9 @@ func (r WhatIf) writePlacements(page *page) {
 
 // writeFindings lists all but the notes that other parts of the table show.
 func writeFindings(page *page, findings []verdict.Finding) {
+	down := downtime(findings, page.width/2)
 	findings = slices.DeleteFunc(slices.Clone(findings), func(f verdict.Finding) bool {
-		return f.Effect == verdict.EffectNone && (f.Code == verdict.DataLost || f.Code == verdict.NodeLimit || len(verdict.Unjudged([]verdict.Finding{f})) > 0)
+		return f.Effect == verdict.EffectNone && (f.Code == verdict.Downtime || f.Code == verdict.DataLost || f.Code == verdict.NodeLimit || len(verdict.Unjudged([]verdict.Finding{f})) > 0)
 	})
 	marks := map[verdict.Effect]string{verdict.EffectNo: "✗", verdict.EffectUnknown: "?", verdict.EffectNone: "·"}
 	for _, f := range findings[:min(len(findings), findingsListed)] {
@@ -118,15 +119,16 @@ func writeFindings(page *page, findings []verdict.Finding) {
 	if more := len(findings) - findingsListed; more > 0 {
 		page.row("", fmt.Sprintf("and %d more, which -o json lists", more))
 	}
+	if down != "" {
+		page.row(marks[verdict.EffectNone], down)
+	}
 }
-
-func isDowntime(f verdict.Finding) bool { return f.Code == verdict.Downtime }
 
 // downtime names the workloads that have no ready pod for a time, or returns "".
 func downtime(findings []verdict.Finding, width int) string {
 	var workloads []string
 	for _, f := range findings {
-		if isDowntime(f) {
+		if f.Code == verdict.Downtime {
 			workloads = append(workloads, f.Object)
 		}
 	}

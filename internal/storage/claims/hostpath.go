@@ -15,13 +15,12 @@ import (
 func HostPathData(pod *v1.Pod, volumeOf func(claim string) *v1.PersistentVolume) (names []string) {
 	for i := range pod.Spec.Volumes {
 		volume := &pod.Spec.Volumes[i]
-		hostPath := volume.HostPath
+		holdsData := volume.HostPath != nil && MayHoldData(volume.HostPath)
 		if claim := volume.PersistentVolumeClaim; claim != nil && !claim.ReadOnly {
-			if bound := volumeOf(claim.ClaimName); bound != nil && bound.Spec.NodeAffinity == nil {
-				hostPath = bound.Spec.HostPath
-			}
+			bound := volumeOf(claim.ClaimName)
+			holdsData = bound != nil && bound.Spec.HostPath != nil && bound.Spec.NodeAffinity == nil
 		}
-		if hostPath != nil && MayHoldData(hostPath) && isWritten(pod, volume.Name) {
+		if holdsData && isWritten(pod, volume.Name) {
 			names = append(names, volume.Name)
 		}
 	}

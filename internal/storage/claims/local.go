@@ -7,45 +7,62 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/schedpolicy/schedpolicy/internal/object"
 )
 
-// LocalVolumes returns, by node, the volumes that have a claimRef and that only this node can
-// reach, sorted by name. Their data is lost with the node, even if no pod uses them now. A disk in a
-// zone with just one node is not local, since a new node in that zone would reach it.
-func LocalVolumes(volumes iter.Seq[*v1.PersistentVolume], nodes func() []*v1.Node) map[string][]*v1.PersistentVolume {
-	local, nodesByKey := map[string][]*v1.PersistentVolume{}, map[string]map[string][]string{}
+// A LocalVolume is on the disks of some nodes: one, or several if it has replicas.
+type LocalVolume struct {
+	*v1.PersistentVolume
+	Nodes []string
+}
+
+// LocalVolumes returns, sorted by name, the local volumes with data that someone may want. That
+// is lost with their nodes, even if no pod uses it now. claimOf may return nil.
+func LocalVolumes(volumes iter.Seq[*v1.PersistentVolume], nodes func() []*v1.Node, claimOf func(namespace, name string) *v1.PersistentVolumeClaim) (local []LocalVolume) {
+	nodesByKey := map[string]map[string][]string{}
+	nodesWith := func(key, value string) []string {
+		if nodesByKey[key] == nil {
+			nodesByKey[key] = nodesByValue(nodes(), key)
+		}
+		return nodesByKey[key][value]
+	}
 	for volume := range volumes {
-		for key, value := range requiredLabels(volume) {
-			if nodesByKey[key] == nil {
-				nodesByKey[key] = nodesByValue(nodes(), key)
-			}
-			if names := nodesByKey[key][value]; len(names) == 1 {
-				local[names[0]] = append(local[names[0]], volume)
-				break
-			}
+		ref := volume.Spec.ClaimRef
+		isBeingDeleted := volume.Status.Phase == v1.VolumeReleased && volume.Spec.PersistentVolumeReclaimPolicy == v1.PersistentVolumeReclaimDelete
+		if ref == nil || isBeingDeleted {
+			continue
+		}
+		if holders := holdersOf(volume, nodesWith); len(holders) > 0 && !IsEphemeral(claimOf(ref.Namespace, ref.Name)) {
+			local = append(local, LocalVolume{volume, holders})
 		}
 	}
-	for _, list := range local {
-		slices.SortFunc(list, func(a, b *v1.PersistentVolume) int { return strings.Compare(a.Name, b.Name) })
-	}
+	slices.SortFunc(local, func(a, b LocalVolume) int { return strings.Compare(a.Name, b.Name) })
 	return local
 }
 
-// requiredLabels yields the labels, other than zones and regions, that a node must have to reach a claimed volume.
-func requiredLabels(volume *v1.PersistentVolume) iter.Seq2[string, string] {
-	return func(yield func(key, value string) bool) {
-		affinity := volume.Spec.NodeAffinity
-		if volume.Spec.ClaimRef == nil || affinity == nil || affinity.Required == nil || len(affinity.Required.NodeSelectorTerms) != 1 {
-			return
+// holdersOf returns the nodes that a volume's affinity names. It returns nil if a new node could
+// reach the volume too, as for a disk in a zone.
+func holdersOf(volume *v1.PersistentVolume, nodesWith func(key, value string) []string) (holders []string) {
+	affinity := volume.Spec.NodeAffinity
+	if affinity == nil || affinity.Required == nil {
+		return nil
+	}
+	isDisk := volume.Spec.Local != nil || volume.Spec.HostPath != nil // Such a volume is local, whatever label finds its node.
+	for _, term := range affinity.Required.NodeSelectorTerms {
+		listing := slices.DeleteFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r v1.NodeSelectorRequirement) bool { return r.Operator != v1.NodeSelectorOpIn })
+		i := slices.IndexFunc(listing, func(r v1.NodeSelectorRequirement) bool {
+			return r.Key == metav1.ObjectNameField || object.IsNodeNameKey(r.Key)
+		})
+		if i < 0 && (!isDisk || len(listing) == 0) {
+			return nil
 		}
-		term := affinity.Required.NodeSelectorTerms[0]
-		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
-			isPlace := strings.HasSuffix(r.Key, "zone") || strings.HasSuffix(r.Key, "region")
-			if r.Operator == v1.NodeSelectorOpIn && len(r.Values) == 1 && !isPlace && !yield(r.Key, r.Values[0]) {
-				return
-			}
+		r := listing[max(i, 0)]
+		for _, value := range r.Values {
+			holders = append(holders, nodesWith(r.Key, value)...)
 		}
 	}
+	return holders
 }
 
 // nodesByValue groups the nodes' names by their value of a label, or of the field metadata.name.
