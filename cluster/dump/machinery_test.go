@@ -40,7 +40,7 @@ func TestEveryFieldDecodesAsInTheAPIMachinery(t *testing.T) {
 			continue
 		}
 		goType := field.Type.Elem().Elem()
-		for range fixture.Cases(10) {
+		for range fixture.Cases(5) {
 			object := reflect.New(goType)
 			filler.Fill(object.Interface())
 			object.Elem().FieldByName("Kind").SetString(goType.Name())

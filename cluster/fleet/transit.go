@@ -47,7 +47,7 @@ func (o *Options) withAllResources(node *v1.Node) *v1.Node {
 // settled returns the snapshot in which the starting nodes are ready, and those that are being
 // deleted take no more pods. It has a note for each starting node.
 func (o *Options) settled(snap *cluster.Snapshot) (_ *cluster.Snapshot, notes []verdict.Finding, err error) {
-	var replaced, going, static cluster.Objects
+	var replaced, going, otherPods cluster.Objects
 	var ready []cluster.NewNode
 	for _, node := range snap.Nodes() {
 		switch {
@@ -56,7 +56,7 @@ func (o *Options) settled(snap *cluster.Snapshot) (_ *cluster.Snapshot, notes []
 		case o.isStarting(node) && len(movable(snap, node.Name)) == 0 && len(node.Status.Allocatable) > 0:
 			// As a new node, it gets the pods of all its DaemonSets, also those that do not exist yet.
 			replaced.Nodes, replaced.Pods = append(replaced.Nodes, node), append(replaced.Pods, snap.PodsOn(node.Name)...)
-			static.Pods = append(static.Pods, slices.DeleteFunc(snap.PodsOn(node.Name), func(pod *v1.Pod) bool { return snap.WorkloadOf(pod).Kind == "DaemonSet" })...)
+			otherPods.Pods = append(otherPods.Pods, slices.DeleteFunc(snap.PodsOn(node.Name), func(pod *v1.Pod) bool { return snap.WorkloadOf(pod).Kind == "DaemonSet" })...)
 			ready = append(ready, cluster.NewNode{Name: node.Name, Template: o.withAllResources(node)})
 			notes = append(notes, noteOn(node, "it is starting, and is assumed to get ready"))
 		}
@@ -67,7 +67,7 @@ func (o *Options) settled(snap *cluster.Snapshot) (_ *cluster.Snapshot, notes []
 	if snap, err = snap.Without(replaced).WithNewNodes(ready...); err != nil {
 		return nil, nil, err
 	}
-	return snap.With(static), notes, nil
+	return snap.With(otherPods), notes, nil
 }
 
 // finishMoves gives their nodes to the Pending pods that fit, and to the pods of the nodes that
