@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	cf "github.com/schedpolicy/schedpolicy/internal/testkit/clusterfixture"
+	"github.com/schedpolicy/schedpolicy/internal/testkit/fixture"
 )
 
 // generation returns a node and its pod. All that either is filed under is new in
@@ -27,7 +28,8 @@ func generation(n int) objects {
 }
 
 func TestChurnLeavesNothingBehind(t *testing.T) {
-	const alive, early, late = 40, 100, 500
+	const alive, early = 40, 100
+	late := max(500, fixture.Cases(1000))
 	var history []objects
 	index, sizes := empty(), map[int]int{}
 	for n := range late + 1 {
@@ -43,7 +45,7 @@ func TestChurnLeavesNothingBehind(t *testing.T) {
 			sizes[n] = footprint(reflect.ValueOf(index.Index), map[uintptr]bool{})
 		}
 	}
-	const wordPerGeneration = 8 * (late - early)
+	wordPerGeneration := 8 * (late - early)
 	if grown := sizes[late] - sizes[early]; grown >= wordPerGeneration || index.Nodes.Size() > alive+1 {
 		t.Errorf("the index grew from %d to %d bytes, and has %d rows for %d nodes", sizes[early], sizes[late], index.Nodes.Size(), alive)
 	}
