@@ -86,6 +86,9 @@ type SimulateOptions struct {
 	// Force accepts, as in kubectl, the loss of pods that have no controller. It also
 	// accepts that a Job fails, and that a local volume is lost with a removed node.
 	Force bool
+	// Seed, unless 0, plays another course that a real cluster could take. It draws the order of
+	// evictions, the order of pods of one priority in the queue, and the winner of a tie between nodes.
+	Seed uint64
 	// VerdictOnly stops at the first finding that says no, and leaves out the explanations. The result
 	// then has a verdict and findings with brief messages, but no snapshot. It has its growth unless
 	// the verdict is no.
@@ -120,8 +123,10 @@ func (s *Snapshot) start(ctx context.Context, mode simulation.Mode, options *Sim
 	if err := cmp.Or(options.validateGrowth(), options.Validate(), s.checkPolicies(options.Policies), ctx.Err()); err != nil {
 		return nil, err
 	}
+	scheduler := s.scheduler(&options.Options)
+	scheduler.Seed = options.Seed
 	sim := simulation.New(ctx, s.state(), simulation.Options{
-		Mode: mode, Scheduler: s.scheduler(&options.Options), BudgetRules: options.evictionRules(), Force: options.Force, VerdictOnly: options.VerdictOnly,
+		Mode: mode, Scheduler: scheduler, BudgetRules: options.evictionRules(), Force: options.Force, VerdictOnly: options.VerdictOnly,
 		Templates: options.Templates, MaxNodes: cmp.Or(options.MaxNodes, DefaultMaxNodes), Progress: options.report,
 		Deletes: slices.ContainsFunc(changes, func(c Change) bool { return c.deletes }),
 	})

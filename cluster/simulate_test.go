@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,42 @@ func TestASimulationStopsAtWhicheverStepItIsCancelled(t *testing.T) {
 			t.Errorf("cancelled in decision %d: got %v after %d", last, err, decisions)
 		}
 		cancel()
+	}
+}
+
+func TestASeedDrawsTheRaces(t *testing.T) {
+	twoPods := []string{running("web-0", "ReplicaSet", "a1", 1, ""), running("web-1", "ReplicaSet", "a1", 1, "")}
+	for race, c := range map[string]struct {
+		documents []string
+		change    cluster.Change
+		outcome   func(*cluster.Result) string
+		want      []string
+	}{
+		"a tie": {
+			[]string{node("a1", 4, ""), node("a2", 4, "")}, cluster.Apply(parse(t, pending("web", 1, ""))),
+			func(r *cluster.Result) string { return r.Pods[0].Node }, []string{"a1", "a2"},
+		},
+		"the queue, within one priority": {
+			[]string{node("a1", 1, ""), pending("p", 1, "priority: 1"), pending("q", 1, "priority: 1")}, cluster.Apply(parse(t, pending("low", 1, ""))),
+			func(r *cluster.Result) string { return r.Snapshot.PodsOn("a1")[0].Name }, []string{"p", "q"},
+		},
+		"evictions under a budget": {
+			append(twoPods, node("a1", 4, ""), budget("web", "minAvailable: 1", "")), cluster.DrainNodes("a1"),
+			func(r *cluster.Result) string { return r.Snapshot.PodsOn("a1")[0].Name }, []string{"web-0", "web-1"},
+		},
+	} {
+		snap, seen := snapshot(t, c.documents...), map[string]bool{}
+		play := func(seed uint64) string {
+			return c.outcome(must(snap.Simulate(t.Context(), cluster.SimulateOptions{Seed: seed}, c.change)))
+		}
+		for seed := range uint64(20) {
+			outcome := play(seed)
+			seen[outcome] = true
+			same(t, play(seed), outcome)
+		}
+		if got := slices.Sorted(maps.Keys(seen)); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got the outcomes %v, want %v", race, got, c.want)
+		}
 	}
 }
 

@@ -106,7 +106,7 @@ func (sc *Scheduler) Decide(ctx context.Context, s *state.State, pod *v1.Pod, ca
 	if err := d.Err(); err != nil {
 		return nil, err
 	}
-	d.score(cache)
+	d.score(cache, sc.Seed)
 	if err := d.Err(); err != nil {
 		return nil, err
 	}

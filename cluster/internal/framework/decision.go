@@ -63,7 +63,7 @@ func (d *Decision) Totals() map[string]int64 {
 }
 
 // Best returns the pod's nominated node if it fits there, or else the node with the
-// highest total, and of several the first by name.
+// highest total, and of several the one that wins the tie.
 func (d *Decision) Best() (node string, ok bool) {
 	if name := d.Pod.Status.NominatedNodeName; name != "" && d.feasible.Has(d.nodes().Row(name)) {
 		return name, true

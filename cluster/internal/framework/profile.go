@@ -48,6 +48,8 @@ type Scheduler struct {
 	Nodes []string
 	// Now is the current time, if it is known.
 	Now time.Time
+	// Seed, unless 0, decides ties between nodes by chance, and not by name.
+	Seed uint64
 }
 
 // Prepare calls [Policy.Prepare] of every policy.

@@ -1,10 +1,13 @@
 package framework
 
 import (
+	"hash/crc32"
+	"math/rand/v2"
 	"slices"
 	"sync"
 
 	"github.com/schedpolicy/schedpolicy/internal/index/byrow"
+	"github.com/schedpolicy/schedpolicy/internal/index/nodeset"
 )
 
 // A column is one plugin's scores, by row.
@@ -26,12 +29,12 @@ func total(columns []column, row int32) (total int64) {
 // score finds the best row. Most callers ask for nothing else, and in a large cluster an array
 // for each plugin would be most of a decision's garbage. So the scores are dropped, and
 // worked out again if someone does ask.
-func (d *Decision) score(cache *Cache) {
+func (d *Decision) score(cache *Cache, seed uint64) {
 	if !d.Fits() {
 		return
 	}
 	columns, size := d.listColumns(), d.nodes().Size()
-	d.best = d.findBest(columns, cache)
+	d.best = d.findBest(columns, cache, seed)
 	d.columns = sync.OnceValue(func() []column {
 		for i := range columns {
 			if c := &columns[i]; c.scores == nil {
@@ -56,9 +59,9 @@ func (d *Decision) listColumns() []column {
 	return columns
 }
 
-// findBest returns the first by name of the feasible rows with the highest total. The plugins
+// findBest returns one of the feasible rows with the highest total. The plugins
 // that can make only a small difference come last, and score only the rows near the lead.
-func (d *Decision) findBest(columns []column, cache *Cache) int32 {
+func (d *Decision) findBest(columns []column, cache *Cache, seed uint64) int32 {
 	w := takeWorkspace(d.feasible, d.nodes().Size())
 	defer workspaces.Put(w)
 	add := func(c *column) {
@@ -88,5 +91,14 @@ func (d *Decision) findBest(columns []column, cache *Cache) int32 {
 		}
 	}
 	w.keepLeaders(0)
-	return d.nodes().FirstByName(w.contenders)
+	return d.breakTie(w.contenders, seed)
+}
+
+// breakTie takes the first row by name, or with a seed any, as kube-scheduler does.
+func (d *Decision) breakTie(rows nodeset.Rows, seed uint64) int32 {
+	if seed == 0 || rows.Len() == 1 {
+		return d.nodes().FirstByName(rows)
+	}
+	names, pod := d.nodes().Names(rows), crc32.ChecksumIEEE([]byte(d.Pod.Namespace+"/"+d.Pod.Name))
+	return d.nodes().Row(names[rand.New(rand.NewPCG(seed, uint64(pod))).IntN(len(names))])
 }

@@ -37,8 +37,10 @@ type pod struct {
 
 	// arrival is its position among all pods that came to the queue. turn is the scheduler's turn in which it came.
 	arrival, turn int
-	retries       int
-	group         *group
+	// lot is its place among pods of one priority if the order is drawn, and otherwise 0.
+	lot     uint64
+	retries int
+	group   *group
 	// trouble is why it does not exist or does not run, unless its group says that.
 	trouble *verdict.Finding
 	// replaces is the disrupted pod that this one replaces, or nil.

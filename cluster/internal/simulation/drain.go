@@ -70,6 +70,9 @@ func (sim *Simulation) Drain(nodes []string, remove bool) error {
 		}
 	}
 	d.waiting = slices.Clone(d.evictions)
+	if sim.chance != nil {
+		sim.chance.Shuffle(len(d.waiting), func(i, j int) { d.waiting[i], d.waiting[j] = d.waiting[j], d.waiting[i] })
+	}
 	sim.state = sim.state.With(cordoned)
 	sim.clusterChanged()
 	return nil

@@ -72,9 +72,17 @@ func (g *group) isGang() bool { return g.podGroup.Name != "" }
 // enqueue hands a pod to the scheduler.
 func (sim *Simulation) enqueue(p *pod) {
 	q := &sim.queue
-	p.arrival, p.turn = q.arrivals, q.turns
+	p.arrival, p.turn, p.lot = q.arrivals, q.turns, sim.drawLot()
 	q.arrivals++
 	q.incoming = append(q.incoming, p)
+}
+
+// drawLot is 0 unless the order of the queue is drawn.
+func (sim *Simulation) drawLot() uint64 {
+	if sim.chance == nil {
+		return 0
+	}
+	return sim.chance.Uint64()
 }
 
 // ask makes a pod one that the question is about.
@@ -118,7 +126,10 @@ func (sim *Simulation) startTurn() {
 		objects[p] = sim.current(p)
 	}
 	slices.SortFunc(incoming, func(a, b *pod) int {
-		return cmp.Or(CompareQueued(objects[a], objects[b]), cmp.Compare(a.arrival, b.arrival))
+		return cmp.Or(
+			cmp.Compare(podstate.Priority(objects[b]), podstate.Priority(objects[a])), cmp.Compare(a.lot, b.lot),
+			compareAges(objects[a].CreationTimestamp.Time, objects[b].CreationTimestamp.Time), cmp.Compare(a.arrival, b.arrival),
+		)
 	})
 	for _, p := range incoming {
 		sim.join(p, objects[p])
@@ -214,7 +225,8 @@ func (h groupHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h groupHeap) Less(i, j int) bool {
 	a, b := h[i], h[j]
 	return cmp.Or(
-		cmp.Compare(podstate.Priority(b.model), podstate.Priority(a.model)), compareAges(a.created, b.created), cmp.Compare(a.pods[0].arrival, b.pods[0].arrival),
+		cmp.Compare(podstate.Priority(b.model), podstate.Priority(a.model)), cmp.Compare(a.pods[0].lot, b.pods[0].lot),
+		compareAges(a.created, b.created), cmp.Compare(a.pods[0].arrival, b.pods[0].arrival),
 	) < 0
 }
 

@@ -16,6 +16,7 @@ package simulation
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -103,6 +104,8 @@ type Simulation struct {
 	// later are the steps that follow once the change has settled, such as Helm's post hooks.
 	later []func() error
 
+	// chance draws the order of evictions and of the queue. It is nil unless the scheduler has a seed.
+	chance     *rand.Rand
 	queue      queue
 	gangs      gangs
 	kubelets   kubelets
@@ -127,8 +130,12 @@ type Simulation struct {
 
 // New starts from a state that keeps a [budgets.Index].
 func New(ctx context.Context, s *state.State, options Options) *Simulation {
+	var chance *rand.Rand
+	if seed := options.Scheduler.Seed; seed != 0 {
+		chance = rand.New(rand.NewPCG(seed, 0))
+	}
 	return &Simulation{
-		ctx: ctx, Options: options, start: s, state: s, manager: controllers.NewManager(options.Scheduler.Now),
+		ctx: ctx, Options: options, start: s, state: s, chance: chance, manager: controllers.NewManager(options.Scheduler.Now),
 		workloads: map[state.Ref]*workload{}, pods: map[types.NamespacedName]*pod{}, lastNumber: map[types.NamespacedName]int{},
 		written: map[*v1.Pod]bool{}, gained: map[state.Ref]controllers.Counts{}, staleBudgets: map[types.NamespacedName]bool{}, found: map[verdict.Finding]bool{},
 		gangs: gangs{searched: map[string]bool{}, members: map[state.Ref]map[types.NamespacedName]bool{}},
