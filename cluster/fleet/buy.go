@@ -28,7 +28,10 @@ type Order struct {
 	// Bought is in the order of buying. Let the scheduler fill the nodes of one round before you add
 	// those of the next. If it gets all nodes at once, it spreads the pods and leaves gaps.
 	Bought []Purchase `json:"bought"`
-	Price  Price      `json:"price"`
+	// Reserve is one more round, to buy only if pods still wait after the last. They may if a real
+	// scheduler gets them in another order. The price does not include it.
+	Reserve []Purchase `json:"reserve,omitempty"`
+	Price   Price      `json:"price"`
 }
 
 // Buy is [cluster.Snapshot.Simulate], in which the pods that fit nowhere get the cheapest
@@ -66,7 +69,13 @@ func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes .
 	if err != nil {
 		return nil, err
 	}
-	return b.order(plan, notes), nil
+	reserve, doubts, err := b.reserveFor(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	order := b.order(plan, append(notes, doubts...))
+	order.Reserve = reserve
+	return order, nil
 }
 
 // withLateRoundsJoined makes the last round that is allowed take in those after it.
@@ -95,7 +104,13 @@ type playedPlan struct {
 // play simulates the changes. Each time that pods fit nowhere, it buys the next of these
 // rounds. After the last, it goes on choosing rounds if it may.
 func (b *buyer) play(ctx context.Context, rounds [][]int, mayChoose bool) (*playedPlan, error) {
+	return b.playDrawn(ctx, rounds, mayChoose, 0, nil)
+}
+
+// playDrawn is play in the order of a seed, on new nodes that lack a margin.
+func (b *buyer) playDrawn(ctx context.Context, rounds [][]int, mayChoose bool, seed uint64, margin margin) (*playedPlan, error) {
 	plan, options := new(playedPlan), b.options.simulateOptions()
+	options.Seed = seed
 	var before []*v1.Pod
 	options.Autoscaler = func(ctx context.Context, snap *cluster.Snapshot, waiting []*v1.Pod) (_ []cluster.NewNode, err error) {
 		var offers []int
@@ -111,12 +126,14 @@ func (b *buyer) play(ctx context.Context, rounds [][]int, mayChoose bool) (*play
 			return nil, err
 		}
 		plan.rounds = append(plan.rounds, offers)
-		b.options.report(min(len(plan.rounds), MaxRounds), MaxRounds)
+		if seed == 0 {
+			b.options.report(min(len(plan.rounds), MaxRounds), MaxRounds)
+		}
 		nodes := b.market.newNodes(offers, func(name string) bool { return snap.Node(name) != nil || b.start.Node(name) != nil })
 		for i, node := range nodes {
 			plan.bought = append(plan.bought, b.market.purchase(node, offers[i], len(plan.rounds)))
 		}
-		return nodes, nil
+		return margin.takenFromNew(nodes), nil
 	}
 	var err error
 	plan.result, err = b.start.Simulate(ctx, options, b.changes...)

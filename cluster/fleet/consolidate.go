@@ -30,8 +30,8 @@ type ConsolidateOptions struct {
 type Plan struct {
 	cluster.Answer
 	// Steps are to be taken in order, and you may stop after any of them. Those that save most for
-	// each eviction come first. The exception is a step that needs the one before it and cannot be
-	// joined with it.
+	// each eviction come first. The exceptions are a step with AskAgain, and one that needs the one
+	// before it and cannot be joined with it.
 	Steps []Step `json:"steps"`
 	// Bought describes the nodes that the steps add.
 	Bought  []Purchase `json:"bought"`
@@ -52,12 +52,15 @@ type Step struct {
 	Evicted int      `json:"evicted"`
 	// Price is that of the whole fleet after the step.
 	Price float64 `json:"price"`
+	// AskAgain is set if the step depends on where the pods of the earlier steps land. Stop before
+	// it, and plan again on the cluster as it then is.
+	AskAgain bool `json:"askAgain,omitempty"`
 }
 
-// Consolidate plans a cheaper fleet for the pods that run. Every step has been simulated,
-// and has the verdict yes. The plan is the same on any number of cores, and planning again on its
-// result finds nothing. If the context ends, it returns the plan so far and no error.
-// Errors are those of [cluster.Snapshot.Simulate].
+// Consolidate plans a cheaper fleet for the pods that run. Every step has been simulated, and has the
+// verdict yes in the usual order of pods and in drawn ones. The plan is the same on any number of cores,
+// and planning again on its result finds nothing. If the context ends, it returns the plan so far and
+// no error. Errors are those of [cluster.Snapshot.Simulate].
 func Consolidate(ctx context.Context, snap *cluster.Snapshot, options ConsolidateOptions) (*Plan, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
@@ -94,7 +97,7 @@ func (c *consolidation) plan(interrupted bool) *Plan {
 	price := p.Price.Before
 	for i, t := range c.steps {
 		price -= t.saving
-		step := Step{Add: []string{}, Remove: namesOf(t.remove), Evicted: t.evicted(), Price: rounded(price)}
+		step := Step{Add: []string{}, Remove: namesOf(t.remove), Evicted: t.evicted(), Price: rounded(price), AskAgain: i > 0 && t.startsAfresh}
 		for _, bought := range t.bought {
 			bought.Step = i + 1
 			step.Add, p.Bought = append(step.Add, bought.Node), append(p.Bought, bought)

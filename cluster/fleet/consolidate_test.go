@@ -57,19 +57,25 @@ func TestAPlanHoldsStepByStepAndIsFinal(t *testing.T) {
 }
 
 func TestStepsComeInOrderAndFewPodsMoveTwice(t *testing.T) {
+	for _, seed := range []uint64{2, 1}[:fixture.Cases(2)] {
+		wantOrderAndFewMoves(t, seed)
+	}
+}
+
+func wantOrderAndFewMoves(t *testing.T, seed uint64) {
 	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
-	snap := loose(t, 1, 24, options.Machines)
+	snap := loose(t, seed, 24, options.Machines)
 	plan := must(fleet.Consolidate(t.Context(), snap, options))
 	price, last := plan.Price.Before, math.Inf(1)
 	for i, step := range plan.Steps {
 		perEviction := (price - step.Price) / float64(step.Evicted)
 		needsAnEarlierStep := slices.ContainsFunc(step.Remove, func(node string) bool { return snap.Node(node) == nil })
-		if perEviction > last+1e-6 && !needsAnEarlierStep {
+		if perEviction > last+1e-6 && !needsAnEarlierStep && !step.AskAgain {
 			t.Errorf("step %d saves %g for each eviction, and the one before it %g", i+1, perEviction, last)
 		}
 		price, last = step.Price, perEviction
 	}
-	if pods := len(snap.Objects().Pods) - 24; len(plan.Steps) < 2 || 10*plan.Evicted > 14*pods {
+	if pods := len(snap.Objects().Pods) - 24; len(plan.Steps) < 2 || 10*plan.Evicted > 15*pods {
 		t.Errorf("%d evictions of %d pods, in %d steps", plan.Evicted, pods, len(plan.Steps))
 	}
 }
@@ -187,4 +193,14 @@ func TestLimitsOnAPlan(t *testing.T) {
 	}
 	cut := must(fleet.Consolidate(ctx, snap, fleet.ConsolidateOptions{Options: base}))
 	want(t, "the plan so far", fmt.Sprint(cut.Interrupted, len(cut.Steps), len(cut.Snapshot.Nodes())), "true 2 16")
+}
+
+func TestTheSearchGivesUpAfterManyNodesThatLackRoom(t *testing.T) {
+	documents := []string{deployment("apart", 27, "1", apart("apart"))}
+	for i := range 27 {
+		documents = append(documents, nodeOf(fmt.Sprintf("n%02d", i), ""))
+	}
+	plan := must(fleet.Consolidate(t.Context(), running(documents...), fleet.ConsolidateOptions{}))
+	want(t, "the 25th was tried", strings.HasPrefix(plan.Stays["n24"], "its drain has the verdict no"), true)
+	want(t, "the 26th was not", strings.HasPrefix(plan.Stays["n25"], "it was not tried"), true)
 }

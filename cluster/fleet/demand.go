@@ -38,7 +38,7 @@ func (m *market) classify(ctx context.Context, snap *cluster.Snapshot, pods []*v
 		workload cluster.Workload
 		needs    string
 	}
-	showroom, names, err := m.showroom(snap)
+	showroom, names, err := newShowroom(snap, m.offers)
 	if err != nil {
 		return nil, err
 	}
@@ -236,7 +236,7 @@ func (m *market) waitingItems(ctx context.Context, snap *cluster.Snapshot, class
 			continue
 		}
 		if showroom == nil {
-			if showroom, options.Nodes, err = m.showroom(snap); err != nil {
+			if showroom, options.Nodes, err = newShowroom(snap, m.offers); err != nil {
 				return nil, err
 			}
 		}

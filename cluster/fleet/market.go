@@ -66,7 +66,7 @@ func newMarket(snap *cluster.Snapshot, options *Options, pods []*v1.Pod) (*marke
 	if !slices.ContainsFunc(pods, mayNeedItsType) {
 		m.dropBeaten()
 	}
-	showroom, names, err := m.showroom(snap)
+	showroom, names, err := newShowroom(snap, m.offers)
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +87,10 @@ func (m *market) amounts(list v1.ResourceList) packing.Amounts {
 	return amounts
 }
 
-// showroom returns the snapshot with one node of each offer, and their names.
-func (m *market) showroom(snap *cluster.Snapshot) (*cluster.Snapshot, []string, error) {
-	nodes, names := make([]cluster.NewNode, len(m.offers)), make([]string, len(m.offers))
-	for i, o := range m.offers {
+// newShowroom returns the snapshot with one node of each offer, and their names.
+func newShowroom(snap *cluster.Snapshot, offers []offer) (*cluster.Snapshot, []string, error) {
+	nodes, names := make([]cluster.NewNode, len(offers)), make([]string, len(offers))
+	for i, o := range offers {
 		names[i] = fmt.Sprintf("%s-on-offer-%d", o.Node.Name, i)
 		nodes[i] = cluster.NewNode{Name: names[i], Template: o.Node}
 	}

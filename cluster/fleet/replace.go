@@ -29,6 +29,8 @@ func (s *survey) stylesFor(pods int) (styles []style) {
 	switch {
 	case pods <= manyPods:
 		zonings, fees = []zoning{anyZone, ownZone}, []float64{0}
+	case s.isOneOfMany(pods):
+		zonings, fees = zonings[:1], fees[:1]
 	case pods > veryManyPods:
 		zonings = zonings[:1]
 	case s.demand[podsIndex] <= veryManyPods:
@@ -42,6 +44,12 @@ func (s *survey) stylesFor(pods int) (styles []style) {
 	return styles
 }
 
+// isOneOfMany reports whether a step of so many pods is a large one in a cluster that needs several.
+// Its trials are slow, and later steps will use its spare room, so its machines are chosen less finely.
+func (s *survey) isOneOfMany(pods int) bool {
+	return pods > manyPods && s.demand[podsIndex] > mostMoved
+}
+
 // A bid is the machines that one style offers for a group. It starts with hardly any room to
 // spare, and after each failure gets more in the zones that ran out.
 type bid struct {
@@ -51,49 +59,48 @@ type bid struct {
 	add []int
 }
 
-// tryReplacing looks for cheaper machines for a group of nodes. In each round it simulates
-// every bid that would beat the best so far.
-func (c *consolidation) tryReplacing(ctx context.Context, group []*node) (best attempt, err error) {
+// grow asks for more room for the workloads that lack it, and reports whether there was more to ask for.
+func (b *bid) grow(wanted map[cluster.Workload][]string, coarsely bool) bool {
+	if coarsely {
+		return addSpareRoom(b.shares)
+	}
+	return addExtraPods(b.shares, wanted) || addSpareRoom(sharesToGrow(b.shares, wanted))
+}
+
+// tryReplacing looks for cheaper machines for a group of nodes. It always tries the cheapest bid, so
+// the first that works is the best.
+func (c *consolidation) tryReplacing(ctx context.Context, group []*node) (last attempt, err error) {
 	var bids []*bid
 	for _, s := range c.stylesFor(countPods(group)) {
-		b := &bid{fee: s.fee * c.podWorth, shares: c.shareOut(group, s.zones)}
+		b := &bid{fee: s.fee * c.podWorth, shares: c.shareOut(c.snap, group, s.zones)}
 		b.add, bids = c.machinesFor(b.shares, b.fee), append(bids, b)
 	}
-	for toBeat := c.leastSaving(group...); ; {
+	for last.step == nil && len(last.obstacles) == 0 {
 		bids = slices.DeleteFunc(bids, func(b *bid) bool {
 			saving := priceOfAll(group) - c.market.priceOf(b.add)
-			if b.add == nil || saving <= toBeat {
+			if b.add == nil || saving <= c.leastSaving(group...) {
 				return true
 			}
 			why := c.outsideLimits(saving, countPods(group))
-			best.whyNot = cmp.Or(why, best.whyNot)
+			last.whyNot = cmp.Or(why, last.whyNot)
 			return why != ""
 		})
 		if len(bids) == 0 {
-			return best, ctx.Err()
+			break
 		}
-		attempts, err := inParallel(bids, func(b *bid) (attempt, error) { return c.tryBid(ctx, group, b) })
-		if err != nil {
+		cheapest := slices.MinFunc(bids, func(a, b *bid) int { return cmp.Compare(c.market.priceOf(a.add), c.market.priceOf(b.add)) })
+		if last, err = c.tryBid(ctx, group, cheapest); err != nil {
 			return attempt{}, err
 		}
-		for _, a := range attempts {
-			if a.step != nil && a.step.saving > toBeat {
-				best, toBeat = a, a.step.saving
-			} else if best.step == nil {
-				best = a
-			}
-		}
-		if len(best.obstacles) > 0 {
-			return best, nil
-		}
 	}
+	return last, ctx.Err()
 }
 
 // tryBid simulates a bid, and leaves in it the machines to try next, or none.
 func (c *consolidation) tryBid(ctx context.Context, group []*node, b *bid) (attempt, error) {
 	tried := b.add
 	b.add = nil
-	t, err := c.try(ctx, c.snap, tried, group)
+	t, err := c.try(ctx, c.position, tried, group)
 	if err != nil {
 		return attempt{}, err
 	}
@@ -102,7 +109,7 @@ func (c *consolidation) tryBid(ctx context.Context, group []*node, b *bid) (atte
 		return attempt{step: t}, nil
 	}
 	zones, err := c.zonesWanted(ctx, t)
-	for short := withMoreSpareRoom(sharesToGrow(b.shares, zones)); len(short) > 0; short = withMoreSpareRoom(short) {
+	for b.grow(zones, c.isOneOfMany(countPods(group))) {
 		if add := c.machinesFor(b.shares, b.fee); !slices.Equal(add, tried) {
 			b.add = add
 			break
@@ -111,12 +118,12 @@ func (c *consolidation) tryBid(ctx context.Context, group []*node, b *bid) (atte
 	if len(group) > 1 {
 		why = "" // It may be about another node.
 	}
-	return attempt{whyNot: why, obstacles: obstaclesOf(t, zones)}, err
+	return attempt{whyNot: why, obstacles: obstaclesOf(t, zones), lackedRoom: t.result.Unplaced() > 0}, err
 }
 
 // zonesWanted returns, for each workload with a pod that has no node, the zones in which a new node would take it.
 func (c *consolidation) zonesWanted(ctx context.Context, t *trial) (map[cluster.Workload][]string, error) {
-	showroom, names, err := c.market.showroom(t.result.Snapshot)
+	showroom, names, err := newShowroom(t.result.Snapshot, c.samplesFor(t.result))
 	if err != nil {
 		return nil, err
 	}
@@ -138,6 +145,34 @@ func (c *consolidation) zonesWanted(ctx context.Context, t *trial) (map[cluster.
 		}
 	}
 	return zones, nil
+}
+
+// samplesFor returns few offers, which between them take the pods without a node in every domain where any offer does.
+func (s *survey) samplesFor(drain *cluster.Result) (samples []offer) {
+	type sample struct {
+		class        *class
+		zone, domain string
+	}
+	seen, picked := map[sample]bool{}, map[int]bool{}
+	for _, p := range drain.Pods {
+		if p.Node != "" {
+			continue
+		}
+		c := s.classes[classKey{workload: p.Workload}]
+		if c == nil {
+			return s.market.offers
+		}
+		for i, o := range s.market.offers {
+			key := sample{c, o.Node.Labels[v1.LabelTopologyZone], o.Node.Labels[c.spreadKey]}
+			if c.limits[i] == 0 || seen[key] {
+				continue
+			}
+			if seen[key] = true; !picked[i] {
+				picked[i], samples = true, append(samples, o)
+			}
+		}
+	}
+	return samples
 }
 
 // obstaclesOf returns, by node, the findings about its pods that more room would not solve.

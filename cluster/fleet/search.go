@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"runtime"
 	"slices"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
@@ -15,14 +14,16 @@ import (
 // A consolidation is a search in progress.
 type consolidation struct {
 	*ConsolidateOptions
-	start, snap *cluster.Snapshot
-	prices      priceList
+	start *cluster.Snapshot
+	// position is after the steps so far.
+	position
+	prices priceList
 	// survey is made afresh for each pass over the nodes.
 	*survey
 	lowerBound float64
 	steps      []*trial
-	// beforeLast is the snapshot before the last step, or nil if that was in an earlier pass.
-	beforeLast *cluster.Snapshot
+	// beforeLast is the position before the last step, or nil if that was in an earlier pass.
+	beforeLast *position
 	// stays says why a node was kept. blocked says why no drain of it can end well, and is reported in preference.
 	stays, blocked map[string]string
 	// findings are about the plan as a whole, and not about one of its steps.
@@ -39,25 +40,36 @@ const worthMovingTwice = 3
 // mostMoved is about the most pods in one step.
 const mostMoved = 2000
 
-// search passes over the nodes until one pass finds nothing. That last pass remembers
-// nothing of the earlier ones, so a new search on its result finds nothing either.
+// mostMisses is how many nodes in a row may lack room before the rest, which would save less, are
+// not tried. A large cluster that is nearly full has hundreds of those.
+const mostMisses = 25
+
+var notTried = fmt.Sprintf("it was not tried, since there was no room for the pods of %d nodes in a row that would save more", mostMisses)
+
+// search passes over the nodes until one pass finds nothing. That last pass remembers nothing of
+// the earlier ones, not even their drawn orders, so a new search on its result finds nothing either.
 func (c *consolidation) search(ctx context.Context) (err error) {
 	if err := c.finishMoves(ctx); err != nil {
 		return err
 	}
-	for before := (*cluster.Snapshot)(nil); before != c.snap; {
+	for isFirst := true; ; isFirst = false {
 		if c.survey, err = c.newSurvey(ctx); err != nil {
 			return err
 		}
-		if before == nil {
+		if isFirst {
 			c.lowerBound = c.leastPrice()
 		}
-		before, c.beforeLast = c.snap, nil
-		if err := c.pass(ctx); err != nil {
+		before := c.position
+		c.beforeLast = nil
+		switch err := c.pass(ctx); {
+		case err != nil:
 			return err
+		case c.snap == before.snap && c.drawn == nil:
+			return ctx.Err()
+		case c.snap == before.snap:
+			c.drawn = nil // More may be possible for one who asks again, and so knows where the pods landed.
 		}
 	}
-	return ctx.Err()
 }
 
 // pass first replaces the nodes of overpriced types, so that few pods land on a node that goes
@@ -83,31 +95,34 @@ func (c *consolidation) pass(ctx context.Context) error {
 
 // removeNodes removes one node at a time, the one that saves most for each eviction first.
 func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float64) error {
-	for tried := map[string]bool{}; ctx.Err() == nil; {
+	for tried, misses := map[string]bool{}, 0; ctx.Err() == nil; {
 		c.report(len(tried), len(tried)+len(c.nodes))
 		candidates := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool {
 			return tried[n.name] || n.whyKept != "" || n.pricePerPod() < leastPerEviction
 		})
-		if len(candidates) == 0 {
+		if len(candidates) == 0 || misses == mostMisses {
+			for _, n := range candidates {
+				c.stays[n.name] = notTried
+			}
 			return nil
 		}
-		slices.SortFunc(candidates, func(a, b *node) int {
+		n := slices.MinFunc(candidates, func(a, b *node) int {
 			return cmp.Or(cmp.Compare(b.pricePerPod(), a.pricePerPod()), cmp.Compare(a.name, b.name))
 		})
-		// Each core tries one node. Once a trial succeeds, the later ones are repeated on its result.
-		candidates = candidates[:min(len(candidates), runtime.GOMAXPROCS(0))]
-		attempts, err := inParallel(candidates, func(n *node) (attempt, error) { return c.tryRemoving(ctx, n) })
-		if err != nil {
+		tried[n.name] = true
+		switch a, err := c.tryRemoving(ctx, n); {
+		case err != nil:
 			return err
-		}
-		for i, a := range attempts {
-			if tried[candidates[i].name] = true; a.step != nil {
-				if err := c.take(ctx, a.step); err != nil {
-					return err
-				}
-				break
+		case a.step == nil:
+			c.stays[n.name], c.findings = a.whyNot, append(c.findings, a.doubts...)
+			if a.lackedRoom {
+				misses++
 			}
-			c.stays[candidates[i].name], c.findings = a.whyNot, append(c.findings, a.doubts...)
+		default:
+			misses = 0
+			if err := c.take(ctx, a.step); err != nil {
+				return err
+			}
 		}
 	}
 	return ctx.Err()
@@ -121,6 +136,8 @@ type attempt struct {
 	doubts []verdict.Finding
 	// obstacles says, by node, what would block any step that drains it.
 	obstacles map[string]string
+	// lackedRoom is set if a drain was played, and some pod found no node.
+	lackedRoom bool
 }
 
 func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, error) {
@@ -130,13 +147,13 @@ func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, erro
 	if !c.othersHaveRoom(n) {
 		return attempt{whyNot: "there is no room for its pods on other nodes" + c.market.noneCheaper(c.allowance)}, nil
 	}
-	t, err := c.try(ctx, c.snap, nil, []*node{n})
+	t, err := c.try(ctx, c.position, nil, []*node{n})
 	if err != nil {
 		return attempt{}, err
 	}
 	if why := cmp.Or(t.objection(), c.outsideLimits(t.saving, t.evicted())); why != "" {
 		doubts := slices.DeleteFunc(slices.Clone(t.result.Findings), func(f verdict.Finding) bool { return f.Effect != verdict.EffectUnknown || f.Object != "" })
-		return attempt{whyNot: why, doubts: doubts}, nil
+		return attempt{whyNot: why, doubts: doubts, lackedRoom: t.result.Unplaced() > 0}, nil
 	}
 	return attempt{step: t}, nil
 }
@@ -158,9 +175,9 @@ func (c *consolidation) outsideLimits(saving float64, evictions int) string {
 func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) bool) error {
 	waiting := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !chosen(n) })
 	slices.SortFunc(waiting, c.byWastePerPod)
-	for total, size := len(waiting), len(waiting); ; {
+	for total, size, misses := len(waiting), len(waiting), 0; ; {
 		waiting = slices.DeleteFunc(waiting, func(n *node) bool { return !c.isWorthReplacing(n) })
-		if c.report(total-len(waiting), total); len(waiting) == 0 {
+		if c.report(total-len(waiting), total); len(waiting) == 0 || misses == mostMisses {
 			return ctx.Err()
 		}
 		group := c.withinLimits(waiting[:min(size, len(waiting))])
@@ -172,7 +189,7 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 			if err := c.take(ctx, a.step); err != nil {
 				return err
 			}
-			waiting, size = waiting[len(group):], 2*len(group)
+			waiting, size, misses = waiting[len(group):], 2*len(group), 0
 		case len(a.obstacles) > 0:
 			maps.Copy(c.blocked, a.obstacles)
 			waiting = slices.DeleteFunc(waiting, func(n *node) bool { return a.obstacles[n.name] != "" })
@@ -181,6 +198,9 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 		default:
 			c.stays[group[0].name] = cmp.Or(a.whyNot, c.stays[group[0].name])
 			waiting, size = waiting[1:], 2
+			if a.lackedRoom {
+				misses++
+			}
 		}
 	}
 }
@@ -200,27 +220,35 @@ func (c *consolidation) withinLimits(nodes []*node) []*node {
 }
 
 // take adds a step to the plan. If it saves more for each eviction than the last, the two are
-// joined into one step, if that works too. This keeps the steps in order, and fewer pods move
-// twice.
+// joined into one step, if that works too and is not too large. This keeps the steps in order, and
+// fewer pods move twice.
 func (c *consolidation) take(ctx context.Context, t *trial) error {
-	if c.beforeLast != nil && t.savingPerEviction() > c.steps[len(c.steps)-1].savingPerEviction() {
+	if c.beforeLast != nil && shouldJoin(c.steps[len(c.steps)-1], t) {
 		last := c.steps[len(c.steps)-1]
 		add, remove := joined(last, t)
-		both, err := c.try(ctx, c.beforeLast, add, remove)
+		both, err := c.try(ctx, *c.beforeLast, add, remove)
 		if err != nil {
 			return err
 		}
 		if both.objection() == "" && both.evicted() <= last.evicted()+t.evicted() {
-			c.snap, c.steps, t = c.beforeLast, c.steps[:len(c.steps)-1], both
+			c.position, c.steps, t = *c.beforeLast, c.steps[:len(c.steps)-1], both
 		}
 	}
-	c.beforeLast, c.snap, c.steps = c.snap, t.result.Snapshot, append(c.steps, t)
+	c.beforeLast, c.steps = new(c.position), append(c.steps, t)
+	c.position = position{t.result.Snapshot, t.drawn}
+	if c.isOneOfMany(t.evicted()) {
+		c.drawn = nil // The drawn orders have now drifted too far apart for one large step to suit them all.
+	}
 	for _, n := range t.remove {
 		c.removed[n.name] = true
 	}
 	c.update(c.snap)
-	t.result.Snapshot = nil // Only the last is needed.
+	t.result.Snapshot, t.drawn = nil, nil // Only the last position is needed.
 	return nil
+}
+
+func shouldJoin(first, second *trial) bool {
+	return second.savingPerEviction() > first.savingPerEviction() && first.evicted()+second.evicted() <= mostMoved
 }
 
 // joined returns what two steps do together. A node that the first adds and the second removes is never bought.

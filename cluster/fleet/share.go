@@ -28,6 +28,8 @@ const (
 type share struct {
 	zone  string
 	items []packing.Item
+	// itemOf finds an item of each workload, and extras counts the pods that were added to it.
+	itemOf, extras map[cluster.Workload]int
 	// moving is what those pods request. staying and free are of the zone's other nodes.
 	moving, staying, free packing.Amounts
 	// level is an index of spareRoom.
@@ -51,15 +53,34 @@ func (s *share) scale() (scale [2]float64) {
 	return scale
 }
 
-// withMoreSpareRoom raises the level of each share, and returns those that had one left.
-func withMoreSpareRoom(shares []*share) (raised []*share) {
+// addSpareRoom raises the level of each share, and reports whether any had one left.
+func addSpareRoom(shares []*share) (raised bool) {
 	for _, s := range shares {
 		if s.level < len(spareRoom)-1 {
 			s.level++
-			raised = append(raised, s)
+			raised = true
 		}
 	}
 	return raised
+}
+
+// addExtraPods buys for one more pod of each workload that lacks room, and reports whether it added any.
+// That costs less than spare room, and also helps if each of the pods needs a node of its own.
+func addExtraPods(shares []*share, wanted map[cluster.Workload][]string) (added bool) {
+	const mostExtras = 2
+	for workload, zones := range wanted {
+		helpful := slices.DeleteFunc(slices.Clone(shares), func(s *share) bool {
+			_, has := s.itemOf[workload]
+			return !has || s.extras[workload] >= mostExtras || s.zone != "" && !slices.Contains(zones, s.zone)
+		})
+		if len(helpful) > 0 {
+			s := slices.MinFunc(helpful, func(a, b *share) int { return cmp.Compare(a.extras[workload], b.extras[workload]) })
+			s.items[s.itemOf[workload]].Count++
+			s.extras[workload]++
+			added = true
+		}
+	}
+	return added
 }
 
 // sharesToGrow picks a share for each workload that lacks room: the tightest of those that could
@@ -76,7 +97,7 @@ func sharesToGrow(shares []*share, wanted map[cluster.Workload][]string) []*shar
 }
 
 // shareOut sorts a group's pods into zones. A pod that must spread stays in its domain.
-func (s *survey) shareOut(group []*node, zones zoning) []*share {
+func (s *survey) shareOut(snap *cluster.Snapshot, group []*node, zones zoning) []*share {
 	byZone, zero := map[string]*share{}, func() packing.Amounts { return make(packing.Amounts, len(s.rates)) }
 	shareOf := func(n *node) *share {
 		zone := n.labels[v1.LabelTopologyZone]
@@ -84,9 +105,9 @@ func (s *survey) shareOut(group []*node, zones zoning) []*share {
 			zone = ""
 		}
 		if byZone[zone] == nil {
-			byZone[zone] = &share{zone: zone, moving: zero(), staying: zero(), free: zero()}
-			if countPods(group) > manyPods { // A large group needs some spare room from the first try.
-				byZone[zone].level = 1
+			byZone[zone] = &share{zone: zone, itemOf: map[cluster.Workload]int{}, extras: map[cluster.Workload]int{}, moving: zero(), staying: zero(), free: zero()}
+			if countPods(group) > manyPods { // A large group needs some spare room from the first try: the margin, and the scheduler's gaps.
+				byZone[zone].level = 3
 			}
 		}
 		return byZone[zone]
@@ -117,6 +138,7 @@ func (s *survey) shareOut(group []*node, zones zoning) []*share {
 		}
 		for _, k := range order {
 			item := s.market.item(s.market.narrowed(c, k.share.zone), counts[k], k.domain, s.allowance)
+			k.share.itemOf[snap.WorkloadOf(c.pods[0])] = len(k.share.items)
 			k.share.items = append(k.share.items, item)
 			k.share.moving.Add(c.request, float64(counts[k]))
 		}

@@ -23,6 +23,7 @@ type survey struct {
 	podWorth float64
 	nodes    []*node
 	classes  map[classKey]*class
+	margin   margin
 	// kept is from [consolidation.keptNodes].
 	kept map[string]string
 	// allowance is what is left of the pools' limits.
@@ -108,6 +109,7 @@ func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
 	for _, node := range c.snap.Nodes() {
 		pods = append(pods, movable(c.snap, node.Name)...)
 	}
+	s.margin = marginFor(c.snap, pods)
 	if s.market, err = newMarket(c.snap, &c.Options, pods); err != nil {
 		return c.survey, err
 	}

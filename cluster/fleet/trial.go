@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
@@ -12,14 +11,21 @@ import (
 
 // A trial is a step that has been simulated.
 type trial struct {
-	// add has offers, and bought the nodes that were made of them.
+	// add has offers, nodes has what was made of them, and bought describes those.
 	add    []int
+	nodes  []cluster.NewNode
 	bought []Purchase
 	remove []*node
 	saving float64
 	result *cluster.Result
 	// emptied is from [emptiedDomain].
 	emptied string
+	// drawn has the cluster after the step, in each of the drawn orders. If one of them fails,
+	// failsByChance is set, and the result is that order's.
+	drawn         []*cluster.Snapshot
+	failsByChance bool
+	// startsAfresh is set if the drawn orders of earlier steps were not considered.
+	startsAfresh bool
 }
 
 func (t *trial) evicted() int { return len(t.result.Moves) }
@@ -29,58 +35,57 @@ func (t *trial) savingPerEviction() float64 { return perPod(t.saving, t.evicted(
 // perPod puts what needs no eviction before all else.
 func perPod(amount float64, pods int) float64 { return amount / math.Max(float64(pods), 1e-9) }
 
-// objection says why the step may not be taken, or is "". A drain can have the verdict yes and
-// still cost pods their nodes: by preemption, which ignores annotations, or if their priority is
-// negative.
+// objection says why the step may not be taken, or is "".
 func (t *trial) objection() string {
-	findings := t.result.Findings
-	switch preempts := slices.IndexFunc(findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }); {
-	case t.result.Verdict != verdict.Yes:
-		return "its drain has the verdict " + string(t.result.Verdict) + ": " + findings[0].String()
-	case preempts >= 0:
-		return "its drain would cost other pods their nodes: " + findings[preempts].String()
-	case t.result.Unplaced() > 0:
-		return "its drain would leave pods without a node"
-	case t.emptied != "":
+	switch why := objectionTo(t.result); {
+	case t.failsByChance:
+		return "it could fail by chance: if pods come in another order, " + why
+	case why == "" && t.emptied != "":
 		return "its pods must spread, and no node would be left with " + t.emptied
+	default:
+		return why
+	}
+}
+
+// objectionTo says what is wrong with a drain, or is "". A drain can have the verdict yes and still
+// cost pods their nodes: by preemption, which ignores annotations, or if their priority is negative.
+func objectionTo(drain *cluster.Result) string {
+	switch preempts := slices.IndexFunc(drain.Findings, func(f verdict.Finding) bool { return f.Code == verdict.Preempted }); {
+	case drain.Verdict != verdict.Yes:
+		return "its drain has the verdict " + string(drain.Verdict) + ": " + drain.Findings[0].String()
+	case preempts >= 0:
+		return "its drain would cost other pods their nodes: " + drain.Findings[preempts].String()
+	case drain.Unplaced() > 0:
+		return "its drain would leave pods without a node"
 	default:
 		return ""
 	}
 }
 
-// try adds a node of each offer to a snapshot, and drains and removes the others.
-func (c *consolidation) try(ctx context.Context, snap *cluster.Snapshot, add []int, remove []*node) (*trial, error) {
-	t := &trial{add: add, remove: remove, saving: priceOfAll(remove) - c.market.priceOf(add)}
-	nodes := c.market.newNodes(add, func(name string) bool {
-		return snap.Node(name) != nil || c.start.Node(name) != nil || c.removed[name]
+// try plays the step that adds a node of each offer, and drains and removes the other nodes.
+func (c *consolidation) try(ctx context.Context, from position, add []int, remove []*node) (t *trial, err error) {
+	t = &trial{add: add, remove: remove, saving: priceOfAll(remove) - c.market.priceOf(add), startsAfresh: from.drawn == nil}
+	t.nodes = c.market.newNodes(add, func(name string) bool {
+		return from.snap.Node(name) != nil || c.start.Node(name) != nil || c.removed[name]
 	})
-	for i, node := range nodes {
+	for i, node := range t.nodes {
 		t.bought = append(t.bought, c.market.purchase(node, add[i], 0))
 	}
-	grown, err := snap.WithNewNodes(nodes...)
+	if t.result, err = c.play(ctx, from.snap, t.nodes, remove, 0); err != nil {
+		return nil, err
+	}
+	if t.emptied = emptiedDomain(remove, t.result.Snapshot); t.objection() != "" {
+		return t, nil
+	}
+	return t, c.confirm(ctx, from, t)
+}
+
+func (c *consolidation) play(ctx context.Context, snap *cluster.Snapshot, add []cluster.NewNode, remove []*node, seed uint64) (*cluster.Result, error) {
+	grown, err := snap.WithNewNodes(add...)
 	if err != nil {
 		return nil, err
 	}
 	options := c.simulateOptions()
-	options.InputFindings = nil
-	if t.result, err = grown.Simulate(ctx, options, cluster.RemoveNodes(namesOf(remove)...)); err == nil {
-		t.emptied = emptiedDomain(remove, t.result.Snapshot)
-	}
-	return t, err
-}
-
-// inParallel returns the results in the order of the inputs, so the number of cores changes nothing.
-func inParallel[In, Out any](inputs []In, work func(In) (Out, error)) ([]Out, error) {
-	results, errs := make([]Out, len(inputs)), make([]error, len(inputs))
-	var wg sync.WaitGroup
-	for i, input := range inputs {
-		wg.Go(func() { results[i], errs[i] = work(input) })
-	}
-	wg.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return nil, err
-		}
-	}
-	return results, nil
+	options.InputFindings, options.Seed = nil, seed
+	return grown.Simulate(ctx, options, cluster.RemoveNodes(namesOf(remove)...))
 }

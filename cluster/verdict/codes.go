@@ -120,6 +120,8 @@ const (
 	MayNotRecover Code = "MayNotRecover"
 	// NodeInTransit is for a node that is starting or being deleted, and what a plan assumes about it.
 	NodeInTransit Code = "NodeInTransit"
+	// DependsOnOrder is for a purchase that is enough in the usual order of pods, and in another cannot be made enough.
+	DependsOnOrder Code = "DependsOnOrder"
 	// Unpriced is for nodes whose type is not in a catalogue.
 	Unpriced Code = "Unpriced"
 	// HookSkipped is for a Helm hook that runs only on an upgrade if this is an install, or the reverse.

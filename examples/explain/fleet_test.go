@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,35 @@ func TestBuyingSavingAndConsolidating(t *testing.T) {
 	ask("-f "+saved+" -scale deploy/demo/crunch=1 -save "+saved, "Verdict: yes.")
 	ask("-f "+saved+" -consolidate -max-evictions 9 "+threeMachines+"-save "+saved, "Price: 0.800 before, 0.200 after.", "3 steps and 0 evictions", "std-4 ████ 4 █ 1")
 	ask("-f "+saved+" -consolidate", "CPUs: 4.000 before, 4.000 after.", "there is no room for its pods on other nodes")
+}
+
+func TestAPlanSaysWhereToAskAgain(t *testing.T) {
+	node := func(name, metadata string) string {
+		return fmt.Sprintf("{kind: Node, metadata: {name: %s, %s}, status: {allocatable: {cpu: 4, pods: 110}}}\n---\n", name, metadata)
+	}
+	pod := func(name, cpu, spec string) string {
+		return fmt.Sprintf(`{kind: Pod, metadata: {name: %s, ownerReferences: [{apiVersion: example.com/v1, kind: Queue, name: %[1]s, uid: %[1]s, controller: true}]},
+			spec: {containers: [{name: c, resources: {requests: {cpu: %s}}}], %s}}`, name, cpu, spec) + "\n---\n"
+	}
+	const fast, kept = "labels: {disk: fast}, ", "annotations: {karpenter.sh/do-not-disrupt: 'true'}"
+	// The small pod may land on n3 or on n4. Only in the first case is there room for the large one.
+	input := node("n1", "") + node("n2", fast) + node("n3", kept) + node("n4", fast+kept) +
+		pod("small", "1", "nodeName: n1") + pod("large", "4", "nodeName: n2, nodeSelector: {disk: fast}")
+	r := explain(input, "-f", "-", "-consolidate")
+	wantText(t, r.stdout+r.stderr, "2 steps and 2 evictions", "Stop after step 1, at 12.00, and ask again")
+}
+
+func TestAnOrderShowsItsReserve(t *testing.T) {
+	pod := func(name, cpu string) string {
+		return fmt.Sprintf("{kind: Pod, metadata: {name: %s}, spec: {containers: [{name: c, resources: {requests: {cpu: %s}}}]}}\n---\n", name, cpu)
+	}
+	catalogue := filepath.Join(t.TempDir(), "machines.csv")
+	if err := os.WriteFile(catalogue, []byte("name,cpu,memory,pods,price\nm,4,16Gi,110,0.1\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// If the small pods come first, the scheduler puts one on each node.
+	r := explain(pod("a-large", "4")+pod("b-small", "2")+pod("c-small", "2"), "-f", "-", "-together", "-machines", catalogue)
+	wantText(t, r.stdout+r.stderr, "Price with 2 new nodes", "Round 2 is a reserve, for 0.100 more.")
 }
 
 func TestAFailedRunLeavesTheSavedFileAlone(t *testing.T) {

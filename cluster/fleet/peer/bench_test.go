@@ -76,6 +76,12 @@ func BenchmarkBuy(b *testing.B) {
 		})
 		report(b, order.Price.After, cpu, order.Verdict)
 		b.ReportMetric(order.Price.LowerBound, "bound")
+		reserve := 0.0
+		for _, p := range order.Reserve {
+			reserve += p.Price
+		}
+		b.ReportMetric(reserve, "reserve")
+		b.ReportMetric(stallsOfOrder(b.Context(), cluster.NewSnapshot(objects), order), "stalls")
 	}
 	baseline := func(b *testing.B, objects cluster.Objects, machines []fleet.Machine) {
 		ctx, k := newKarpenter(b.Context(), machines)
@@ -95,6 +101,7 @@ func BenchmarkConsolidate(b *testing.B) {
 		report(b, plan.Price.After, cpu, plan.Verdict)
 		b.ReportMetric(plan.Price.LowerBound, "bound")
 		b.ReportMetric(float64(plan.Evicted), "evictions")
+		b.ReportMetric(stallsOfPlan(b.Context(), cluster.NewSnapshot(objects), plan), "stalls")
 	}
 	baseline := func(b *testing.B, objects cluster.Objects, machines []fleet.Machine) {
 		ctx, k := newKarpenter(b.Context(), machines)

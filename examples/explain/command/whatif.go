@@ -53,7 +53,7 @@ func (q whatIf) answer(ctx context.Context, in *input) (r report.WhatIf, err err
 	} else if order, failed := fleet.Buy(ctx, q.Snapshot, *q.buying, q.whole().AllChanges()...); failed != nil {
 		err = failed
 	} else {
-		r.Result, r.Bought, r.Price = order.Result, order.Bought, &order.Price
+		r.Result, r.Bought, r.Reserve, r.Price = order.Result, order.Bought, order.Reserve, &order.Price
 	}
 	if err != nil {
 		return r, err

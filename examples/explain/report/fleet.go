@@ -31,13 +31,20 @@ func typeOf(p fleet.Purchase) string {
 }
 
 // writeOrder lists the nodes to buy, with those of one round, type and zone on one line.
-func writeOrder(page *page, bought []fleet.Purchase, price fleet.Price) {
+func writeOrder(page *page, bought, reserve []fleet.Purchase, price fleet.Price) {
 	if len(bought) == 0 {
 		page.line("No node is bought.")
 		return
 	}
 	writePrice(page, "Price with "+count(len(bought), "new node"), price)
-	writePurchases(page, bought, "ROUND")
+	if len(reserve) > 0 {
+		extra := 0.0
+		for _, p := range reserve {
+			extra += p.Price
+		}
+		page.line("Round %d is a reserve, for %s more. Buy it only if pods still wait, as they may if they come in another order.", reserve[0].Step, money(extra))
+	}
+	writePurchases(page, slices.Concat(bought, reserve), "ROUND")
 }
 
 func writePurchases(page *page, bought []fleet.Purchase, when string) {
@@ -82,6 +89,9 @@ func (p Plan) writeTo(page *page) {
 		page.line("No step that saves something was found.")
 	} else {
 		page.line("That takes %s and %s.", count(len(plan.Steps), "step"), count(plan.Evicted, "eviction"))
+	}
+	if i := slices.IndexFunc(plan.Steps, func(s fleet.Step) bool { return s.AskAgain }); i > 0 {
+		page.line("Stop after step %d, at %s, and ask again: the later steps depend on where the pods land.", i, money(plan.Steps[i-1].Price))
 	}
 	if lost := slices.DeleteFunc(slices.Clone(plan.Findings), func(f verdict.Finding) bool { return f.Code != verdict.DataLost }); len(lost) > 0 {
 		page.line("The emptyDir volumes of %s are lost, such as those of %s.", count(len(lost), "pod"), lost[0].Object)

@@ -25,9 +25,10 @@ type WhatIf struct {
 	// Causes has one for each workload with a pod that finds no node.
 	Causes map[cluster.Workload]*cluster.Cause `json:"causes,omitempty"`
 	Fixes  []fix.Fix                           `json:"fixes,omitempty"`
-	// Bought and Price are those of -machines.
-	Bought []fleet.Purchase `json:"bought,omitzero"`
-	Price  *fleet.Price     `json:"price,omitempty"`
+	// Bought, Reserve and Price are those of -machines.
+	Bought  []fleet.Purchase `json:"bought,omitzero"`
+	Reserve []fleet.Purchase `json:"reserve,omitempty"`
+	Price   *fleet.Price     `json:"price,omitempty"`
 
 	Before                    *cluster.Snapshot `json:"-"`
 	DrainedNodes, FailedNodes []string          `json:"-"`
@@ -63,7 +64,7 @@ func (r WhatIf) writeTo(page *page) {
 		page.line("%d/%d pods get a node.", len(r.Pods)-r.Unplaced(), len(r.Pods))
 	}
 	if r.Price != nil {
-		writeOrder(page, r.Bought, *r.Price)
+		writeOrder(page, r.Bought, r.Reserve, *r.Price)
 	} else {
 		writeGrowth(page, r.Growth)
 	}

@@ -21,17 +21,14 @@ large,9,64Gi,110,0.26,a b
 old,8,64Gi,110,0.4,a b
 `
 
-// fleetWorkloads has a DaemonSet, and 5 pods of 1 CPU besides web's. Those 5 go first, since among
-// pods of one priority the order of a real queue is a race.
+// fleetWorkloads has a DaemonSet, and 5 pods of 1 CPU besides web's. They share one priority, so their
+// order in the queue is a race that a plan must allow for.
 func fleetWorkloads(replicas int) string {
-	class := func(name string, value int) string {
-		return fmt.Sprintf("{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: %s}, value: %d, preemptionPolicy: Never}", name, value)
-	}
 	return documents(
-		class("first", 3), class("second", 2), class("third", 1),
-		workloadYAML("DaemonSet", "agent", "", "priorityClassName: first"),
-		workloadYAML("Deployment", "cache", "replicas: 3", fields("priorityClassName: second", required("podAntiAffinity", "cache"))),
-		workloadYAML("StatefulSet", "db", "replicas: 2, "+parallel, "priorityClassName: third, nodeSelector: {"+byZone+": b}"),
+		"{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: agent}, value: 1, preemptionPolicy: Never}",
+		workloadYAML("DaemonSet", "agent", "", "priorityClassName: agent"),
+		workloadYAML("Deployment", "cache", "replicas: 3", required("podAntiAffinity", "cache")),
+		workloadYAML("StatefulSet", "db", "replicas: 2, "+parallel, "nodeSelector: {"+byZone+": b}"),
 		workloadYAML("Deployment", "web", fmt.Sprint("replicas: ", replicas), hardSpread(byZone, "web", "")), budgetYAML("web", "maxUnavailable: 1"),
 	)
 }
@@ -50,6 +47,9 @@ func TestPlansHoldOnARealCluster(t *testing.T) {
 			for round := range order.Bought[len(order.Bought)-1].Step {
 				c.launch(options.Machines, order.Bought, round+1)
 			}
+			if len(order.Reserve) > 0 && len(c.snapshot().PodsOn("")) > 0 {
+				c.launch(options.Machines, order.Reserve, order.Reserve[0].Step)
+			}
 			c.wantAllReady(replicas + 5)
 		})
 		plane.run(fmt.Sprint("consolidating ", replicas), func(c *liveCluster) {
@@ -65,6 +65,9 @@ func TestPlansHoldOnARealCluster(t *testing.T) {
 				c.t.Fatalf("a poor plan: %+v", plan)
 			}
 			for i, step := range plan.Steps {
+				if step.AskAgain {
+					return
+				}
 				c.launch(options.Machines, plan.Bought, i+1)
 				c.cordon(step.Remove)
 				c.drain(step.Remove, true)
