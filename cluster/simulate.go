@@ -86,8 +86,8 @@ type SimulateOptions struct {
 	// Force accepts, as in kubectl, the loss of pods that have no controller. It also
 	// accepts that a Job fails, and that a local volume is lost with a removed node.
 	Force bool
-	// Seed, unless 0, plays another course that a real cluster could take. It draws the order of
-	// evictions, the order of pods of one priority in the queue, and the winner of a tie between nodes.
+	// Seed, unless 0, makes random what is a race in a real cluster: the order of evictions, the
+	// order of pods of one priority in the queue, and the winner of a tie between nodes.
 	Seed uint64
 	// VerdictOnly stops at the first finding that says no, and leaves out the explanations. The result
 	// then has a verdict and findings with brief messages, but no snapshot. It has its growth unless

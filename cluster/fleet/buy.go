@@ -16,7 +16,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/podstate"
 )
 
-// MaxRounds is the most rounds of buying in a plan.
+// MaxRounds is the most rounds of buying in a plan, besides its reserve.
 const MaxRounds = 5
 
 // AnyMachine is the key in [cluster.Placement.OnNewNode] of the reason why no machine takes a pod.
@@ -59,9 +59,8 @@ func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes .
 			plan, err = b.play(ctx, all, true)
 		}
 	}
-	for try := 1; err == nil && len(plan.rounds) > MaxRounds; try++ {
-		isLastTry := try == MaxRounds
-		plan, err = b.play(ctx, withLateRoundsJoined(plan.rounds), !isLastTry)
+	if err == nil {
+		plan, err = b.inFewRounds(ctx, plan)
 	}
 	if err == nil {
 		plan, err = b.withoutIdleNodes(ctx, plan)
@@ -76,6 +75,15 @@ func Buy(ctx context.Context, snap *cluster.Snapshot, options Options, changes .
 	order := b.order(plan, append(notes, doubts...))
 	order.Reserve = reserve
 	return order, nil
+}
+
+// inFewRounds returns a plan with at most MaxRounds.
+func (b *buyer) inFewRounds(ctx context.Context, plan *playedPlan) (_ *playedPlan, err error) {
+	for try := 1; err == nil && len(plan.rounds) > MaxRounds; try++ {
+		isLastTry := try == MaxRounds
+		plan, err = b.play(ctx, withLateRoundsJoined(plan.rounds), !isLastTry)
+	}
+	return plan, err
 }
 
 // withLateRoundsJoined makes the last round that is allowed take in those after it.
@@ -104,11 +112,11 @@ type playedPlan struct {
 // play simulates the changes. Each time that pods fit nowhere, it buys the next of these
 // rounds. After the last, it goes on choosing rounds if it may.
 func (b *buyer) play(ctx context.Context, rounds [][]int, mayChoose bool) (*playedPlan, error) {
-	return b.playDrawn(ctx, rounds, mayChoose, 0, nil)
+	return b.playWithSeed(ctx, rounds, mayChoose, 0, nil)
 }
 
-// playDrawn is play in the order of a seed, on new nodes that lack a margin.
-func (b *buyer) playDrawn(ctx context.Context, rounds [][]int, mayChoose bool, seed uint64, margin margin) (*playedPlan, error) {
+// playWithSeed is play in the order of a seed, on new nodes that are smaller by the margin.
+func (b *buyer) playWithSeed(ctx context.Context, rounds [][]int, mayChoose bool, seed uint64, margin margin) (*playedPlan, error) {
 	plan, options := new(playedPlan), b.options.simulateOptions()
 	options.Seed = seed
 	var before []*v1.Pod
@@ -285,7 +293,20 @@ func (b *buyer) withoutIdleNodes(ctx context.Context, plan *playedPlan) (*played
 	if idle == 0 {
 		return plan, nil
 	}
-	leaner, err := b.play(ctx, slices.DeleteFunc(rounds, func(round []int) bool { return round == nil }), false)
+	rounds = slices.DeleteFunc(rounds, func(round []int) bool { return round == nil })
+	if plan.result.Unplaced() > 0 { // The idle nodes may have used up a NodePool's limits.
+		fuller, err := b.play(ctx, rounds, true)
+		if err == nil {
+			fuller, err = b.inFewRounds(ctx, fuller)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if fuller.result.Unplaced() < plan.result.Unplaced() {
+			return b.withoutIdleNodes(ctx, fuller)
+		}
+	}
+	leaner, err := b.play(ctx, rounds, false)
 	if err != nil {
 		return nil, err
 	}

@@ -148,3 +148,11 @@ func TestDaemonSetsAreGuessedFromTheirPods(t *testing.T) {
 		}
 	}
 }
+
+func TestIdleNodesDoNotUseUpAPoolsLimit(t *testing.T) {
+	pools := must(dump.Decode[fleet.Options](read("{apiVersion: karpenter.sh/v1, kind: NodePool, metadata: {name: p}, spec: {limits: {nodes: 18}}}"))).NodePools
+	options := fleet.Options{Machines: catalogue("name,cpu,memory,pods,price\ns,4,16Gi,110,0.1\nl,8,32Gi,110,0.19\n"), NodePools: pools}
+	change := cluster.Apply(parse(deployment("a0", 6, "2", ""), deployment("a1", 6, "2", ""), deployment("a2", 3, "5", ""), deployment("a3", 4, "1", ""), deployment("a4", 5, "7", "")))
+	order := must(fleet.Buy(t.Context(), new(cluster.Snapshot), options, change))
+	want(t, "pods without a node, and nodes bought", fmt.Sprint(order.Unplaced(), len(order.Bought)), "0 17")
+}

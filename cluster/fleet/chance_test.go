@@ -19,6 +19,8 @@ import (
 // unseen is added to a seed, so that it is none of those with which a plan was checked.
 const unseen = 1000
 
+const keep = "annotations: {karpenter.sh/do-not-disrupt: 'true'}"
+
 func nodesOfStep(bought []fleet.Purchase, step int) (nodes []cluster.NewNode) {
 	for _, p := range bought {
 		if p.Step == step {
@@ -59,7 +61,6 @@ func podOn(node, name, cpu string) string {
 }
 
 func TestANodeStaysIfItsDrainWorksOnlyByLuck(t *testing.T) {
-	const keep = "annotations: {karpenter.sh/do-not-disrupt: 'true'}"
 	nodes := []string{nodeOf("n1", ""), nodeOf("n2", keep), nodeOf("n3", keep)}
 	// n2 has 8 CPUs free, and n3 has 4. The small pod takes the large one's room if it comes first.
 	snap := running(append(nodes, podOn("n1", "a", "7"), podOn("n1", "b", "3"), podOn("n2", "c", "4"), podOn("n3", "d", "8"))...)
@@ -69,6 +70,29 @@ func TestANodeStaysIfItsDrainWorksOnlyByLuck(t *testing.T) {
 
 	roomy := must(fleet.Consolidate(t.Context(), snap.Without(parse(podOn("n2", "c", "4"))), fleet.ConsolidateOptions{}))
 	want(t, "steps if any order works", len(roomy.Steps), 1)
+}
+
+func TestAStepWaitsForPodsThatAreAboutToLand(t *testing.T) {
+	// The Pending pod goes to n2 or to n3. Only in the first case is there room for the pod of n1.
+	onlyN3 := strings.Replace(podOn("n1", "large", "12"), "spec: {", "spec: {nodeSelector: {disk: fast}, ", 1)
+	fast := func(node string) string { return strings.Replace(node, "labels: {", "labels: {disk: fast, ", 1) }
+	snap := running(fast(nodeOf("n1", "")), nodeOf("n2", keep), fast(nodeOf("n3", keep)), onlyN3).With(parse(podOn("''", "small", "1")))
+	plan := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{}))
+	want(t, "the step, and whether to ask again", fmt.Sprint(plan.Steps[0].Remove, plan.Steps[0].AskAgain), "[n1] true")
+}
+
+func TestTheLimitOnEvictionsHoldsInOtherOrders(t *testing.T) {
+	// The pod of n1 may land on n2, and then moves twice.
+	snap := running(nodeOf("n0", keep), nodeOf("n1", ""), nodeOf("n2", ""), podOn("n0", "a", "1"), podOn("n1", "b", "1"), podOn("n2", "c", "1"))
+	for limit, askAgain := range map[int]bool{2: true, 3: false} {
+		plan := must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{MaxEvictions: &limit}))
+		want(t, fmt.Sprint("ask again before step 2, with a limit of ", limit), plan.Steps[1].AskAgain, askAgain)
+	}
+}
+
+func TestAPodThatFillsANodeCanMoveAmongManyPods(t *testing.T) {
+	snap := running(nodeOf("full", keep), deployment("tiny", 105, "10m", "")).With(parse(nodeOf("n1", ""), nodeOf("n2", keep), podOn("n1", "large", "12")))
+	want(t, "steps", len(must(fleet.Consolidate(t.Context(), snap, fleet.ConsolidateOptions{})).Steps), 1)
 }
 
 func TestPlansSeldomStallInOtherOrders(t *testing.T) {
@@ -96,6 +120,14 @@ func TestTheReserveTakesThePodsThatAnotherOrderLeaves(t *testing.T) {
 		want(t, "pods left with the reserve", leavesPods(t, change, slices.Concat(order.Bought, order.Reserve), unseen+seed), false)
 	}
 	want(t, "some order needs the reserve", needed, true)
+}
+
+func TestThereIsAReserveEvenIfNothingIsBought(t *testing.T) {
+	// The small pod takes the large one's room if it comes first.
+	snap := running(nodeOf("n1", ""), nodeOf("n2", ""), podOn("n1", "c", "4"), podOn("n2", "d", "8"))
+	change := cluster.Apply(parse(deployment("a", 1, "7", ""), deployment("b", 1, "3", "")))
+	order := must(fleet.Buy(t.Context(), snap, fleet.Options{Machines: catalogue(twoTypes)}, change))
+	want(t, "nodes bought and in reserve", fmt.Sprint(len(order.Bought), len(order.Reserve)), "0 1")
 }
 
 func TestEqualPodsNeedNoReserve(t *testing.T) {

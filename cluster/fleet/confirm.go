@@ -2,48 +2,77 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync"
 
 	"github.com/schedpolicy/schedpolicy/cluster"
 )
 
-// A position is the cluster after some steps.
-type position struct {
-	// snap is where the usual order leads.
-	snap *cluster.Snapshot
-	// drawn is where the drawn orders lead, on nodes that lack the margin. It is nil at the start, and
-	// after the user has asked again: then it is known where the pods are.
-	drawn []*cluster.Snapshot
+// An outcome is the cluster after some steps, with the pods in one order.
+type outcome struct {
+	snap    *cluster.Snapshot
+	evicted int
 }
 
-// confirm plays a step that works in the usual order in drawn orders too, until one fails. Each
-// goes on from a drawn order of the earlier steps. The number of cores does not change the result.
+// A position is where a plan stands after some steps.
+type position struct {
+	// outcome is that of the usual order.
+	outcome
+	// random has the outcomes of random orders. It is nil if it is known where the pods are.
+	random []outcome
+	// askAgain is set if that is known only because the user is to stop here and ask again.
+	askAgain bool
+}
+
+// afterAskingAgain forgets the random orders.
+func (p position) afterAskingAgain() position { return position{outcome: p.outcome, askAgain: true} }
+
+// confirm plays a step that works in the usual order in random orders too, until one fails. Each
+// goes on from a random order of the earlier steps. The number of cores does not change the result.
 func (c *consolidation) confirm(ctx context.Context, from position, t *trial) error {
-	starts, nodes := from.drawn, c.margin.takenFromNew(t.nodes)
+	starts := from.random
 	if starts == nil {
-		starts = []*cluster.Snapshot{from.snap.With(cluster.Objects{Nodes: c.margin.takenFrom(from.snap.Nodes())})}
+		starts = []outcome{from.outcome}
 	}
+	margin := marginFor(from.snap, podsOfAll(t.remove))
+	nodes := margin.takenFromNew(t.nodes)
 	// A search tries many steps, so one of them may well pass a single order by luck.
-	for draws := max(2, drawsFor(t.evicted())); len(t.drawn) < draws; {
-		batch := min(draws-len(t.drawn), runtime.GOMAXPROCS(0))
+	for orders := max(2, ordersFor(t.evicted())); len(t.random) < orders; {
+		done := len(t.random)
+		batch := min(orders-done, runtime.GOMAXPROCS(0))
 		results, errs := make([]*cluster.Result, batch), make([]error, batch)
 		var wg sync.WaitGroup
 		for i := range batch {
-			draw := len(t.drawn) + i
-			wg.Go(func() { results[i], errs[i] = c.play(ctx, starts[draw%len(starts)], nodes, t.remove, uint64(1+draw)) })
+			start, seed := starts[(done+i)%len(starts)], uint64(1+done+i)
+			wg.Go(func() { results[i], errs[i] = c.play(ctx, margin.takenFromAll(start.snap), nodes, t.remove, seed) })
 		}
 		wg.Wait()
 		for i, result := range results {
 			if errs[i] != nil {
 				return errs[i]
 			}
-			if objectionTo(result) != "" {
-				t.result, t.failsByChance = result, true
+			evicted := starts[(done+i)%len(starts)].evicted + len(result.Moves)
+			if t.risk = c.riskIn(result, evicted, margin); t.risk != "" {
+				t.result = result
 				return nil
 			}
-			t.drawn = append(t.drawn, result.Snapshot)
+			t.random = append(t.random, outcome{result.Snapshot, evicted})
 		}
 	}
 	return nil
+}
+
+// riskIn says what is wrong with a drain in a random order, or is "".
+func (c *consolidation) riskIn(drain *cluster.Result, evictedInAll int, margin margin) string {
+	switch why := objectionTo(drain); {
+	case why != "" && margin != nil:
+		return fmt.Sprintf("it could fail by chance. With %g%% less room and the pods in another order, %s", 100*marginShare, why)
+	case why != "":
+		return "it could fail by chance. With the pods in another order, " + why
+	case c.MaxEvictions != nil && evictedInAll > *c.MaxEvictions:
+		return fmt.Sprintf("removing it could by chance pass the limit on evictions, which is %d", *c.MaxEvictions)
+	default:
+		return ""
+	}
 }

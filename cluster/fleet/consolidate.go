@@ -41,7 +41,7 @@ type Plan struct {
 	Stays map[string]string `json:"stays"`
 	// Interrupted is set if the context ended the search. The steps found so far are still valid.
 	Interrupted bool `json:"interrupted,omitempty"`
-	// Snapshot is the cluster after the last step.
+	// Snapshot is the cluster after the last step, even if that is past one with AskAgain.
 	Snapshot *cluster.Snapshot `json:"-"`
 }
 
@@ -52,13 +52,13 @@ type Step struct {
 	Evicted int      `json:"evicted"`
 	// Price is that of the whole fleet after the step.
 	Price float64 `json:"price"`
-	// AskAgain is set if the step depends on where the pods of the earlier steps land. Stop before
-	// it, and plan again on the cluster as it then is.
+	// AskAgain is set if the step depends on where pods land that move before it. Stop before it, and
+	// plan again once they run. It and the later steps are only a forecast.
 	AskAgain bool `json:"askAgain,omitempty"`
 }
 
 // Consolidate plans a cheaper fleet for the pods that run. Every step has been simulated, and has the
-// verdict yes in the usual order of pods and in drawn ones. The plan is the same on any number of cores,
+// verdict yes in the usual order of pods and in random ones. The plan is the same on any number of cores,
 // and planning again on its result finds nothing. If the context ends, it returns the plan so far and
 // no error. Errors are those of [cluster.Snapshot.Simulate].
 func Consolidate(ctx context.Context, snap *cluster.Snapshot, options ConsolidateOptions) (*Plan, error) {
@@ -78,7 +78,7 @@ func Consolidate(ctx context.Context, snap *cluster.Snapshot, options Consolidat
 }
 
 func (c *consolidation) plan(interrupted bool) *Plan {
-	p := &Plan{Steps: []Step{}, Bought: []Purchase{}, Evicted: c.evicted(), Stays: map[string]string{}, Interrupted: interrupted, Snapshot: c.snap.With(cluster.Objects{Doubts: c.start.Doubts()})}
+	p := &Plan{Steps: []Step{}, Bought: []Purchase{}, Evicted: c.evicted, Stays: map[string]string{}, Interrupted: interrupted, Snapshot: c.snap.With(cluster.Objects{Doubts: c.start.Doubts()})}
 	findings := slices.Concat(c.start.Doubts().Findings, c.InputFindings, c.findings)
 	for _, node := range c.start.Nodes() {
 		price, _ := c.priceOf(node)
@@ -97,7 +97,7 @@ func (c *consolidation) plan(interrupted bool) *Plan {
 	price := p.Price.Before
 	for i, t := range c.steps {
 		price -= t.saving
-		step := Step{Add: []string{}, Remove: namesOf(t.remove), Evicted: t.evicted(), Price: rounded(price), AskAgain: i > 0 && t.startsAfresh}
+		step := Step{Add: []string{}, Remove: namesOf(t.remove), Evicted: t.evicted(), Price: rounded(price), AskAgain: t.askAgain}
 		for _, bought := range t.bought {
 			bought.Step = i + 1
 			step.Add, p.Bought = append(step.Add, bought.Node), append(p.Bought, bought)

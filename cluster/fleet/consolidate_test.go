@@ -194,13 +194,3 @@ func TestLimitsOnAPlan(t *testing.T) {
 	cut := must(fleet.Consolidate(ctx, snap, fleet.ConsolidateOptions{Options: base}))
 	want(t, "the plan so far", fmt.Sprint(cut.Interrupted, len(cut.Steps), len(cut.Snapshot.Nodes())), "true 2 16")
 }
-
-func TestTheSearchGivesUpAfterManyNodesThatLackRoom(t *testing.T) {
-	documents := []string{deployment("apart", 27, "1", apart("apart"))}
-	for i := range 27 {
-		documents = append(documents, nodeOf(fmt.Sprintf("n%02d", i), ""))
-	}
-	plan := must(fleet.Consolidate(t.Context(), running(documents...), fleet.ConsolidateOptions{}))
-	want(t, "the 25th was tried", strings.HasPrefix(plan.Stays["n24"], "its drain has the verdict no"), true)
-	want(t, "the 26th was not", strings.HasPrefix(plan.Stays["n25"], "it was not tried"), true)
-}

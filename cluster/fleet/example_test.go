@@ -38,6 +38,9 @@ func ExampleConsolidate() {
 		panic(err)
 	}
 	for _, step := range plan.Steps {
+		if step.AskAgain {
+			break
+		}
 		fmt.Println(step.Add, step.Remove, step.Evicted, step.Price) // [small-1] [large-1] 1 0.1
 	}
 	// Output: [small-1] [large-1] 1 0.1

@@ -2,7 +2,7 @@
 // that fit nowhere, and [Consolidate] finds steps to a cheaper fleet for the pods that run.
 //
 // A packing by requests only proposes. Every plan has been played through with
-// [cluster.Snapshot.Simulate], in several of the orders in which a real scheduler may get the pods.
+// [cluster.Snapshot.Simulate], in the usual order of pods and in random ones.
 package fleet
 
 import (

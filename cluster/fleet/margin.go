@@ -10,8 +10,8 @@ import (
 	"github.com/schedpolicy/schedpolicy/internal/merge"
 )
 
-// drawsFor returns in how many drawn orders to play something that places so many pods.
-func drawsFor(pods int) int {
+// ordersFor returns in how many random orders to play something that places so many pods.
+func ordersFor(pods int) int {
 	const most, podsInAll = 30, 2000
 	return min(max(podsInAll/max(pods, 1), 1), most)
 }
@@ -19,8 +19,8 @@ func drawsFor(pods int) int {
 // marginShare is how much of the nodes' CPU and memory a margin takes.
 const marginShare = 0.03
 
-// A margin is room that nodes lack in the drawn orders. Many pods can be played in only a few
-// orders, and a plan may pass those by luck. With less room, it seldom does.
+// A margin makes nodes smaller in the random orders. Many pods can be played in only a few orders,
+// and a plan may pass those by luck. With less room, it seldom does.
 //
 // For each resource it has the smallest request, and nodes lose whole multiples of that. Otherwise
 // every node of 4 CPUs would lose a whole pod of 1 CPU, which is far more than the share.
@@ -70,6 +70,13 @@ func (m margin) takenFrom(nodes []*v1.Node) []*v1.Node {
 		}
 	}
 	return nodes
+}
+
+func (m margin) takenFromAll(snap *cluster.Snapshot) *cluster.Snapshot {
+	if m == nil {
+		return snap
+	}
+	return snap.With(cluster.Objects{Nodes: m.takenFrom(snap.Nodes())})
 }
 
 func (m margin) takenFromNew(nodes []cluster.NewNode) []cluster.NewNode {

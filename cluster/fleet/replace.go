@@ -44,11 +44,12 @@ func (s *survey) stylesFor(pods int) (styles []style) {
 	return styles
 }
 
+// isLarge reports whether the cluster has more pods than one step may move.
+func (s *survey) isLarge() bool { return s.demand[podsIndex] > mostMoved }
+
 // isOneOfMany reports whether a step of so many pods is a large one in a cluster that needs several.
 // Its trials are slow, and later steps will use its spare room, so its machines are chosen less finely.
-func (s *survey) isOneOfMany(pods int) bool {
-	return pods > manyPods && s.demand[podsIndex] > mostMoved
-}
+func (s *survey) isOneOfMany(pods int) bool { return pods > manyPods && s.isLarge() }
 
 // A bid is the machines that one style offers for a group. It starts with hardly any room to
 // spare, and after each failure gets more in the zones that ran out.

@@ -40,14 +40,12 @@ const worthMovingTwice = 3
 // mostMoved is about the most pods in one step.
 const mostMoved = 2000
 
-// mostMisses is how many nodes in a row may lack room before the rest, which would save less, are
-// not tried. A large cluster that is nearly full has hundreds of those.
+// mostMisses is for how many nodes in a row no replacement may work, before a large cluster's other
+// nodes are not tried. They waste less, and if the cluster is nearly full there are hundreds of them.
 const mostMisses = 25
 
-var notTried = fmt.Sprintf("it was not tried, since there was no room for the pods of %d nodes in a row that would save more", mostMisses)
-
 // search passes over the nodes until one pass finds nothing. That last pass remembers nothing of
-// the earlier ones, not even their drawn orders, so a new search on its result finds nothing either.
+// the earlier ones, not even their random orders, so a new search on its result finds nothing either.
 func (c *consolidation) search(ctx context.Context) (err error) {
 	if err := c.finishMoves(ctx); err != nil {
 		return err
@@ -64,10 +62,10 @@ func (c *consolidation) search(ctx context.Context) (err error) {
 		switch err := c.pass(ctx); {
 		case err != nil:
 			return err
-		case c.snap == before.snap && c.drawn == nil:
+		case c.snap == before.snap && c.random == nil:
 			return ctx.Err()
 		case c.snap == before.snap:
-			c.drawn = nil // More may be possible for one who asks again, and so knows where the pods landed.
+			c.position = c.afterAskingAgain() // More may be possible for one who asks again, and so knows where the pods landed.
 		}
 	}
 }
@@ -82,7 +80,7 @@ func (c *consolidation) pass(ctx context.Context) error {
 		}
 	}
 	onOverpricedNodes := countPods(slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !c.isOverpriced(n) }))
-	if c.MaxEvictions == nil || c.evicted()+onOverpricedNodes <= *c.MaxEvictions {
+	if c.MaxEvictions == nil || c.evicted+onOverpricedNodes <= *c.MaxEvictions {
 		if err := c.replaceNodes(ctx, c.isOverpriced); err != nil {
 			return err
 		}
@@ -95,15 +93,12 @@ func (c *consolidation) pass(ctx context.Context) error {
 
 // removeNodes removes one node at a time, the one that saves most for each eviction first.
 func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float64) error {
-	for tried, misses := map[string]bool{}, 0; ctx.Err() == nil; {
+	for tried := map[string]bool{}; ctx.Err() == nil; {
 		c.report(len(tried), len(tried)+len(c.nodes))
 		candidates := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool {
 			return tried[n.name] || n.whyKept != "" || n.pricePerPod() < leastPerEviction
 		})
-		if len(candidates) == 0 || misses == mostMisses {
-			for _, n := range candidates {
-				c.stays[n.name] = notTried
-			}
+		if len(candidates) == 0 {
 			return nil
 		}
 		n := slices.MinFunc(candidates, func(a, b *node) int {
@@ -115,11 +110,7 @@ func (c *consolidation) removeNodes(ctx context.Context, leastPerEviction float6
 			return err
 		case a.step == nil:
 			c.stays[n.name], c.findings = a.whyNot, append(c.findings, a.doubts...)
-			if a.lackedRoom {
-				misses++
-			}
 		default:
-			misses = 0
 			if err := c.take(ctx, a.step); err != nil {
 				return err
 			}
@@ -153,7 +144,7 @@ func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, erro
 	}
 	if why := cmp.Or(t.objection(), c.outsideLimits(t.saving, t.evicted())); why != "" {
 		doubts := slices.DeleteFunc(slices.Clone(t.result.Findings), func(f verdict.Finding) bool { return f.Effect != verdict.EffectUnknown || f.Object != "" })
-		return attempt{whyNot: why, doubts: doubts, lackedRoom: t.result.Unplaced() > 0}, nil
+		return attempt{whyNot: why, doubts: doubts}, nil
 	}
 	return attempt{step: t}, nil
 }
@@ -163,7 +154,7 @@ func (c *consolidation) outsideLimits(saving float64, evictions int) string {
 	switch {
 	case saving < c.MinSaving:
 		return fmt.Sprintf("no step that removes it saves %g", c.MinSaving)
-	case c.MaxEvictions != nil && c.evicted()+evictions > *c.MaxEvictions:
+	case c.MaxEvictions != nil && c.evicted+evictions > *c.MaxEvictions:
 		return fmt.Sprintf("removing it would pass the limit on evictions, which is %d", *c.MaxEvictions)
 	default:
 		return ""
@@ -178,6 +169,9 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 	for total, size, misses := len(waiting), len(waiting), 0; ; {
 		waiting = slices.DeleteFunc(waiting, func(n *node) bool { return !c.isWorthReplacing(n) })
 		if c.report(total-len(waiting), total); len(waiting) == 0 || misses == mostMisses {
+			for _, n := range waiting {
+				c.stays[n.name] = fmt.Sprintf("it cannot be removed, and no replacement was tried, since none worked for %d nodes in a row that waste more", mostMisses)
+			}
 			return ctx.Err()
 		}
 		group := c.withinLimits(waiting[:min(size, len(waiting))])
@@ -198,7 +192,7 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 		default:
 			c.stays[group[0].name] = cmp.Or(a.whyNot, c.stays[group[0].name])
 			waiting, size = waiting[1:], 2
-			if a.lackedRoom {
+			if a.lackedRoom && c.isLarge() {
 				misses++
 			}
 		}
@@ -209,7 +203,7 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 func (c *consolidation) withinLimits(nodes []*node) []*node {
 	left := mostMoved
 	if c.MaxEvictions != nil {
-		left = min(left, *c.MaxEvictions-c.evicted())
+		left = min(left, *c.MaxEvictions-c.evicted)
 	}
 	for i, n := range nodes {
 		if left -= len(n.pods); left < 0 {
@@ -235,15 +229,15 @@ func (c *consolidation) take(ctx context.Context, t *trial) error {
 		}
 	}
 	c.beforeLast, c.steps = new(c.position), append(c.steps, t)
-	c.position = position{t.result.Snapshot, t.drawn}
-	if c.isOneOfMany(t.evicted()) {
-		c.drawn = nil // The drawn orders have now drifted too far apart for one large step to suit them all.
+	c.position = position{outcome: outcome{t.result.Snapshot, c.evicted + t.evicted()}, random: t.random}
+	if t.evicted() > manyPods { // It was played in too few orders to build on.
+		c.position = c.afterAskingAgain()
 	}
 	for _, n := range t.remove {
 		c.removed[n.name] = true
 	}
 	c.update(c.snap)
-	t.result.Snapshot, t.drawn = nil, nil // Only the last position is needed.
+	t.result.Snapshot, t.random = nil, nil // Only the last position is needed.
 	return nil
 }
 
@@ -262,11 +256,4 @@ func joined(first, second *trial) (add []int, remove []*node) {
 		}
 	}
 	return append(add, second.add...), remove
-}
-
-func (c *consolidation) evicted() (n int) {
-	for _, t := range c.steps {
-		n += t.evicted()
-	}
-	return n
 }

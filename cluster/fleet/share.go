@@ -40,6 +40,9 @@ type share struct {
 // Pods differ more in their memory, so three times as much of that is left.
 var spareRoom = []float64{0, 0.02, 0.04, 0.06, 0.08, 0.11, 0.15, 0.2, 0.3}
 
+// firstLevelOfManyPods allows from the first try for the margin, and for the gaps that the scheduler leaves.
+const firstLevelOfManyPods = 3
+
 // scale returns how much of the pods' CPU and memory to buy. The rest fits on the other nodes.
 func (s *share) scale() (scale [2]float64) {
 	const leastScale = 0.3
@@ -106,8 +109,8 @@ func (s *survey) shareOut(snap *cluster.Snapshot, group []*node, zones zoning) [
 		}
 		if byZone[zone] == nil {
 			byZone[zone] = &share{zone: zone, itemOf: map[cluster.Workload]int{}, extras: map[cluster.Workload]int{}, moving: zero(), staying: zero(), free: zero()}
-			if countPods(group) > manyPods { // A large group needs some spare room from the first try: the margin, and the scheduler's gaps.
-				byZone[zone].level = 3
+			if countPods(group) > manyPods {
+				byZone[zone].level = firstLevelOfManyPods
 			}
 		}
 		return byZone[zone]

@@ -23,7 +23,6 @@ type survey struct {
 	podWorth float64
 	nodes    []*node
 	classes  map[classKey]*class
-	margin   margin
 	// kept is from [consolidation.keptNodes].
 	kept map[string]string
 	// allowance is what is left of the pools' limits.
@@ -72,6 +71,13 @@ func countPods(nodes []*node) (pods int) {
 	return pods
 }
 
+func podsOfAll(nodes []*node) (pods []*v1.Pod) {
+	for _, n := range nodes {
+		pods = append(pods, n.pods...)
+	}
+	return pods
+}
+
 func namesOf(nodes []*node) []string {
 	names := make([]string, len(nodes))
 	for i, n := range nodes {
@@ -109,7 +115,6 @@ func (c *consolidation) newSurvey(ctx context.Context) (s *survey, err error) {
 	for _, node := range c.snap.Nodes() {
 		pods = append(pods, movable(c.snap, node.Name)...)
 	}
-	s.margin = marginFor(c.snap, pods)
 	if s.market, err = newMarket(c.snap, &c.Options, pods); err != nil {
 		return c.survey, err
 	}

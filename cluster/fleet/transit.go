@@ -87,11 +87,25 @@ func (c *consolidation) finishMoves(ctx context.Context) error {
 	if len(moves) == 0 && !slices.ContainsFunc(c.snap.PodsOn(""), podstate.Active) {
 		return nil
 	}
-	result, err := c.snap.Simulate(ctx, c.simulateOptions(), moves...)
-	if err == nil {
-		c.snap = result.Snapshot
+	before, options := c.snap, c.simulateOptions()
+	usual, err := before.Simulate(ctx, options, moves...)
+	if err != nil {
+		return err
 	}
-	return err
+	c.snap = usual.Snapshot
+	landed := len(moves) + len(before.PodsOn("")) - len(c.snap.PodsOn(""))
+	if landed > manyPods { // They could be played in too few orders to build on.
+		c.position = c.afterAskingAgain()
+		return nil
+	}
+	for options.Seed = 1; landed > 0 && len(c.random) < ordersFor(landed); options.Seed++ {
+		other, err := before.Simulate(ctx, options, moves...)
+		if err != nil {
+			return err
+		}
+		c.random = append(c.random, outcome{snap: other.Snapshot})
+	}
+	return nil
 }
 
 func cordoned(node *v1.Node) *v1.Node {

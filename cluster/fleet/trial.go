@@ -20,12 +20,11 @@ type trial struct {
 	result *cluster.Result
 	// emptied is from [emptiedDomain].
 	emptied string
-	// drawn has the cluster after the step, in each of the drawn orders. If one of them fails,
-	// failsByChance is set, and the result is that order's.
-	drawn         []*cluster.Snapshot
-	failsByChance bool
-	// startsAfresh is set if the drawn orders of earlier steps were not considered.
-	startsAfresh bool
+	// random has the step's outcomes in random orders. If one fails, risk says how, and the result is that order's.
+	random []outcome
+	risk   string
+	// askAgain is that of the position before the step.
+	askAgain bool
 }
 
 func (t *trial) evicted() int { return len(t.result.Moves) }
@@ -38,8 +37,8 @@ func perPod(amount float64, pods int) float64 { return amount / math.Max(float64
 // objection says why the step may not be taken, or is "".
 func (t *trial) objection() string {
 	switch why := objectionTo(t.result); {
-	case t.failsByChance:
-		return "it could fail by chance: if pods come in another order, " + why
+	case t.risk != "":
+		return t.risk
 	case why == "" && t.emptied != "":
 		return "its pods must spread, and no node would be left with " + t.emptied
 	default:
@@ -64,7 +63,7 @@ func objectionTo(drain *cluster.Result) string {
 
 // try plays the step that adds a node of each offer, and drains and removes the other nodes.
 func (c *consolidation) try(ctx context.Context, from position, add []int, remove []*node) (t *trial, err error) {
-	t = &trial{add: add, remove: remove, saving: priceOfAll(remove) - c.market.priceOf(add), startsAfresh: from.drawn == nil}
+	t = &trial{add: add, remove: remove, saving: priceOfAll(remove) - c.market.priceOf(add), askAgain: from.askAgain}
 	t.nodes = c.market.newNodes(add, func(name string) bool {
 		return from.snap.Node(name) != nil || c.start.Node(name) != nil || c.removed[name]
 	})

@@ -40,7 +40,7 @@ func TestAPlanSaysWhereToAskAgain(t *testing.T) {
 	input := node("n1", "") + node("n2", fast) + node("n3", kept) + node("n4", fast+kept) +
 		pod("small", "1", "nodeName: n1") + pod("large", "4", "nodeName: n2, nodeSelector: {disk: fast}")
 	r := explain(input, "-f", "-", "-consolidate")
-	wantText(t, r.stdout+r.stderr, "2 steps and 2 evictions", "Stop after step 1, at 12.00, and ask again")
+	wantText(t, r.stdout+r.stderr, "2 steps and 2 evictions", "Stop after step 1, at 12.00, and ask again", "ask again, then remove n2")
 }
 
 func TestAnOrderShowsItsReserve(t *testing.T) {

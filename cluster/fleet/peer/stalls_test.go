@@ -11,7 +11,7 @@ import (
 	"github.com/schedpolicy/schedpolicy/cluster/verdict"
 )
 
-// countStalls plays something in ten drawn orders, none of which a plan was checked with.
+// countStalls plays something in ten random orders, none of which a plan was checked with.
 func countStalls(works func(cluster.SimulateOptions) bool) (stalls float64) {
 	for seed := range uint64(10) {
 		if !works(cluster.SimulateOptions{Seed: 5000 + seed}) {
@@ -42,16 +42,23 @@ func stallsOfOrder(ctx context.Context, snap *cluster.Snapshot, order *fleet.Ord
 	})
 }
 
-// stallsOfPlan takes the steps until the plan says to ask again.
+// stallsOfPlan takes all steps. Where the plan says to ask again, it goes on from the cluster that the plan expects.
 func stallsOfPlan(ctx context.Context, start *cluster.Snapshot, plan *fleet.Plan) float64 {
+	take := func(snap *cluster.Snapshot, i int, options cluster.SimulateOptions) *cluster.Result {
+		grown := must(snap.WithNewNodes(nodesOfStep(plan.Bought, i+1)...))
+		return must(grown.Simulate(ctx, options, cluster.RemoveNodes(plan.Steps[i].Remove...)))
+	}
+	expected := []*cluster.Snapshot{start}
+	for i := range plan.Steps {
+		expected = append(expected, take(expected[i], i, cluster.SimulateOptions{}).Snapshot)
+	}
 	return countStalls(func(options cluster.SimulateOptions) bool {
 		snap := start
 		for i, step := range plan.Steps {
 			if step.AskAgain {
-				break
+				snap = expected[i]
 			}
-			grown := must(snap.WithNewNodes(nodesOfStep(plan.Bought, i+1)...))
-			result := must(grown.Simulate(ctx, options, cluster.RemoveNodes(step.Remove...)))
+			result := take(snap, i, options)
 			if snap = result.Snapshot; result.Verdict != verdict.Yes {
 				return false
 			}

@@ -34,9 +34,9 @@ func typeOf(p fleet.Purchase) string {
 func writeOrder(page *page, bought, reserve []fleet.Purchase, price fleet.Price) {
 	if len(bought) == 0 {
 		page.line("No node is bought.")
-		return
+	} else {
+		writePrice(page, "Price with "+count(len(bought), "new node"), price)
 	}
-	writePrice(page, "Price with "+count(len(bought), "new node"), price)
 	if len(reserve) > 0 {
 		extra := 0.0
 		for _, p := range reserve {
@@ -44,7 +44,9 @@ func writeOrder(page *page, bought, reserve []fleet.Purchase, price fleet.Price)
 		}
 		page.line("Round %d is a reserve, for %s more. Buy it only if pods still wait, as they may if they come in another order.", reserve[0].Step, money(extra))
 	}
-	writePurchases(page, slices.Concat(bought, reserve), "ROUND")
+	if all := slices.Concat(bought, reserve); len(all) > 0 {
+		writePurchases(page, all, "ROUND")
+	}
 }
 
 func writePurchases(page *page, bought []fleet.Purchase, when string) {
@@ -90,8 +92,11 @@ func (p Plan) writeTo(page *page) {
 	} else {
 		page.line("That takes %s and %s.", count(len(plan.Steps), "step"), count(plan.Evicted, "eviction"))
 	}
-	if i := slices.IndexFunc(plan.Steps, func(s fleet.Step) bool { return s.AskAgain }); i > 0 {
-		page.line("Stop after step %d, at %s, and ask again: the later steps depend on where the pods land.", i, money(plan.Steps[i-1].Price))
+	switch i := slices.IndexFunc(plan.Steps, func(s fleet.Step) bool { return s.AskAgain }); {
+	case i == 0:
+		page.line("Take no step yet. Some pods are about to land, and the plan depends on where. Ask again once they run.")
+	case i > 0:
+		page.line("Stop after step %d, at %s, and ask again. The rest depends on where the pods land, and is only a forecast.", i, money(plan.Steps[i-1].Price))
 	}
 	if lost := slices.DeleteFunc(slices.Clone(plan.Findings), func(f verdict.Finding) bool { return f.Code != verdict.DataLost }); len(lost) > 0 {
 		page.line("The emptyDir volumes of %s are lost, such as those of %s.", count(len(lost), "pod"), lost[0].Object)
@@ -158,6 +163,9 @@ func writeSteps(page *page, plan *fleet.Plan, unit string) {
 		change := "remove " + someNames(step.Remove, page.width/4)
 		if len(step.Add) > 0 {
 			change = "add " + someNames(step.Add, page.width/4) + "; " + change
+		}
+		if step.AskAgain {
+			change = "ask again, then " + change
 		}
 		bar := strings.Repeat("█", max(0, int(longest*step.Price/plan.Price.Before)))
 		if page.format == HTML { // It has a chart.
