@@ -6,10 +6,27 @@ package fleet_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/schedpolicy/schedpolicy/cluster/fleet"
 )
+
+func TestALargeClusterTakesATinyReplacementOnlyUnderALimitOnEvictions(t *testing.T) {
+	documents := []string{strings.Replace(nodeOf("odd", ""), "type: large", "type: odd", 1)}
+	for i := range 22 {
+		documents = append(documents, nodeOf(fmt.Sprint("n", i), keep))
+	}
+	for i := range 23 {
+		documents = append(documents, deployment(fmt.Sprint("app-", i), 100, "120m", ""))
+	}
+	// Replacing the odd node saves 0.1, of a price of 220.
+	machines := catalogue("name,cpu,memory,pods,price\nlarge,12,48Gi,110,10\nodd,12,48Gi,110,0.2\ncheap,12,48Gi,110,0.1\n")
+	snap, options := running(documents...), fleet.ConsolidateOptions{Options: fleet.Options{Machines: machines}}
+	want(t, "why it stays", strings.Contains(must(fleet.Consolidate(t.Context(), snap, options)).Stays["odd"], "less than 0.2%"), true)
+	options.MaxEvictions = new(100)
+	want(t, "steps under a limit", len(must(fleet.Consolidate(t.Context(), snap, options)).Steps), 1)
+}
 
 func TestALargeClusterIsReplacedInSeveralSteps(t *testing.T) {
 	var documents []string

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -82,7 +83,7 @@ func (c *consolidation) tryReplacing(ctx context.Context, group []*node) (last a
 			if b.add == nil || saving <= c.leastSaving(group...) {
 				return true
 			}
-			why := c.outsideLimits(saving, countPods(group))
+			why := cmp.Or(c.outsideLimits(saving, countPods(group)), c.whyTooSmall(saving))
 			last.whyNot = cmp.Or(why, last.whyNot)
 			return why != ""
 		})
@@ -95,6 +96,17 @@ func (c *consolidation) tryReplacing(ctx context.Context, group []*node) (last a
 		}
 	}
 	return last, ctx.Err()
+}
+
+// whyTooSmall says why a replacement is not worth a step of its own, or is "". A large cluster that
+// is nearly full offers hundreds of tiny ones, and trying them would take most of the search's
+// time. A limit on evictions asks for small steps, and also keeps them few.
+func (c *consolidation) whyTooSmall(saving float64) string {
+	const leastShare = 0.002
+	if c.isLarge() && c.MaxEvictions == nil && saving < leastShare*priceOfAll(c.nodes) {
+		return fmt.Sprintf("it cannot be removed, and replacing it would save less than %g%% of the fleet's price", 100*leastShare)
+	}
+	return ""
 }
 
 // tryBid simulates a bid, and leaves in it the machines to try next, or none.
@@ -119,7 +131,7 @@ func (c *consolidation) tryBid(ctx context.Context, group []*node, b *bid) (atte
 	if len(group) > 1 {
 		why = "" // It may be about another node.
 	}
-	return attempt{whyNot: why, obstacles: obstaclesOf(t, zones), lackedRoom: t.result.Unplaced() > 0}, err
+	return attempt{whyNot: why, obstacles: obstaclesOf(t, zones)}, err
 }
 
 // zonesWanted returns, for each workload with a pod that has no node, the zones in which a new node would take it.

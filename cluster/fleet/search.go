@@ -40,10 +40,6 @@ const worthMovingTwice = 3
 // mostMoved is about the most pods in one step.
 const mostMoved = 2000
 
-// mostMisses is for how many nodes in a row no replacement may work, before a large cluster's other
-// nodes are not tried. They waste less, and if the cluster is nearly full there are hundreds of them.
-const mostMisses = 25
-
 // search passes over the nodes until one pass finds nothing. That last pass remembers nothing of
 // the earlier ones, not even their random orders, so a new search on its result finds nothing either.
 func (c *consolidation) search(ctx context.Context) (err error) {
@@ -127,8 +123,6 @@ type attempt struct {
 	doubts []verdict.Finding
 	// obstacles says, by node, what would block any step that drains it.
 	obstacles map[string]string
-	// lackedRoom is set if a drain was played, and some pod found no node.
-	lackedRoom bool
 }
 
 func (c *consolidation) tryRemoving(ctx context.Context, n *node) (attempt, error) {
@@ -166,12 +160,9 @@ func (c *consolidation) outsideLimits(saving float64, evictions int) string {
 func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) bool) error {
 	waiting := slices.DeleteFunc(slices.Clone(c.nodes), func(n *node) bool { return !chosen(n) })
 	slices.SortFunc(waiting, c.byWastePerPod)
-	for total, size, misses := len(waiting), len(waiting), 0; ; {
+	for total, size := len(waiting), len(waiting); ; {
 		waiting = slices.DeleteFunc(waiting, func(n *node) bool { return !c.isWorthReplacing(n) })
-		if c.report(total-len(waiting), total); len(waiting) == 0 || misses == mostMisses {
-			for _, n := range waiting {
-				c.stays[n.name] = fmt.Sprintf("it cannot be removed, and no replacement was tried, since none worked for %d nodes in a row that waste more", mostMisses)
-			}
+		if c.report(total-len(waiting), total); len(waiting) == 0 {
 			return ctx.Err()
 		}
 		group := c.withinLimits(waiting[:min(size, len(waiting))])
@@ -183,7 +174,7 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 			if err := c.take(ctx, a.step); err != nil {
 				return err
 			}
-			waiting, size, misses = waiting[len(group):], 2*len(group), 0
+			waiting, size = waiting[len(group):], 2*len(group)
 		case len(a.obstacles) > 0:
 			maps.Copy(c.blocked, a.obstacles)
 			waiting = slices.DeleteFunc(waiting, func(n *node) bool { return a.obstacles[n.name] != "" })
@@ -192,9 +183,6 @@ func (c *consolidation) replaceNodes(ctx context.Context, chosen func(*node) boo
 		default:
 			c.stays[group[0].name] = cmp.Or(a.whyNot, c.stays[group[0].name])
 			waiting, size = waiting[1:], 2
-			if a.lackedRoom && c.isLarge() {
-				misses++
-			}
 		}
 	}
 }

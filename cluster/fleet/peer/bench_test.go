@@ -113,6 +113,6 @@ func BenchmarkConsolidate(b *testing.B) {
 	for _, kind := range []string{"loose", "tight"} {
 		compare(b, kind, 30, 5, ours, baseline)
 		compare(b, kind, 100, 3, ours, baseline)
-		compare(b, kind, 1000, 3, ours, nil) // Karpenter is far too slow for this.
+		compare(b, kind, 1000, 1, ours, nil) // Karpenter is far too slow for this.
 	}
 }
