@@ -80,14 +80,6 @@ func wantOrderAndFewMoves(t *testing.T, seed uint64) {
 	}
 }
 
-func TestOneBlockedNodeDoesNotSpoilTheStep(t *testing.T) {
-	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
-	snap := loose(t, 1, max(14, fixture.Cases(24)), options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
-	plan := must(fleet.Consolidate(t.Context(), snap, options))
-	want(t, "why it stays", strings.Contains(plan.Stays["old-7"], "it has no controller"), true)
-	want(t, "a step replaces many nodes", slices.ContainsFunc(plan.Steps, func(s fleet.Step) bool { return len(s.Remove) > 10 }), true)
-}
-
 func TestPodsThatMustShareANodeMoveTogether(t *testing.T) {
 	machines := catalogue("name,cpu,memory,pods,price\ntiny,1,8Gi,110,0.04\nsmall,2,8Gi,110,0.1\nlarge,12,48Gi,110,0.5\n")
 	snap := running(nodeOf("n1", ""), deployment("db", 1, "1", ""), deployment("cache", 1, "1", beside("db")))

@@ -1,11 +1,12 @@
 //go:build !race
 
-// This size takes the race detector very long. .ci/run also tests without it.
+// These sizes take the race detector very long. .ci/run also tests without it.
 
 package fleet_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -38,4 +39,12 @@ func TestALargeClusterIsReplacedInSeveralSteps(t *testing.T) {
 	want(t, "old nodes that stay", len(plan.Stays), 0)
 	want(t, "the first step's evictions", plan.Steps[0].Evicted, 2000)
 	want(t, "ask again after it", plan.Steps[1].AskAgain, true)
+}
+
+func TestOneBlockedNodeDoesNotSpoilTheStep(t *testing.T) {
+	options := fleet.ConsolidateOptions{Options: fleet.Options{Machines: ec2()}}
+	snap := loose(t, 1, 14, options.Machines).With(parse("{kind: Pod, metadata: {name: bare}, spec: {nodeName: old-7, containers: [{name: c}]}}"))
+	plan := must(fleet.Consolidate(t.Context(), snap, options))
+	want(t, "why it stays", strings.Contains(plan.Stays["old-7"], "it has no controller"), true)
+	want(t, "a step replaces many nodes", slices.ContainsFunc(plan.Steps, func(s fleet.Step) bool { return len(s.Remove) > 10 }), true)
 }
